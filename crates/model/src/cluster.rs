@@ -1,0 +1,298 @@
+//! A validated cluster: what the admin asked for, with defaults filled in and paths made absolute.
+
+use std::{collections::BTreeMap, fmt, net::Ipv4Addr, path::PathBuf};
+
+use ipnet::Ipv4Net;
+use serde::{Deserialize, Serialize};
+
+use crate::Version;
+
+pub const DEFAULT_IMAGE_REPOSITORY: &str = "registry.k8s.io";
+pub const DEFAULT_API_PORT: u16 = 6443;
+pub const DEFAULT_VIP_PORT: u16 = 16443;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cluster {
+    pub name: String,
+    pub kubernetes: Kubernetes,
+    pub nodes: Vec<Node>,
+    pub vip: Option<Vip>,
+    /// A load balancer that already exists, instead of `vip`.
+    pub endpoint: Option<Endpoint>,
+    pub network: Network,
+    pub trust: Trust,
+    /// Offline folders or archives. None means an online install.
+    pub bundles: Vec<PathBuf>,
+    pub repositories: Repositories,
+    /// Extra packages for every node.
+    pub packages: Vec<String>,
+    /// By registry host, with its port if it has one.
+    pub registries: BTreeMap<String, Registry>,
+    pub ntp: Vec<String>,
+    /// Finding ids that do not block a build.
+    pub ignore: Vec<String>,
+}
+
+impl Cluster {
+    /// A cluster with every optional setting at its default.
+    pub fn new(name: &str, version: Version, nodes: Vec<Node>) -> Self {
+        Self {
+            name: name.to_owned(),
+            kubernetes: Kubernetes {
+                version,
+                image_repository: DEFAULT_IMAGE_REPOSITORY.to_owned(),
+                api_port: DEFAULT_API_PORT,
+                cert_sans: Vec::new(),
+                patches: Vec::new(),
+            },
+            nodes,
+            vip: None,
+            endpoint: None,
+            network: Network::default(),
+            trust: Trust::default(),
+            bundles: Vec::new(),
+            repositories: Repositories::default(),
+            packages: Vec::new(),
+            registries: BTreeMap::new(),
+            ntp: Vec::new(),
+            ignore: Vec::new(),
+        }
+    }
+
+    pub fn node(&self, name: &str) -> Option<&Node> {
+        self.nodes.iter().find(|node| node.name == name)
+    }
+
+    pub fn control_planes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.iter().filter(|node| node.is_control_plane())
+    }
+
+    /// The address shared by all control planes, if there is one.
+    pub fn shared_endpoint(&self) -> Option<Endpoint> {
+        let vip =
+            self.vip.as_ref().map(|vip| Endpoint { host: vip.address.to_string(), port: vip.port });
+        vip.or_else(|| self.endpoint.clone())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Kubernetes {
+    pub version: Version,
+    pub image_repository: String,
+    pub api_port: u16,
+    pub cert_sans: Vec<String>,
+    /// Mappings, each merged into the kubeadm document of the `kind` that it names.
+    pub patches: Vec<serde_json::Value>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    pub name: String,
+    /// Where SSH connects: an address, a DNS name or an ssh_config alias.
+    pub address: String,
+    pub role: Role,
+    /// The cluster's `ssh` section with this node's own keys laid over it.
+    pub ssh: Ssh,
+    pub cluster_address: Option<Ipv4Addr>,
+    pub interface: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    pub taints: Vec<Taint>,
+}
+
+impl Node {
+    pub fn new(name: &str, address: &str, role: Role) -> Self {
+        Self {
+            name: name.to_owned(),
+            address: address.to_owned(),
+            role,
+            ssh: Ssh::default(),
+            cluster_address: None,
+            interface: None,
+            labels: BTreeMap::new(),
+            taints: Vec::new(),
+        }
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        self.role == Role::ControlPlane
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    ControlPlane,
+    Worker,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::ControlPlane => "control-plane",
+            Self::Worker => "worker",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Taint {
+    pub key: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub value: String,
+    pub effect: String,
+}
+
+/// What is left unset here comes from the user's OpenSSH configuration.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ssh {
+    pub user: Option<String>,
+    pub port: Option<u16>,
+    pub identity_file: Option<PathBuf>,
+    pub proxy_jump: Option<String>,
+    pub password: Option<Credential>,
+    pub become_method: Option<Become>,
+    pub become_password: Option<Credential>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Become {
+    Sudo,
+    Su,
+}
+
+/// Where a secret is kept. The cluster file never holds one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Credential {
+    Env(String),
+    File(PathBuf),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Vip {
+    pub address: Ipv4Addr,
+    pub port: u16,
+    pub interface: Option<String>,
+    pub router_id: u8,
+}
+
+impl Vip {
+    /// The router id is the last octet, so two VIPs in one /24 never clash.
+    pub fn new(address: Ipv4Addr) -> Self {
+        Self {
+            address,
+            port: DEFAULT_VIP_PORT,
+            interface: None,
+            router_id: address.octets()[3].max(1),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Endpoint {
+    pub host: String,
+    pub port: u16,
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.host, self.port)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Network {
+    pub pod_subnet: Ipv4Net,
+    pub service_subnet: Ipv4Net,
+    pub domain: String,
+    pub proxy_mode: ProxyMode,
+    pub cni: Cni,
+}
+
+impl Network {
+    /// kubeadm gives cluster DNS the tenth address of the service range.
+    pub fn dns_address(&self) -> Ipv4Addr {
+        Ipv4Addr::from(u32::from(self.service_subnet.network()).saturating_add(10))
+    }
+}
+
+impl Default for Network {
+    fn default() -> Self {
+        Self {
+            pod_subnet: Ipv4Net::new_assert(Ipv4Addr::new(10, 244, 0, 0), 16),
+            service_subnet: Ipv4Net::new_assert(Ipv4Addr::new(10, 96, 0, 0), 12),
+            domain: "cluster.local".to_owned(),
+            proxy_mode: ProxyMode::Iptables,
+            cni: Cni::Routed,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ProxyMode {
+    Iptables,
+    Ipvs,
+    Nftables,
+}
+
+impl ProxyMode {
+    /// The kernel modules that a node needs in this mode.
+    pub fn modules(self) -> Vec<&'static str> {
+        let own: &[&str] = match self {
+            Self::Iptables => &[],
+            Self::Ipvs => &["ip_vs", "ip_vs_rr", "ip_vs_wrr", "ip_vs_sh"],
+            Self::Nftables => &["nf_tables"],
+        };
+        [&["overlay", "br_netfilter", "nf_conntrack"], own].concat()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cni {
+    Routed,
+    Flannel,
+    Manifest(PathBuf),
+    None,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Trust {
+    pub node_to_node: bool,
+    pub root_login: bool,
+    pub disable_password_login: bool,
+    pub write_ssh_config: bool,
+}
+
+/// Where an online install finds packages.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Repositories {
+    /// Replaces the upstream repository of this Kubernetes minor.
+    pub kubernetes: Option<AptRepository>,
+    /// Used beside the nodes' own sources.
+    pub extra: Vec<AptRepository>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AptRepository {
+    pub url: String,
+    /// `/` for a flat repository.
+    pub suite: String,
+    pub components: Vec<String>,
+    /// Without one, a flat repository's `Release.key` is used, and otherwise the node's own keyrings.
+    pub key: Option<AptKey>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AptKey {
+    File(PathBuf),
+    Url(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Registry {
+    /// URLs that are tried before the registry itself.
+    pub mirrors: Vec<String>,
+    pub ca: Option<PathBuf>,
+    pub plain_http: bool,
+}

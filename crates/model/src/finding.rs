@@ -1,0 +1,89 @@
+//! Failures, and the findings that explain them.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Remedy;
+
+/// Why a step or a login did not succeed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Failure {
+    pub message: String,
+    /// What was run, by its short name, such as `kubeadm init`.
+    pub command: Option<String>,
+    pub exit_status: Option<u32>,
+    /// The last lines that it printed.
+    pub output: Vec<String>,
+    /// A finding id, where the code that failed already knows the cause.
+    pub cause: Option<String>,
+    pub changed_host_key: Option<Box<ChangedHostKey>>,
+}
+
+impl Failure {
+    /// The cause of a failure that an answer would have prevented, when nobody could be asked.
+    pub const DECISION_NEEDED: &str = "decision-needed";
+
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+
+    pub fn caused_by(self, finding: &str) -> Self {
+        Self { cause: Some(finding.to_owned()), ..self }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ChangedHostKey {
+    pub host: String,
+    pub port: u16,
+    pub old_fingerprint: String,
+    pub old_source: String,
+    pub new_fingerprint: String,
+    pub new_key: String,
+}
+
+/// Worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Info,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    pub id: String,
+    /// None for the cluster as a whole.
+    pub node: Option<String>,
+    pub severity: Severity,
+    pub summary: String,
+    pub evidence: Vec<String>,
+    /// The id of the finding that this one is a symptom of.
+    pub caused_by: Option<String>,
+    pub remedies: Vec<Remedy>,
+}
+
+impl Finding {
+    pub fn blocks(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}

@@ -1,0 +1,95 @@
+//! Makes text from a node fit to show: no secrets, and nothing that a terminal would obey.
+
+use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+
+use regex::Regex;
+
+const HIDDEN: &str = "[hidden]";
+
+fn patterns<const N: usize>(sources: [&str; N]) -> Vec<Regex> {
+    sources.into_iter().filter_map(|source| Regex::new(source).ok()).collect()
+}
+
+/// Group 1 is kept, and the rest of the match hidden.
+static SECRET_SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    patterns([
+        r"(\b[a-z0-9]{6}\.)[a-z0-9]{16}\b",
+        r"(?i)((?:certificate-?key|key-data|token-secret)[\x22:= ]+)[A-Za-z0-9+/=]{16,}",
+        r"(auth_pass[ \t]+)\S+",
+        r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
+        r"(://[^/\s:@]+:)[^/\s@]+(?<at>@)",
+    ])
+});
+
+static ESCAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    patterns([r"\x1b\[[0-?]*[ -/]*[@-~]", r"\x1b[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)?"])
+});
+
+/// Clones share the secrets that any of them has learnt.
+#[derive(Clone, Default)]
+pub struct Masker {
+    secrets: Arc<RwLock<Vec<String>>>,
+}
+
+impl Masker {
+    /// Hiding a shorter secret would blot out ordinary words, and give it away by where they stood.
+    const SHORTEST: usize = 6;
+
+    pub fn learn(&self, secret: &str) {
+        let mut secrets = self.secrets.write().unwrap_or_else(PoisonError::into_inner);
+        if secret.len() >= Self::SHORTEST && !secrets.iter().any(|known| known == secret) {
+            secrets.push(secret.to_owned());
+        }
+    }
+
+    pub fn mask(&self, text: &str) -> String {
+        let secrets = self.secrets.read().unwrap_or_else(PoisonError::into_inner);
+        let known =
+            secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN));
+        SECRET_SHAPES.iter().fold(printable(&known), |text, shape| {
+            shape.replace_all(&text, format!("${{1}}{HIDDEN}${{at}}")).into_owned()
+        })
+    }
+}
+
+/// `text` without escape sequences, direction overrides or control characters, except newlines and tabs.
+pub fn printable(text: &str) -> String {
+    let text = ESCAPES
+        .iter()
+        .fold(text.to_owned(), |text, escape| escape.replace_all(&text, "").into_owned());
+    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().filter(|&c| matches!(c, '\n' | '\t') || !(c.is_control() || reorders(c))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hides_each_shape_of_secret() {
+        for (text, masked) in [
+            ("--token abcdef.0123456789abcdef x", "--token abcdef.[hidden] x"),
+            ("client-key-data: TFMwdExTMUNSVWRKVGlC", "client-key-data: [hidden]"),
+            ("+    auth_pass s3cr3t", "+    auth_pass [hidden]"),
+            ("https://me:pw@mirror.example/x", "https://me:[hidden]@mirror.example/x"),
+            (
+                "-----BEGIN RSA PRIVATE KEY-----\nAAA\n-----END RSA PRIVATE KEY-----!",
+                "-----BEGIN RSA PRIVATE KEY-----[hidden]!",
+            ),
+        ] {
+            assert_eq!(Masker::default().mask(text), masked);
+        }
+    }
+
+    #[test]
+    fn a_clone_hides_what_another_has_learnt() {
+        let masker = Masker::default();
+        masker.clone().learn("correct horse");
+        assert_eq!(masker.mask("a correct horse!"), "a [hidden]!");
+    }
+
+    #[test]
+    fn strips_what_a_terminal_would_obey() {
+        assert_eq!(printable("\x1b[31mred\x1b]0;title\x07\r\u{9b}\u{202e} 节点\t"), "red 节点\t");
+    }
+}

@@ -1,0 +1,49 @@
+//! A cluster's health at a glance.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Operation, Outcome, Role, Version};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ClusterStatus {
+    pub name: String,
+    pub endpoint: Option<String>,
+    /// Whether any node shows signs of a build.
+    pub built: bool,
+    /// Whether the API answered through the endpoint.
+    pub api_ready: bool,
+    pub nodes: Vec<NodeStatus>,
+    /// One sentence for each thing that is wrong. Empty when the cluster is healthy.
+    pub problems: Vec<String>,
+    pub warnings: Vec<String>,
+    pub last_run: Option<LastRun>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeStatus {
+    pub name: String,
+    pub address: String,
+    pub role: Role,
+    pub reachable: bool,
+    /// None when the API does not list the node, or does not answer.
+    pub ready: Option<bool>,
+    pub version: Option<Version>,
+    pub holds_vip: bool,
+    /// None on a worker, and on a node that was not reached.
+    pub etcd_healthy: Option<bool>,
+    /// When the first of its certificates expires.
+    pub certificates_expire: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LastRun {
+    pub operation: Operation,
+    pub started: Timestamp,
+    /// None when the run was killed.
+    pub outcome: Option<Outcome>,
+    pub logs: std::path::PathBuf,
+}

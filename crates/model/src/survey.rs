@@ -1,0 +1,160 @@
+//! What all the nodes, and the cluster's own API if it answers, say at the start of an operation.
+
+use std::{
+    collections::BTreeMap,
+    net::{IpAddr, Ipv4Addr},
+};
+
+use ipnet::Ipv4Net;
+use serde::{Deserialize, Serialize};
+
+use crate::{Cluster, Facts, Failure, Node, Taint, Version};
+
+#[derive(Clone, Debug, Default)]
+pub struct Survey {
+    /// By node name.
+    pub facts: BTreeMap<String, Facts>,
+    pub unreachable: BTreeMap<String, Failure>,
+    pub live: Option<LiveCluster>,
+}
+
+impl Survey {
+    /// The address that the rest of the cluster knows `node` by.
+    pub fn address_of(&self, node: &Node) -> Option<Ipv4Addr> {
+        let facts = self.facts.get(&node.name);
+        let written = node.address.parse::<Ipv4Addr>().ok();
+        let connected = facts.and_then(|facts| match facts.login.server_address? {
+            IpAddr::V4(address) => Some(address),
+            IpAddr::V6(_) => None,
+        });
+        let registered = || self.live.as_ref()?.node(&node.name)?.address;
+        if node.cluster_address.is_some() {
+            return node.cluster_address;
+        }
+        let Some(facts) = facts else { return registered().or(written) };
+        let login_address =
+            written.filter(|address| facts.interface_holding(*address).is_some()).or(connected);
+        let Some(wanted) = &node.interface else { return login_address };
+        // The kernel lists an interface's primary address first, so a VIP is never picked.
+        let interface = facts.interfaces.iter().find(|interface| &interface.name == wanted)?;
+        let addresses = || interface.addresses.iter().map(Ipv4Net::addr);
+        addresses().find(|address| Some(*address) == login_address).or_else(|| addresses().next())
+    }
+
+    /// The control plane that runs `kubeadm init` and kubectl: one that answers, else one that has been
+    /// part of the cluster, else the first in the file.
+    pub fn acting<'a>(&self, cluster: &'a Cluster) -> Option<&'a Node> {
+        if let Some(live) = &self.live {
+            return cluster.node(&live.answered_by);
+        }
+        let reachable = || {
+            cluster
+                .control_planes()
+                .filter_map(|node| Some((node, &self.facts.get(&node.name)?.kube)))
+        };
+        let completed = reachable().find(|(_, kube)| kube.completed);
+        let touched = || reachable().find(|(_, kube)| kube.is_touched());
+        completed.or_else(touched).or_else(|| reachable().next()).map(|(node, _)| node)
+    }
+
+    /// The identity of the cluster that the acting control plane belongs to.
+    pub fn ca(&self, cluster: &Cluster) -> Option<&str> {
+        self.facts.get(&self.acting(cluster)?.name)?.kube.ca.as_deref()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LiveCluster {
+    /// The control plane whose API server was asked.
+    pub answered_by: String,
+    /// Absent until `kubeadm init` has uploaded it.
+    pub settings: Option<LiveSettings>,
+    pub nodes: Vec<LiveNode>,
+}
+
+impl LiveCluster {
+    pub fn node(&self, name: &str) -> Option<&LiveNode> {
+        self.nodes.iter().find(|node| node.name == name)
+    }
+}
+
+/// The parts of kubeadm's ClusterConfiguration that are fixed at init.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LiveSettings {
+    pub version: Option<Version>,
+    pub endpoint: Option<String>,
+    pub image_repository: String,
+    pub pod_subnet: Option<Ipv4Net>,
+    pub service_subnet: Option<Ipv4Net>,
+    pub domain: String,
+}
+
+/// A Node object.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct LiveNode {
+    pub name: String,
+    pub address: Option<Ipv4Addr>,
+    pub control_plane: bool,
+    pub ready: bool,
+    /// The kubelet's words on its Ready condition.
+    pub message: String,
+    pub version: Option<Version>,
+    pub pod_range: Option<Ipv4Net>,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    pub taints: Vec<Taint>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Interface, KubeState, Role};
+
+    fn two_interfaces() -> Survey {
+        let interface = |name: &str, addresses: &[&str]| Interface {
+            name: name.into(),
+            addresses: addresses.iter().map(|net| net.parse().unwrap()).collect(),
+            ..Interface::default()
+        };
+        let mut facts = Facts {
+            interfaces: vec![
+                interface("eth0", &["192.0.2.11/25"]),
+                interface("eth1", &["192.0.2.139/25", "192.0.2.158/25"]),
+            ],
+            ..Facts::default()
+        };
+        facts.login.server_address = "192.0.2.11".parse().ok();
+        Survey { facts: [("a".to_owned(), facts)].into(), ..Survey::default() }
+    }
+
+    #[test]
+    fn a_name_or_a_forwarded_address_becomes_the_nodes_own_address() {
+        for address in ["a.example", "127.0.0.1", "192.0.2.11"] {
+            let node = Node::new("a", address, Role::Worker);
+            assert_eq!(two_interfaces().address_of(&node), "192.0.2.11".parse().ok(), "{address}");
+        }
+    }
+
+    #[test]
+    fn a_named_interface_gives_its_primary_address_and_not_the_vip() {
+        let node =
+            Node { interface: Some("eth1".into()), ..Node::new("a", "192.0.2.11", Role::Worker) };
+        assert_eq!(two_interfaces().address_of(&node), "192.0.2.139".parse().ok());
+    }
+
+    #[test]
+    fn a_new_first_control_plane_does_not_act_while_an_old_one_exists() {
+        let nodes = ["new", "old"].map(|name| Node::new(name, name, Role::ControlPlane));
+        let cluster = Cluster::new("lab", Version::new(1, 33, 4), nodes.into());
+        let old = Facts {
+            kube: KubeState { admin_conf: true, ..KubeState::default() },
+            ..Facts::default()
+        };
+        let survey = Survey {
+            facts: [("new".into(), Facts::default()), ("old".into(), old)].into(),
+            ..Survey::default()
+        };
+        assert_eq!(survey.acting(&cluster).map(|node| node.name.as_str()), Some("old"));
+    }
+}
