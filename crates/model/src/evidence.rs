@@ -1,10 +1,16 @@
 //! Read-only looks at a node that the doctor can ask for, and their answers.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, net::Ipv4Addr};
 
+/// Each variant says what its script prints. None prints a secret.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Probe {
+    /// `Key=value` lines of `systemctl show`.
     UnitState { unit: String },
+    /// The hardware address that answers ARP for `address`, or nothing.
+    AddressHolder { address: Ipv4Addr },
+    /// `open`, `refused`, `unreachable` or `timeout`.
+    Connect { host: String, port: u16 },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
