@@ -1,0 +1,424 @@
+//! The fold of events into the state of one operation. Its size does not grow with the output.
+
+use std::{
+    collections::{BTreeMap, HashMap, VecDeque},
+    path::PathBuf,
+    time::Duration,
+};
+
+use jiff::Timestamp;
+
+use crate::{
+    Access, ClusterStatus, Event, EventKind, Failure, Finding, NodeHeading, Operation, Outcome,
+    Phase, PlannedChange, Severity, TaskId,
+};
+
+const OUTPUT_LINES: usize = 100;
+const OUTPUT_LINE_BYTES: usize = 512;
+const NOTICES: usize = 50;
+
+#[derive(Clone, Debug, Default)]
+pub struct RunState {
+    pub operation: Option<Operation>,
+    pub cluster: String,
+    pub logs: Option<PathBuf>,
+    pub started: Option<Timestamp>,
+    pub nodes: Vec<NodeRun>,
+    pub findings: Vec<Finding>,
+    /// None until the plan is known.
+    pub changes: Option<Vec<PlannedChange>>,
+    pub notices: VecDeque<(Severity, String)>,
+    pub status: Option<ClusterStatus>,
+    pub parked: bool,
+    pub stopping: bool,
+    pub ending: Option<Ending>,
+    positions: HashMap<String, usize>,
+    clocks: BTreeMap<Phase, PhaseClock>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ending {
+    pub outcome: Outcome,
+    pub message: String,
+    pub access: Option<Access>,
+    pub time: Timestamp,
+}
+
+#[derive(Clone, Debug)]
+pub struct NodeRun {
+    pub heading: NodeHeading,
+    pub tasks: Vec<TaskRun>,
+    pub waiting_on: Option<TaskId>,
+    pub upload: Option<Upload>,
+    /// The newest lines, oldest first.
+    pub output: VecDeque<String>,
+    pub trouble: Option<Trouble>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TaskRun {
+    pub phase: Phase,
+    pub step: String,
+    pub title: String,
+    pub progress: Progress,
+    pub started: Option<Timestamp>,
+    pub changed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Pending,
+    Running,
+    Done,
+    Failed,
+}
+
+#[derive(Clone, Debug)]
+pub struct Upload {
+    pub file: String,
+    pub bytes: u64,
+    pub total: u64,
+    pub bytes_per_second: Option<u64>,
+    first_seen: (Timestamp, u64),
+}
+
+/// A failed step that has not been tried again.
+#[derive(Clone, Debug)]
+pub struct Trouble {
+    pub step: String,
+    pub failure: Failure,
+    /// Empty until the diagnosis arrives.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct PhaseClock {
+    workers: usize,
+    since: Timestamp,
+    total: Duration,
+}
+
+impl PhaseClock {
+    fn start(&mut self, time: Timestamp) {
+        if self.workers == 0 {
+            self.since = time;
+        }
+        self.workers += 1;
+    }
+
+    fn stop(&mut self, time: Timestamp) {
+        self.workers = self.workers.saturating_sub(1);
+        if self.workers == 0 {
+            self.total += time_between(self.since, time);
+        }
+    }
+}
+
+/// Zero if the clock was set back in between.
+pub fn time_between(earlier: Timestamp, later: Timestamp) -> Duration {
+    later.duration_since(earlier).try_into().unwrap_or_default()
+}
+
+impl RunState {
+    pub fn apply(&mut self, event: &Event) {
+        match &event.kind {
+            EventKind::OperationStarted { operation, cluster, nodes, logs } => {
+                *self = Self {
+                    operation: Some(*operation),
+                    cluster: cluster.clone(),
+                    logs: logs.clone(),
+                    started: Some(event.time),
+                    positions: nodes.iter().map(|node| node.name.clone()).zip(0..).collect(),
+                    nodes: nodes.iter().cloned().map(NodeRun::new).collect(),
+                    ..Self::default()
+                };
+            }
+            EventKind::Findings { findings } => self.findings.clone_from(findings),
+            EventKind::Planned { tasks, changes } => {
+                self.stop_clocks(event.time);
+                self.plan(tasks);
+                self.changes = Some(changes.clone());
+            }
+            EventKind::Parked => self.parked = true,
+            EventKind::Stopping => self.stopping = true,
+            EventKind::Notice { severity, text } => {
+                let text = match &event.node {
+                    Some(node) => format!("{node}: {text}"),
+                    None => text.clone(),
+                };
+                push_bounded(&mut self.notices, (*severity, text), NOTICES);
+            }
+            EventKind::Status { status } => self.status = Some((**status).clone()),
+            EventKind::OperationFinished { outcome, message, access } => {
+                self.stop_clocks(event.time);
+                self.parked = false;
+                self.ending = Some(Ending {
+                    outcome: *outcome,
+                    message: message.clone(),
+                    access: access.clone(),
+                    time: event.time,
+                });
+            }
+            _ => self.apply_to_node(event),
+        }
+    }
+
+    /// For each phase that ran, the wall time in which any node worked on it.
+    pub fn phase_times(&self) -> Vec<(Phase, Duration)> {
+        self.clocks.iter().map(|(phase, clock)| (*phase, clock.total)).collect()
+    }
+
+    pub fn node(&self, name: &str) -> Option<&NodeRun> {
+        self.nodes.get(*self.positions.get(name)?)
+    }
+
+    /// The phases that any node has a task in.
+    pub fn phases(&self) -> Vec<Phase> {
+        let mut phases = Vec::new();
+        for task in self.nodes.iter().flat_map(|node| &node.tasks) {
+            if task.phase != Phase::Remedy && !phases.contains(&task.phase) {
+                phases.push(task.phase);
+            }
+        }
+        phases.sort();
+        phases
+    }
+
+    /// Tasks done, and tasks in all.
+    pub fn progress(&self) -> (usize, usize) {
+        self.nodes.iter().map(NodeRun::progress).fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1))
+    }
+
+    fn plan(&mut self, tasks: &[TaskId]) {
+        for node in &mut self.nodes {
+            node.tasks.retain(|task| task.step == TaskId::CONNECT);
+            node.trouble.take_if(|trouble| trouble.step != TaskId::CONNECT);
+            node.waiting_on = None;
+        }
+        for id in tasks {
+            if let Some(&position) = self.positions.get(&id.node) {
+                self.nodes[position].task(id.phase, &id.step);
+            }
+        }
+    }
+
+    /// Ends the steps that were abandoned, which send no event of their own.
+    fn stop_clocks(&mut self, time: Timestamp) {
+        for node in &mut self.nodes {
+            node.upload = None;
+            for task in node.tasks.iter_mut().filter(|task| task.progress == Progress::Running) {
+                task.progress = Progress::Pending;
+                self.clocks.entry(task.phase).or_default().stop(time);
+            }
+        }
+    }
+
+    fn apply_to_node(&mut self, event: &Event) {
+        let Some(&position) = event.node.as_ref().and_then(|name| self.positions.get(name)) else {
+            return;
+        };
+        let node = &mut self.nodes[position];
+        let step = event.step.as_deref().unwrap_or(TaskId::CONNECT);
+        let progress = match &event.kind {
+            EventKind::StepStarted { .. } => Progress::Running,
+            EventKind::StepDone { .. } => Progress::Done,
+            EventKind::StepFailed { .. } => Progress::Failed,
+            _ => return node.observe(event),
+        };
+        node.waiting_on = None;
+        node.upload = None;
+        node.trouble.take_if(|trouble| trouble.step == step && event.phase != Some(Phase::Remedy));
+        if let EventKind::StepFailed { failure } = &event.kind {
+            // A remedy that fails leaves the first diagnosis standing.
+            if event.phase != Some(Phase::Remedy) || node.trouble.is_none() {
+                let (step, failure) = (step.to_owned(), failure.clone());
+                node.trouble = Some(Trouble { step, failure, findings: Vec::new() });
+            }
+        }
+        let task = node.task(event.phase.unwrap_or(Phase::SshTrust), step);
+        match (task.progress == Progress::Running, progress == Progress::Running) {
+            (false, true) => self.clocks.entry(task.phase).or_default().start(event.time),
+            (true, false) => self.clocks.entry(task.phase).or_default().stop(event.time),
+            _ => {}
+        }
+        task.progress = progress;
+        match &event.kind {
+            EventKind::StepStarted { title } => {
+                task.title.clone_from(title);
+                task.started = Some(event.time);
+                self.parked &= task.phase == Phase::Remedy;
+            }
+            EventKind::StepDone { changed } => task.changed |= changed,
+            _ => {}
+        }
+    }
+}
+
+impl NodeRun {
+    fn new(heading: NodeHeading) -> Self {
+        Self {
+            heading,
+            tasks: Vec::new(),
+            waiting_on: None,
+            upload: None,
+            output: VecDeque::new(),
+            trouble: None,
+        }
+    }
+
+    pub fn running(&self) -> Option<&TaskRun> {
+        self.tasks.iter().find(|task| task.progress == Progress::Running)
+    }
+
+    /// Tasks done, and tasks in all, leaving out remedies.
+    pub fn progress(&self) -> (usize, usize) {
+        let planned = || self.tasks.iter().filter(|task| task.phase != Phase::Remedy);
+        (planned().filter(|task| task.progress == Progress::Done).count(), planned().count())
+    }
+
+    /// None when the node has no part in `phase`.
+    pub fn progress_in(&self, phase: Phase) -> Option<Progress> {
+        let states = self.tasks.iter().filter(|task| task.phase == phase).map(|task| task.progress);
+        states.max_by_key(|progress| match progress {
+            Progress::Done => 0,
+            Progress::Pending => 1,
+            Progress::Running => 2,
+            Progress::Failed => 3,
+        })
+    }
+
+    fn task(&mut self, phase: Phase, step: &str) -> &mut TaskRun {
+        let known = self.tasks.iter().position(|task| task.phase == phase && task.step == step);
+        let position = known.unwrap_or_else(|| {
+            self.tasks.push(TaskRun {
+                phase,
+                step: step.to_owned(),
+                title: step.to_owned(),
+                progress: Progress::Pending,
+                started: None,
+                changed: false,
+            });
+            self.tasks.len() - 1
+        });
+        &mut self.tasks[position]
+    }
+
+    fn observe(&mut self, event: &Event) {
+        match &event.kind {
+            EventKind::Waiting { on } => self.waiting_on = Some(on.clone()),
+            EventKind::Output { line } => {
+                let kept = &line[..line.floor_char_boundary(OUTPUT_LINE_BYTES)];
+                push_bounded(&mut self.output, kept.to_owned(), OUTPUT_LINES);
+            }
+            EventKind::Uploading { file, bytes, total } => {
+                let same =
+                    self.upload.take().filter(|old| old.file == *file && old.bytes <= *bytes);
+                let first_seen = same.map_or((event.time, *bytes), |old| old.first_seen);
+                let millis = time_between(first_seen.0, event.time).as_millis() as u64;
+                self.upload = (bytes < total).then(|| Upload {
+                    file: file.clone(),
+                    bytes: *bytes,
+                    total: *total,
+                    bytes_per_second: ((bytes - first_seen.1) * 1000).checked_div(millis),
+                    first_seen,
+                });
+            }
+            EventKind::Diagnosed { findings } => {
+                if let Some(trouble) = &mut self.trouble {
+                    trouble.findings.clone_from(findings);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn push_bounded<T>(queue: &mut VecDeque<T>, item: T, limit: usize) {
+    if queue.len() == limit {
+        queue.pop_front();
+    }
+    queue.push_back(item);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Role;
+
+    fn started() -> RunState {
+        let heading = |name: &str| NodeHeading {
+            name: name.into(),
+            address: name.into(),
+            role: Role::Worker,
+        };
+        let mut run = RunState::default();
+        let nodes = vec![heading("a"), heading("b")];
+        let (operation, cluster) = (Operation::Apply, "lab".into());
+        at(&mut run, 0, "", EventKind::OperationStarted { operation, cluster, nodes, logs: None });
+        run
+    }
+
+    fn at(run: &mut RunState, second: i64, node: &str, kind: EventKind) {
+        run.apply(&Event {
+            v: Event::VERSION,
+            seq: 0,
+            time: Timestamp::from_second(second).unwrap(),
+            node: Some(node.into()),
+            phase: Some(Phase::Host),
+            step: Some("swap".into()),
+            kind,
+        });
+    }
+
+    fn start() -> EventKind {
+        EventKind::StepStarted { title: "Turn off swap".into() }
+    }
+
+    #[test]
+    fn overlapping_work_counts_once_and_idle_time_not_at_all() {
+        let mut run = started();
+        at(&mut run, 0, "a", start());
+        at(&mut run, 2, "b", start());
+        at(&mut run, 3, "a", EventKind::StepDone { changed: true });
+        at(&mut run, 5, "b", EventKind::StepFailed { failure: Failure::new("no") });
+        at(&mut run, 60, "b", start());
+        let (outcome, message) = (Outcome::Interrupted, String::new());
+        at(&mut run, 61, "", EventKind::OperationFinished { outcome, message, access: None });
+        assert_eq!(run.phase_times(), [(Phase::Host, Duration::from_secs(6))]);
+        assert_eq!(run.progress(), (1, 2));
+    }
+
+    #[test]
+    fn trying_again_clears_the_failure_and_unparks() {
+        let mut run = started();
+        at(&mut run, 1, "a", EventKind::StepFailed { failure: Failure::new("no") });
+        at(&mut run, 1, "", EventKind::Parked);
+        assert!(run.parked && run.nodes[0].trouble.is_some());
+        at(&mut run, 2, "a", start());
+        assert!(!run.parked && run.nodes[0].trouble.is_none());
+    }
+
+    #[test]
+    fn output_is_bounded_in_lines_and_in_length() {
+        let mut run = started();
+        for _ in 0..2 * OUTPUT_LINES {
+            at(&mut run, 1, "a", EventKind::Output { line: "节".repeat(1000) });
+        }
+        assert_eq!(run.nodes[0].output.len(), OUTPUT_LINES);
+        assert!(run.nodes[0].output[0].len() <= OUTPUT_LINE_BYTES);
+    }
+
+    #[test]
+    fn a_resumed_upload_is_timed_from_where_it_resumed() {
+        let mut run = started();
+        for (second, bytes) in [(10, 5000), (12, 7000)] {
+            at(
+                &mut run,
+                second,
+                "a",
+                EventKind::Uploading { file: "f".into(), bytes, total: 9000 },
+            );
+        }
+        assert_eq!(run.nodes[0].upload.as_ref().unwrap().bytes_per_second, Some(1000));
+    }
+}
