@@ -1,0 +1,147 @@
+//! Finds the apt indexes in a tarball and checks them against the packages beside them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use deb822_fast::{Paragraph, ParagraphReader};
+
+use crate::error::printable;
+use crate::listing::{Body, File, Listing, ancestors, split};
+use crate::reading::Verdict;
+use crate::{Content, Index, Package, Problem};
+
+const READABLE: [&str; 2] = ["Packages", "Packages.gz"];
+const UNREADABLE: [&str; 3] = ["Packages.xz", "Packages.bz2", "Packages.zst"];
+
+#[derive(PartialEq)]
+pub struct Stanza {
+    package: Package,
+    filename: String,
+    size: u64,
+    sha256: Option<String>,
+}
+
+/// An error completes the sentence "the index ...".
+pub fn parse(data: &[u8]) -> Result<Vec<Stanza>, String> {
+    // Old packages name their maintainers in Latin-1.
+    let text = String::from_utf8_lossy(data);
+    ParagraphReader::new(text.as_bytes())
+        .map(|paragraph| match paragraph {
+            Ok(paragraph) => stanza(&paragraph),
+            Err(error) => Err(format!("cannot be parsed ({:.80})", printable(error.to_string()))),
+        })
+        .collect()
+}
+
+fn stanza(paragraph: &Paragraph) -> Result<Stanza, String> {
+    let get = |field| paragraph.get(field).map(str::trim);
+    let lacks = |field| format!("has no valid {field} for {:?}", get("Package").unwrap_or("?"));
+    let word = |field| {
+        let valid = |value: &&str| {
+            value.starts_with(|first: char| first.is_ascii_alphanumeric())
+                && value.bytes().all(|byte| byte.is_ascii_graphic())
+        };
+        get(field).filter(valid).map(String::from).ok_or_else(|| lacks(field))
+    };
+    Ok(Stanza {
+        package: Package {
+            name: word("Package")?,
+            version: word("Version")?,
+            architecture: word("Architecture")?,
+        },
+        filename: get("Filename").ok_or_else(|| lacks("Filename"))?.into(),
+        size: get("Size").and_then(|size| size.parse().ok()).ok_or_else(|| lacks("Size"))?,
+        sha256: get("SHA256").map(str::to_lowercase),
+    })
+}
+
+/// `None` if the tarball holds neither packages nor an index of any.
+pub fn read(listing: &Listing) -> Result<Option<Verdict>, Problem> {
+    let (mut indexes, mut listed) = (Vec::new(), BTreeSet::new());
+    for (folder, (path, stanzas)) in find_indexes(listing)? {
+        let base = base_of(listing, folder, stanzas);
+        for stanza in stanzas {
+            let deb = verify(listing, base, stanza).map_err(|why| fault(path, why))?;
+            listed.insert(&deb.sha256);
+        }
+        let beside = |name| listing.file(&format!("{folder}/{name}")).is_some();
+        indexes.push(Index {
+            folder: folder.into(),
+            base: base.into(),
+            signed: beside("InRelease") || beside("Release.gpg"),
+            packages: stanzas.iter().map(|stanza| stanza.package.clone()).collect(),
+        });
+    }
+    let unlisted: Vec<_> = listing
+        .files()
+        // macOS adds a `._NAME` for every file.
+        .filter(|(path, _)| path.ends_with(".deb") && !split(path).1.starts_with('.'))
+        .filter(|(_, file)| !listed.contains(&file.sha256))
+        .map(|(path, _)| (path.into(), "no index lists it, so apt will not see it".into()))
+        .collect();
+    match (listed.is_empty(), unlisted.is_empty()) {
+        (true, true) => Ok(None),
+        (true, false) => Err(Problem::IndexMissing),
+        (false, _) => Ok(Some(Verdict::Use(Content::Apt { indexes }, unlisted))),
+    }
+}
+
+/// By folder: the index's path and its entries.
+type Indexes<'a> = BTreeMap<&'a str, (&'a str, &'a [Stanza])>;
+
+fn find_indexes(listing: &Listing) -> Result<Indexes<'_>, Problem> {
+    let named = |names: &'static [&str]| {
+        listing.files().filter(move |(path, _)| names.contains(&split(path).1))
+    };
+    let mut found = Indexes::new();
+    for (path, file) in named(&READABLE) {
+        let stanzas = match &file.body {
+            Body::Index(parsed) => parsed.as_deref().map_err(|why| fault(path, why))?,
+            _ => return Err(fault(path, "is a link to a file of another name")),
+        };
+        // The folder becomes part of a line in apt's sources.
+        if path.contains(|c: char| c.is_control() || c == char::REPLACEMENT_CHARACTER) {
+            return Err(fault(
+                path,
+                "is in a folder whose name is not plain UTF-8 text: rename it",
+            ));
+        }
+        if let Some((other, theirs)) = found.insert(split(path).0, (path, stanzas))
+            && theirs != stanzas
+        {
+            return Err(fault(path, format!("disagrees with {other:?}: delete both")));
+        }
+    }
+    match named(&UNREADABLE).find(|(path, _)| !found.contains_key(split(path).0)) {
+        Some((path, _)) => Err(fault(path, "is neither plain nor gzip")),
+        None => Ok(found),
+    }
+}
+
+/// `dpkg-scanpackages repo >repo/Packages` writes names that are relative to a parent.
+fn base_of<'a>(listing: &Listing, folder: &'a str, stanzas: &[Stanza]) -> &'a str {
+    let absent = |base: &&str| stanzas.iter().filter(|s| deb(listing, base, s).is_none()).count();
+    ancestors(folder).min_by_key(absent).unwrap_or(folder)
+}
+
+fn deb<'a>(listing: &'a Listing, base: &str, stanza: &Stanza) -> Option<&'a File> {
+    listing.file(&format!("{base}/{}", stanza.filename))
+}
+
+fn verify<'a>(listing: &'a Listing, base: &str, stanza: &Stanza) -> Result<&'a File, String> {
+    let Stanza { filename, size, sha256, .. } = stanza;
+    let Some(file) = deb(listing, base, stanza) else {
+        return Err(format!("lists {filename:?}, which is not in the archive"));
+    };
+    let difference = if file.size != *size {
+        format!("with {size} bytes, but it has {}", file.size)
+    } else if sha256.as_ref().is_some_and(|sha256| *sha256 != file.sha256) {
+        "with another SHA-256 than it has".into()
+    } else {
+        return Ok(file);
+    };
+    Err(format!("lists {filename:?} {difference}: get a good copy of that file"))
+}
+
+fn fault(index: &str, why: impl Into<String>) -> Problem {
+    Problem::Index { index: index.into(), why: why.into() }
+}

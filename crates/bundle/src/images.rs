@@ -1,0 +1,196 @@
+//! Reads `docker save` and OCI archives as containerd does, and checks that each image is whole.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::printable;
+use crate::listing::{Body, File, Listing};
+use crate::reading::{Unused, Verdict};
+use crate::{Content, Image, Problem, reference};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Saved {
+    config: String,
+    repo_tags: Option<Vec<String>>,
+    layers: Option<Vec<String>>,
+}
+
+/// An OCI index, which has `manifests`, or a manifest, which has a `config`.
+#[derive(Deserialize)]
+struct Document {
+    manifests: Option<Vec<Descriptor>>,
+    config: Option<Descriptor>,
+    layers: Option<Vec<Descriptor>>,
+}
+
+#[derive(Deserialize)]
+struct Descriptor {
+    digest: String,
+    annotations: Option<BTreeMap<String, String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Config {
+    architecture: String,
+    os: String,
+    rootfs: RootFs,
+}
+
+#[derive(Default, Deserialize)]
+struct RootFs {
+    diff_ids: Option<Vec<String>>,
+}
+
+#[derive(Default)]
+struct Found {
+    images: BTreeMap<String, BTreeSet<String>>,
+    unused: Unused,
+}
+
+/// `None` if the tarball is no image archive.
+pub fn read(listing: &Listing) -> Result<Option<Verdict>, Problem> {
+    // Docker 25 and later write both formats into one archive; containerd prefers OCI.
+    let found = if listing.file("oci-layout").is_some() {
+        check_blobs(listing)?;
+        read_oci(listing)?
+    } else if let Ok(saved) = json::<Vec<Saved>>(listing, "manifest.json") {
+        check_blobs(listing)?;
+        read_docker(listing, &saved)?
+    } else if listing.file("manifest.json").is_some() && listing.file("repositories").is_some() {
+        return Err(Problem::Corrupt("its manifest.json cannot be parsed".into()));
+    } else {
+        return Ok(None);
+    };
+    if found.images.is_empty() {
+        let why = "no image in it has a full name, as happens when saving by ID or by a bare tag";
+        return Err(Problem::Images(why.into()));
+    }
+    let image =
+        |(name, architectures)| Image { name, architectures: Vec::from_iter(architectures) };
+    let images = found.images.into_iter().map(image).collect();
+    Ok(Some(Verdict::Use(Content::Images { images }, found.unused)))
+}
+
+/// Files that are named after their digest must have it.
+fn check_blobs(listing: &Listing) -> Result<(), Problem> {
+    for (path, file) in listing.files() {
+        let digest = (path.strip_prefix("blobs/sha256/"))
+            .or(path.strip_prefix("sha256:"))
+            .or(path.strip_suffix(".json"))
+            .filter(|name| name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        if digest.is_some_and(|name| name != file.sha256) || matches!(file.body, Body::Damaged) {
+            return Err(altered(path));
+        }
+    }
+    Ok(())
+}
+
+fn read_docker(listing: &Listing, saved: &[Saved]) -> Result<Found, Problem> {
+    let mut found = Found::default();
+    for image in saved {
+        let config: Config = json(listing, &image.config)?;
+        let mut digests = config.rootfs.diff_ids.iter().flatten();
+        for path in image.layers.iter().flatten() {
+            let layer = member(listing, path)?;
+            let digest = digests.next().and_then(|digest| digest.strip_prefix("sha256:"));
+            if matches!(layer.body, Body::Tar) && digest != Some(&layer.sha256) {
+                return Err(altered(path));
+            }
+        }
+        let tags = image.repo_tags.as_deref().unwrap_or_default();
+        if tags.is_empty() {
+            found.unnamed(&image.config);
+        }
+        for tag in tags {
+            let name = reference::of_docker_tag(tag)
+                .ok_or_else(|| Problem::Images(format!("{tag:?} is not an image name")))?;
+            found.add(name, config.linux_architecture().into_iter().collect())?;
+        }
+    }
+    Ok(found)
+}
+
+fn read_oci(listing: &Listing) -> Result<Found, Problem> {
+    let mut found = Found::default();
+    for entry in json::<Document>(listing, "index.json")?.manifests.unwrap_or_default() {
+        match entry.annotations.as_ref().and_then(reference::of_annotations) {
+            Some(name) => found.add(name, whole_platforms(listing, entry.path())?)?,
+            None => found.unnamed(&entry.path()),
+        }
+    }
+    Ok(found)
+}
+
+/// An export of one platform keeps the index of them all, so only what is present counts.
+fn whole_platforms(listing: &Listing, top: String) -> Result<BTreeSet<String>, Problem> {
+    let (mut pending, mut seen, mut platforms) = (vec![top], BTreeSet::new(), BTreeSet::new());
+    while let Some(path) = pending.pop() {
+        if listing.file(&path).is_none() || !seen.insert(path.clone()) {
+            continue;
+        }
+        let document: Document = json(listing, &path)?;
+        pending.extend(document.manifests.iter().flatten().map(Descriptor::path));
+        let present = |blob: &Descriptor| listing.file(&blob.path()).is_some();
+        if let Some(config) = document.config.filter(present)
+            && document.layers.iter().flatten().all(present)
+        {
+            platforms.extend(json::<Config>(listing, &config.path())?.linux_architecture());
+        }
+    }
+    Ok(platforms)
+}
+
+impl Found {
+    fn add(&mut self, name: String, architectures: BTreeSet<String>) -> Result<(), Problem> {
+        if architectures.is_empty() {
+            return Err(Problem::Images(format!("{name} is not whole for any Linux platform")));
+        }
+        self.images.entry(name).or_default().extend(architectures);
+        Ok(())
+    }
+
+    fn unnamed(&mut self, path: &str) {
+        // A leading slash would replace the archive's own path when the two are joined.
+        let why = "an image without a full name, so no pod can ask for it";
+        self.unused.push((path.trim_start_matches('/').into(), why.into()));
+    }
+}
+
+impl Descriptor {
+    fn path(&self) -> String {
+        format!("blobs/{}", self.digest.replacen(':', "/", 1))
+    }
+}
+
+impl Config {
+    /// `None` for Windows images and for attestations, whose OS is `unknown`.
+    fn linux_architecture(&self) -> Option<String> {
+        let debian = match self.architecture.as_str() {
+            "" => return None,
+            "386" => "i386",
+            "arm" => "armhf",
+            "ppc64le" => "ppc64el",
+            same => same,
+        };
+        (self.os == "linux").then(|| printable(debian))
+    }
+}
+
+fn member<'a>(listing: &'a Listing, path: &str) -> Result<&'a File, Problem> {
+    listing.file(path).ok_or_else(|| Problem::Images(format!("{path:?} is missing")))
+}
+
+fn json<T: DeserializeOwned>(listing: &Listing, path: &str) -> Result<T, Problem> {
+    let Body::Json(data) = &member(listing, path)?.body else {
+        return Err(Problem::Images(format!("{path:?} is not JSON of at most 4 MiB")));
+    };
+    serde_json::from_slice(data).map_err(|error| Problem::Images(format!("{path:?}: {error}")))
+}
+
+fn altered(path: &str) -> Problem {
+    Problem::Corrupt(format!("{path:?} does not match its checksum"))
+}

@@ -1,0 +1,107 @@
+//! Tells from one file's content what it is, and reads it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::stream::{GZIP_MAGIC, Gunzip, Hashing, TAR_BLOCK, peek};
+use crate::walk::Found;
+use crate::{Content, Problem, apt, archive, images, keyring};
+
+const OTHER_COMPRESSIONS: [(&[u8], &str); 3] =
+    [(b"\xfd7zXZ\0", "xz"), (b"\x28\xb5\x2f\xfd", "zstd"), (b"BZh", "bzip2")];
+
+/// Members of an archive that nodes will not see, and why.
+pub type Unused = Vec<(String, String)>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Reading {
+    Part { sha256: String, gzip: bool, content: Content, unused: Unused },
+    Skipped(String),
+}
+
+pub enum Verdict {
+    Use(Content, Unused),
+    Skip(&'static str),
+}
+
+pub fn read(file: &Found) -> Result<Reading, Problem> {
+    if !file.regular {
+        return Ok(Reading::Skipped("not a regular file".into()));
+    }
+    let reading = read_path(&file.path);
+    if file.stamp.still_fits(&file.path) || matches!(reading, Ok(Reading::Skipped(_))) {
+        reading
+    } else {
+        Err(Problem::Changing)
+    }
+}
+
+fn read_path(path: &Path) -> Result<Reading, Problem> {
+    let (head, file) = peek(File::open(path)?)?;
+    if let Some((_, name)) = OTHER_COMPRESSIONS.iter().find(|(magic, _)| head.starts_with(magic)) {
+        return Err(Problem::Compression(name));
+    }
+    let gzip = head.starts_with(GZIP_MAGIC);
+    let mut file = Hashing::new(file);
+    let verdict = if gzip {
+        let (head, mut plain) = peek(Gunzip::new(&mut file))?;
+        if is_tar(&head) { read_tar(&mut plain)? } else { unrecognised(path, &head)? }
+    } else if is_tar(&head) {
+        read_tar(&mut file)?
+    } else if let Some(verdict) = keyring::read(&head, &mut file)? {
+        verdict
+    } else {
+        unrecognised(path, &head)?
+    };
+    Ok(match verdict {
+        Verdict::Use(content, unused) => {
+            Reading::Part { sha256: file.finish()?, gzip, content, unused }
+        }
+        Verdict::Skip(why) => Reading::Skipped(why.into()),
+    })
+}
+
+fn is_tar(head: &[u8]) -> bool {
+    if head.get(257..262) == Some(b"ustar") {
+        return true;
+    }
+    // The oldest format has no magic, only a checksum.
+    head.len() == TAR_BLOCK && {
+        let stored = tar::Header::from_byte_slice(head);
+        let mut computed = stored.clone();
+        computed.set_cksum();
+        stored.cksum().is_ok_and(|sum| computed.cksum().ok() == Some(sum))
+    }
+}
+
+fn read_tar(reader: &mut dyn Read) -> Result<Verdict, Problem> {
+    let listing = archive::list(reader)?;
+    match (apt::read(&listing)?, images::read(&listing)?) {
+        (Some(_), Some(_)) => Err(Problem::Mixed),
+        (Some(verdict), None) | (None, Some(verdict)) => Ok(verdict),
+        (None, None) => Ok(Verdict::Skip(
+            "a tarball with no apt repository in it and no images at its top; \
+             if it wraps other archives, unpack it",
+        )),
+    }
+}
+
+fn unrecognised(path: &Path, head: &[u8]) -> Result<Verdict, Problem> {
+    // A failed download leaves an empty file or an error page under the archive's name.
+    let name = path.to_string_lossy().to_lowercase();
+    if [".tar", ".tar.gz", ".tgz"].iter().any(|ending| name.ends_with(ending)) {
+        let what = if head.is_empty() { "it is empty" } else { "it does not begin as a tarball" };
+        return Err(Problem::Corrupt(what.into()));
+    }
+    Ok(Verdict::Skip(match head {
+        [] => "an empty file",
+        _ if head.starts_with(b"!<arch>\ndebian-binary") || head.starts_with(b"Package:") => {
+            "loose packages and indexes are not used; pack their folder with `tar -czf`"
+        }
+        [b'P', b'K', 3, 4, ..] => "a zip file; unpack it",
+        _ => "not an apt repository tarball, an image archive or a keyring",
+    }))
+}

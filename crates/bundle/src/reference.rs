@@ -1,0 +1,62 @@
+//! The names that containerd gives to imported images.
+
+use std::collections::BTreeMap;
+
+/// A `RepoTags` entry of `docker save`, completed by Docker's rules. `None` if it is no name.
+pub fn of_docker_tag(tag: &str) -> Option<String> {
+    let is_host = |first: &str| {
+        first.contains(['.', ':']) || first == "localhost" || first.contains(char::is_uppercase)
+    };
+    let (host, rest) = match tag.split_once('/') {
+        Some(("index.docker.io", rest)) => ("docker.io", rest),
+        Some((first, rest)) if is_host(first) => (first, rest),
+        _ => ("docker.io", tag),
+    };
+    let (tagged, digest) = rest.split_once('@').map_or((rest, None), |(a, b)| (a, Some(b)));
+    let (path, version) = tagged.split_once(':').unwrap_or((tagged, "latest"));
+    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "._-/".contains(c);
+    if !is_text(tag) || path.is_empty() || version.is_empty() || !path.chars().all(plain) {
+        return None;
+    }
+    let library = if host == "docker.io" && !path.contains('/') { "library/" } else { "" };
+    Some(match digest {
+        Some(digest) => format!("{host}/{library}{path}@{digest}"),
+        None => format!("{host}/{library}{path}:{version}"),
+    })
+}
+
+/// OCI names are taken as written. A bare tag names nothing: ctr prefixes it with today's date.
+pub fn of_annotations(annotations: &BTreeMap<String, String>) -> Option<String> {
+    let get = |key| annotations.get(key).filter(|name| is_text(name));
+    let full = get("org.opencontainers.image.ref.name").filter(|n| n.contains(['/', ':', '@']));
+    get("io.containerd.image.name").or(full).cloned()
+}
+
+fn is_text(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::of_docker_tag;
+
+    #[test]
+    fn docker_tags_are_completed() {
+        for (tag, name) in [
+            ("busybox", "docker.io/library/busybox:latest"),
+            ("busybox:1.36", "docker.io/library/busybox:1.36"),
+            ("calico/node:v3", "docker.io/calico/node:v3"),
+            ("docker.io/busybox:1", "docker.io/library/busybox:1"),
+            ("index.docker.io/busybox:1", "docker.io/library/busybox:1"),
+            ("localhost/app", "localhost/app:latest"),
+            ("registry:5000/app", "registry:5000/app:latest"),
+            ("registry.k8s.io/pause:3.10", "registry.k8s.io/pause:3.10"),
+            ("busybox:1@sha256:ab", "docker.io/library/busybox@sha256:ab"),
+        ] {
+            assert_eq!(of_docker_tag(tag).as_deref(), Some(name));
+        }
+        for tag in ["", "Busybox", "a b:1", "app:", "example.com/", "app:\u{1b}[2J"] {
+            assert_eq!(of_docker_tag(tag), None, "{tag:?}");
+        }
+    }
+}
