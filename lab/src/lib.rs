@@ -1,1 +1,28 @@
+//! Real nodes on one Linux machine: Debian with systemd and sshd under runc, on a network with no way out.
+//!
+//! [`Lab`] is the set of nodes and their jump host. `docs/lab.md` is the manual.
 
+#[macro_use]
+mod process;
+
+mod cgroups;
+mod cluster_file;
+mod files;
+pub mod host;
+mod lab;
+mod network;
+mod node;
+mod options;
+mod parts;
+pub mod paths;
+mod runc;
+mod servers;
+
+pub use cluster_file::ClusterFile;
+pub use lab::Lab;
+pub use network::{JUMP_ADDRESS, VIP};
+pub use node::Node;
+pub use options::{Login, Options, Source};
+pub use parts::{ADMIN, Account, BUSYBOX_IMAGE, ROOT, UNPRIVILEGED, prepare};
+pub use process::{Output, Run, wait_until};
+pub use servers::{IMAGE_REPOSITORY, REGISTRY};

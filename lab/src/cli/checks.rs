@@ -1,0 +1,184 @@
+//! `cargo lab test`: every check of the project, with a summary.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use kubewright_lab::{Run, host, paths};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::cargo::{self, TestProgram, succeed};
+
+const SSH_TEST_NEEDS: &[host::Need] = &[
+    ("fish", "fish"),
+    ("ip", "iproute2"),
+    ("ssh", "openssh-client"),
+    ("sudo", "sudo"),
+    ("useradd", "passwd"),
+    ("zsh", "zsh"),
+];
+
+#[derive(Args)]
+pub struct Selection {
+    /// Also run the long scenarios
+    #[arg(long)]
+    full: bool,
+    /// Run only the lab scenarios whose name contains this, and no other check
+    name: Option<String>,
+}
+
+impl Selection {
+    fn includes(&self, scenario: &str) -> bool {
+        match &self.name {
+            Some(name) => scenario.contains(name),
+            None => self.full || scenario.starts_with("quick::"),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Checks {
+    results: Vec<(String, Option<(bool, Duration)>)>,
+    /// Set by a signal, or when a failed lab is kept. The checks that remain are skipped.
+    stopped: Arc<AtomicBool>,
+}
+
+impl Checks {
+    fn run<T>(&mut self, name: &str, check: impl FnOnce() -> Result<T>) -> Option<T> {
+        if self.stopped.load(Ordering::Relaxed) {
+            self.results.push((name.into(), None));
+            return None;
+        }
+        eprintln!("\nlab: ---- {name}");
+        let started = Instant::now();
+        let result = check().inspect_err(|error| eprintln!("lab: {name}: {error:#}")).ok();
+        self.results.push((name.into(), Some((result.is_some(), started.elapsed()))));
+        result
+    }
+
+    fn summarise(&self, total: Duration) -> Result<()> {
+        println!();
+        for (name, result) in &self.results {
+            match result {
+                Some((passed, time)) => println!(
+                    "{:8}{:5} s  {name}",
+                    if *passed { "ok" } else { "FAILED" },
+                    time.as_secs()
+                ),
+                None => println!("{:17}{name}", "skipped"),
+            }
+        }
+        println!("{:8}{:5} s", "total", total.as_secs());
+        let count = |wanted| {
+            self.results
+                .iter()
+                .filter(|(_, result)| result.map(|(passed, _)| passed) == wanted)
+                .count()
+        };
+        let (passed, failed, skipped) = (count(Some(true)), count(Some(false)), count(None));
+        println!("checks: {passed} passed, {failed} failed, {skipped} skipped");
+        ensure!(failed + skipped == 0, "not every check passed");
+        Ok(())
+    }
+}
+
+pub fn run(selection: &Selection, this: &Path) -> Result<()> {
+    let started = Instant::now();
+    let mut checks = Checks::default();
+    // Ctrl-C ends the running check, and we stay to take the lab down.
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, checks.stopped.clone())?;
+    }
+    // sudo asks for its password now rather than after the compiler has run.
+    succeed(&mut host::as_root("true"))?;
+    let everything = selection.name.is_none();
+    if everything {
+        checks.run("rustfmt", || cargo::run(&["fmt", "--all", "--check"]));
+        checks.run("shellcheck", shellcheck);
+        checks.run("clippy", || {
+            cargo::run(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"])
+        });
+    }
+    if let Some(programs) = checks.run("compile the tests", cargo::build_tests) {
+        if everything {
+            checks.run("unit tests", || cargo::run(&["test", "--workspace", "--no-fail-fast"]));
+            checks.run("ssh against real sshd", || ssh_tests(&programs));
+        }
+        if let Some((program, names)) =
+            checks.run("find the scenarios", || scenarios(&programs, selection))
+        {
+            run_scenarios(&mut checks, program, &names, this)?;
+        }
+    }
+    checks.summarise(started.elapsed())
+}
+
+fn shellcheck() -> Result<()> {
+    host::install(&[("shellcheck", "shellcheck"), ("git", "git")])?;
+    let tracked = Command::new("git")
+        .current_dir(cargo::workspace())
+        .args(["ls-files", "-z", "*.sh", ".ci/run"])
+        .checked()?;
+    succeed(
+        Command::new("shellcheck")
+            .current_dir(cargo::workspace())
+            .args(tracked.split_terminator('\0')),
+    )
+}
+
+fn ignored_tests(program: &TestProgram) -> Command {
+    let mut command = host::as_root(&program.path);
+    command.current_dir(&program.folder).arg("--ignored");
+    command
+}
+
+fn ssh_tests(programs: &[TestProgram]) -> Result<()> {
+    host::install(SSH_TEST_NEEDS)?;
+    host::install_idle_sshd()?;
+    let ours: Vec<_> =
+        programs.iter().filter(|program| program.folder.ends_with("crates/ssh")).collect();
+    ensure!(!ours.is_empty(), "crates/ssh has no tests");
+    ours.into_iter().try_for_each(|program| succeed(&mut ignored_tests(program)))
+}
+
+fn scenarios<'a>(
+    programs: &'a [TestProgram],
+    selection: &Selection,
+) -> Result<(&'a TestProgram, Vec<String>)> {
+    let program = programs
+        .iter()
+        .find(|program| program.target == "e2e")
+        .context("tests/e2e was not built")?;
+    let listing = Command::new(&program.path).args(["--ignored", "--list"]).checked()?;
+    let all: Vec<_> = listing.lines().filter_map(|line| line.strip_suffix(": test")).collect();
+    let mut chosen: Vec<_> =
+        all.iter().filter(|name| selection.includes(name)).map(|name| name.to_string()).collect();
+    ensure!(!chosen.is_empty(), "no scenario matches; there are: {}", all.join(", "));
+    chosen.sort_by_key(|name| !name.starts_with("quick::"));
+    Ok((program, chosen))
+}
+
+fn run_scenarios(
+    checks: &mut Checks,
+    program: &TestProgram,
+    names: &[String],
+    this: &Path,
+) -> Result<()> {
+    let mut keep = false;
+    for name in names {
+        if checks
+            .run(name, || succeed(ignored_tests(program).args(["--exact", "--nocapture", name])))
+            .is_none()
+            && paths::keeps_failed_lab()
+        {
+            keep = true;
+            checks.stopped.store(true, Ordering::Relaxed);
+        }
+    }
+    // A scenario takes its own lab down, unless it was killed.
+    if keep { Ok(()) } else { succeed(host::as_root(this).arg("down")) }
+}

@@ -1,0 +1,107 @@
+//! One bridge inside the jump host's namespace, and a namespace per node. Nothing touches the machine's own network.
+
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use crate::paths::PREFIX;
+use crate::{Node, Run, files, wait_until};
+
+pub const JUMP_ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 1);
+pub const VIP: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 58);
+
+pub const JUMP: &str = "kubewright-lab-jump";
+const NAMESPACES: &str = "/run/netns";
+
+pub fn namespace_file(name: &str) -> PathBuf {
+    Path::new(NAMESPACES).join(name)
+}
+
+/// Fixed, as on real hardware: a node keeps it over a restart, and the bridge when its ports change.
+fn hardware_address(address: Ipv4Addr) -> String {
+    format!("02:00:c0:00:02:{:02x}", address.octets()[3])
+}
+
+pub fn create_jump() -> Result<()> {
+    let (address, hardware) = (JUMP_ADDRESS.to_string(), hardware_address(JUMP_ADDRESS));
+    run!("ip netns add {JUMP}")?;
+    run!("ip -n {JUMP} link set lo up")?;
+    run!("ip -n {JUMP} link add br0 address {hardware} type bridge mcast_snooping 0")?;
+    run!("ip -n {JUMP} address add {address}/24 dev br0")?;
+    run!("ip -n {JUMP} link set br0 up").map(drop)
+}
+
+pub fn plug(node: Node, gateway: bool) -> Result<()> {
+    let (port, namespace, hardware) =
+        (node.to_string(), node.id(), hardware_address(node.address()));
+    run!("ip netns add {namespace}")?;
+    run!(
+        "ip -n {JUMP} link add {port} type veth peer name eth0 address {hardware} netns {namespace}"
+    )?;
+    run!("ip -n {JUMP} link set {port} master br0 up")?;
+    run!("ip -n {namespace} link set lo up")?;
+    configure(node, gateway)
+}
+
+fn configure(node: Node, gateway: bool) -> Result<()> {
+    let (namespace, address, router) =
+        (node.id(), node.address().to_string(), JUMP_ADDRESS.to_string());
+    run!("ip -n {namespace} link set eth0 up")?;
+    run!("ip -n {namespace} address add {address}/24 dev eth0")?;
+    if gateway {
+        run!("ip -n {namespace} route add default via {router}")?;
+    }
+    Ok(())
+}
+
+/// What ifdown and ifup do: addresses and routes that others added are lost.
+pub fn restart(node: Node, gateway: bool) -> Result<()> {
+    let namespace = node.id();
+    run!("ip -n {namespace} link set eth0 down")?;
+    run!("ip -n {namespace} address flush dev eth0")?;
+    configure(node, gateway)
+}
+
+/// Cuts the node off, so that nothing it says while dying is heard.
+pub fn disconnect(node: Node) -> Result<()> {
+    let port = node.to_string();
+    // The port is gone already if the node was killed before.
+    command!("ip -n {JUMP} link set {port} down").captured().map(drop)
+}
+
+pub fn unplug(node: Node) -> Result<()> {
+    let port = node.to_string();
+    // The kernel frees a namespace lazily, and the next start needs the port's name at once.
+    command!("ip -n {JUMP} link delete {port}").captured()?;
+    remove_namespace(&node.id())
+}
+
+pub fn block_from_jump(node: Node) -> Result<()> {
+    let address = node.address().to_string();
+    run!("ip -n {JUMP} route add prohibit {address}/32").map(drop)
+}
+
+pub fn remove_all() -> Result<()> {
+    let namespaces = files::list(Path::new(NAMESPACES));
+    namespaces
+        .iter()
+        .filter(|(name, _)| name.starts_with(PREFIX))
+        .try_for_each(|(name, _)| remove_namespace(name))
+}
+
+/// Also ends what runs in it, such as the lab's servers, which would keep it alive unseen.
+fn remove_namespace(name: &str) -> Result<()> {
+    if !namespace_file(name).exists() {
+        return Ok(());
+    }
+    wait_until(&format!("{name} is empty"), Duration::from_secs(30), || {
+        let (listed, own) = (run!("ip netns pids {name}")?, std::process::id().to_string());
+        let pids: Vec<_> = listed.lines().filter(|pid| *pid != own).collect();
+        crate::cgroups::kill(&pids)?;
+        ensure!(pids.is_empty(), "still running: {pids:?}");
+        Ok(())
+    })?;
+    run!("ip netns delete {name}").map(drop)
+}

@@ -1,0 +1,46 @@
+//! What nodes and clusters are made of. Each part is built on first use and cached.
+
+mod cache;
+mod debian;
+mod images;
+mod kubernetes;
+mod mirror;
+mod offline;
+mod packages;
+mod registry;
+mod root;
+
+use anyhow::{Result, ensure};
+
+pub(crate) use debian::{SUITE, program};
+pub use images::BUSYBOX_IMAGE;
+pub(crate) use mirror::{kubernetes_path, mirror};
+pub(crate) use offline::{IMAGE_ARCHIVE, offline};
+pub(crate) use registry::registry_storage;
+pub(crate) use root::{ACCOUNTS, node_root};
+pub use root::{ADMIN, Account, ROOT, UNPRIVILEGED};
+
+use crate::process::in_parallel;
+use crate::{Options, Source, host};
+
+/// Installs and builds all that a lab of this shape needs.
+pub fn prepare(options: &Options) -> Result<()> {
+    ensure!(host::is_root(), "the lab needs root: run it as `cargo lab`, which uses sudo");
+    ensure!(
+        cfg!(all(target_os = "linux", target_arch = "x86_64")),
+        "the lab runs on x86-64 Linux only"
+    );
+    host::install(host::NEEDS)?;
+    let version = &options.kubernetes;
+    let chains: [&(dyn Fn() -> Result<_> + Sync); 3] =
+        [&packages::debian_packages, &|| kubernetes::kubernetes_packages(version), &|| {
+            images::images(version)
+        }];
+    in_parallel(&chains, |build| build().map(drop))?;
+    match options.source {
+        Source::Offline => offline(version),
+        Source::Registry => offline(version).and_then(|_| registry_storage(version)),
+        Source::Online => mirror(version).and_then(|_| registry_storage(version)),
+    }
+    .map(drop)
+}

@@ -1,0 +1,43 @@
+//! The offline folder as admins make it by hand: four flat apt repositories and an image archive.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::cache::part;
+use super::images::images;
+use super::kubernetes::kubernetes_packages;
+use super::packages::{KUBERNETES_GROUP, debian_packages, index};
+use crate::files;
+
+pub const IMAGE_ARCHIVE: &str = "images.tar";
+
+pub fn offline(version: &str) -> Result<PathBuf> {
+    let (debian, kubernetes, images) =
+        (debian_packages()?, kubernetes_packages(version)?, images(version)?);
+    part(
+        &format!("offline-{version}"),
+        &[&include_str!("offline.rs"), &debian, &kubernetes, &images],
+        |out, scratch| {
+            for (mut name, group) in files::list(&debian) {
+                let mut packages = files::list(&group);
+                if name == KUBERNETES_GROUP {
+                    name = format!("{name}-v{version}-1.1");
+                    packages.extend(files::list(&kubernetes));
+                }
+                let repository = scratch.join(&name);
+                packages
+                    .iter()
+                    .try_for_each(|(file, path)| files::link(path, &repository.join(file)))?;
+                files::write(&repository.join("Packages"), index(&repository, ".")?)?;
+                run!("gzip {repository}/Packages")?;
+                run!(
+                    "tar --create --use-compress-program 'gzip -1' --file {out}/{name}.tar.gz --directory {scratch} {name}"
+                )?;
+            }
+            let members = files::list(&images).into_iter().map(|(name, _)| name);
+            run!("tar --create --file {out}/{IMAGE_ARCHIVE} --directory {images} {members...}")
+                .map(drop)
+        },
+    )
+}
