@@ -28,6 +28,10 @@ pub enum Command {
         from: Box<Node>,
         address: Ipv4Addr,
     },
+    /// Asks a control plane of a running cluster what the cluster is made of. Ends in `Recovered`.
+    Recover {
+        node: Box<Node>,
+    },
     /// Ends in `BundleRead`.
     ReadBundle {
         paths: Vec<PathBuf>,

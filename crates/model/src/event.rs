@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BundleSummary, ClusterStatus, Facts, Failure, Finding, Operation, Phase, PlannedChange,
-    Question, Role, Severity, TaskId,
+    BundleSummary, ClusterStatus, Facts, Failure, Finding, LiveCluster, Operation, Phase,
+    PlannedChange, Question, Role, Severity, TaskId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +43,10 @@ pub enum EventKind {
     AddressChecked {
         address: Ipv4Addr,
         holder: Option<String>,
+        error: Option<String>,
+    },
+    Recovered {
+        live: Option<Box<LiveCluster>>,
         error: Option<String>,
     },
     BundleRead {

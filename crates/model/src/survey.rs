@@ -63,7 +63,8 @@ impl Survey {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct LiveCluster {
     /// The control plane whose API server was asked.
     pub answered_by: String,
@@ -79,7 +80,8 @@ impl LiveCluster {
 }
 
 /// The parts of kubeadm's ClusterConfiguration that are fixed at init.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct LiveSettings {
     pub version: Option<Version>,
     pub endpoint: Option<String>,
