@@ -1,0 +1,156 @@
+//! Carries out a schedule and reports on it.
+
+use std::collections::{BTreeMap, HashMap};
+
+use futures::future::join_all;
+use kubewright_model::{Change, EventKind, Failure, PlannedChange, TaskId};
+use tokio::task::{AbortHandle, Id, JoinSet};
+
+use crate::{
+    Inspection, Reporter, Task, Work,
+    schedule::{Move, Schedule},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// Other tasks may still be running.
+    Failed(TaskId, Failure),
+    /// Nothing is running, and nothing can until a retry.
+    Parked,
+    Stopped,
+    Finished,
+}
+
+enum Ended {
+    Inspected(Inspection),
+    Applied,
+}
+
+/// Dropping a run abandons its tasks.
+pub struct Run {
+    schedule: Schedule,
+    reporter: Reporter,
+    running: JoinSet<Result<Ended, Failure>>,
+    handles: HashMap<Id, (usize, AbortHandle)>,
+    reported_waits: BTreeMap<String, usize>,
+    stopping: bool,
+}
+
+impl Run {
+    pub fn new(tasks: Vec<Task>, reporter: Reporter) -> Self {
+        Self {
+            schedule: Schedule::new(tasks),
+            reporter,
+            running: JoinSet::new(),
+            handles: HashMap::new(),
+            reported_waits: BTreeMap::new(),
+            stopping: false,
+        }
+    }
+
+    pub fn tasks(&self) -> Vec<TaskId> {
+        self.schedule.tasks.iter().map(|task| task.id.clone()).collect()
+    }
+
+    /// Inspects every task at once, which lets each node answer in one batch.
+    pub async fn plan(&mut self) -> Vec<PlannedChange> {
+        let inspections = join_all(self.schedule.tasks.iter().map(|task| task.work.inspect())).await;
+        let mut planned = Vec::new();
+        for (index, inspection) in inspections.into_iter().enumerate() {
+            let task = self.schedule.tasks[index].id.clone();
+            let entry = |change: Change, certain: bool| PlannedChange { task: task.clone(), change, certain };
+            match inspection {
+                Ok(Inspection::Done) => self.schedule.found_done_by_plan(index),
+                Ok(Inspection::Change(changes)) => planned.extend(changes.into_iter().map(|c| entry(c, true))),
+                Ok(Inspection::Unknown(summary)) => planned.push(entry(Change::new(summary), false)),
+                Err(failure) => planned.push(entry(Change::new(format!("could not be inspected: {failure}")), false)),
+            }
+        }
+        planned
+    }
+
+    /// Works until there is something to decide. Cancel-safe.
+    pub async fn next(&mut self) -> Progress {
+        loop {
+            if !self.stopping {
+                self.start_what_can();
+            }
+            let (id, result) = match self.running.join_next_with_id().await {
+                None if self.schedule.all_done() => return Progress::Finished,
+                None if self.stopping => return Progress::Stopped,
+                None => return Progress::Parked,
+                Some(Ok(ended)) => ended,
+                Some(Err(error)) if error.is_cancelled() => continue,
+                Some(Err(error)) => (error.id(), Err(Failure::new(format!("a fault in kubewright itself: {error}")))),
+            };
+            let Some((index, _)) = self.handles.remove(&id) else { continue };
+            match result {
+                Ok(Ended::Inspected(Inspection::Done)) => self.succeed(index, false),
+                Ok(Ended::Inspected(inspection)) => self.schedule.queue(index, inspection.disrupts()),
+                Ok(Ended::Applied) => self.succeed(index, true),
+                Err(failure) => {
+                    self.schedule.fail(index);
+                    self.emit(index, EventKind::StepFailed { failure: failure.clone() });
+                    return Progress::Failed(self.schedule.tasks[index].id.clone(), failure);
+                }
+            }
+        }
+    }
+
+    /// Tries again what failed on one node, or on all.
+    pub fn retry(&mut self, node: Option<&str>) {
+        self.schedule.retry(node);
+    }
+
+    /// Starts nothing more, and lets the tasks that must not be cut short come to their end.
+    pub fn stop(&mut self) {
+        self.stopping = true;
+        let interruptible = self.handles.values().filter(|(index, _)| self.schedule.tasks[*index].interruptible);
+        interruptible.for_each(|(_, handle)| handle.abort());
+    }
+
+    fn succeed(&mut self, index: usize, changed: bool) {
+        self.schedule.succeed(index, changed);
+        self.emit(index, EventKind::StepDone { changed });
+    }
+
+    fn emit(&self, index: usize, kind: EventKind) {
+        self.reporter.for_task(&self.schedule.tasks[index].id).emit(kind);
+    }
+
+    fn start_what_can(&mut self) {
+        for next in self.schedule.advance() {
+            let (Move::Skip(index) | Move::Inspect(index) | Move::Apply(index)) = next;
+            let task = &self.schedule.tasks[index];
+            let work = task.work.clone();
+            let handle = match next {
+                Move::Skip(_) => {
+                    self.emit(index, EventKind::StepDone { changed: false });
+                    continue;
+                }
+                Move::Inspect(_) => self.running.spawn(async move { work.inspect().await.map(Ended::Inspected) }),
+                Move::Apply(_) => {
+                    self.emit(index, EventKind::StepStarted { title: task.title.clone() });
+                    self.reported_waits.remove(&task.id.node);
+                    self.running.spawn(async move { apply_and_check(&*work).await })
+                }
+            };
+            self.handles.insert(handle.id(), (index, handle));
+        }
+        for (node, on) in self.schedule.waits() {
+            if self.reported_waits.insert(node.to_owned(), on) != Some(on) {
+                self.reporter.for_node(node).emit(EventKind::Waiting { on: self.schedule.tasks[on].id.clone() });
+            }
+        }
+    }
+}
+
+async fn apply_and_check(work: &dyn Work) -> Result<Ended, Failure> {
+    work.apply().await?;
+    let left = match work.inspect().await? {
+        Inspection::Done => return Ok(Ended::Applied),
+        Inspection::Change(changes) => changes.into_iter().map(|change| change.summary).collect::<Vec<_>>().join("; "),
+        Inspection::Unknown(summary) => summary,
+    };
+    Err(Failure::new(format!("the step ran, but this is still to do: {left}")))
+}

@@ -1,0 +1,67 @@
+//! What the engine is given to do.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use kubewright_model::{Change, Failure, Risk, TaskId};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Inspection {
+    Done,
+    Change(Vec<Change>),
+    /// Cannot be told until an earlier task has run; says what would then be done.
+    Unknown(String),
+}
+
+impl Inspection {
+    /// `Done` when there are no changes.
+    pub fn of(changes: impl IntoIterator<Item = Change>) -> Self {
+        let changes: Vec<Change> = changes.into_iter().collect();
+        if changes.is_empty() { Self::Done } else { Self::Change(changes) }
+    }
+
+    pub fn unless(done: bool, summary: impl Into<String>) -> Self {
+        Self::of((!done).then(|| Change::new(summary)))
+    }
+
+    pub(crate) fn disrupts(&self) -> bool {
+        matches!(self, Self::Change(changes) if changes.iter().any(|change| change.risk == Risk::Disruptive))
+    }
+}
+
+#[async_trait]
+pub trait Work: Send + Sync {
+    /// Changes nothing.
+    async fn inspect(&self) -> Result<Inspection, Failure>;
+
+    async fn apply(&self) -> Result<(), Failure>;
+}
+
+/// Limits how many tasks apply at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lane {
+    pub name: &'static str,
+    pub width: usize,
+    /// A failed task keeps its place, so the rest wait for it to be mended.
+    pub halts_on_failure: bool,
+}
+
+impl Lane {
+    /// Taken by any task whose inspection found a disruptive change.
+    pub(crate) const DISRUPTION: Self = Self { name: "disruption", width: 1, halts_on_failure: true };
+}
+
+/// `needs` and `follows` are positions in the list of tasks, always before the task's own.
+#[derive(Clone)]
+pub struct Task {
+    pub id: TaskId,
+    pub title: String,
+    /// Must have succeeded first.
+    pub needs: Vec<usize>,
+    /// Must have succeeded, or be parked, first.
+    pub follows: Vec<usize>,
+    pub lane: Option<Lane>,
+    /// Safe to abandon at any moment, so a stop does not wait for it.
+    pub interruptible: bool,
+    pub work: Arc<dyn Work>,
+}
