@@ -1,6 +1,7 @@
 //! Reads the files of a bundle in parallel and gathers the results.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
@@ -25,13 +26,16 @@ pub fn open(paths: &[PathBuf], cache_file: Option<&Path>) -> Result<Bundle, Erro
     }
 
     let mut readings = readings.into_iter();
-    let mut bundle = Bundle::default();
+    let (mut bundle, mut seen) = (Bundle::default(), BTreeSet::new());
     for (root, files) in paths.iter().zip(&folders) {
         let (mut has_part, skipped_before) = (false, bundle.skipped.len());
         for (file, reading) in files.iter().zip(&mut readings) {
             let reading = reading.map_err(|problem| problem.at(&file.path))?;
             has_part |= matches!(reading, Reading::Part { .. });
-            add(&mut bundle, file, reading);
+            // The given paths may overlap.
+            if seen.insert(file.identity) {
+                add(&mut bundle, file, reading);
+            }
         }
         if !has_part {
             return Err(Problem::Empty(reasons(&bundle.skipped[skipped_before..])).at(root));
@@ -85,7 +89,6 @@ fn add(bundle: &mut Bundle, file: &Found, reading: Reading) {
         Reading::Skipped(why) => bundle.skipped.push((path, why)),
         Reading::Part { sha256, gzip, content, unused } => {
             match bundle.parts.iter().find(|part| part.sha256 == sha256) {
-                Some(first) if first.path == path => {}
                 Some(first) => {
                     bundle.skipped.push((path, format!("a copy of {}", printable(&first.path))));
                 }

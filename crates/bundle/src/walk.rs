@@ -10,6 +10,8 @@ use crate::{Error, Problem};
 
 pub struct Found {
     pub path: PathBuf,
+    /// Device and inode.
+    pub identity: (u64, u64),
     pub stamp: Stamp,
     /// Anything else, such as a pipe, must not be opened.
     pub regular: bool,
@@ -26,14 +28,16 @@ pub fn files(root: &Path) -> Result<Vec<Found>, Error> {
             }
             _ => Problem::from(error).at(&path),
         })?;
-        if !seen.insert((metadata.dev(), metadata.ino())) {
+        let identity = (metadata.dev(), metadata.ino());
+        if !seen.insert(identity) {
             continue;
         }
         if metadata.is_dir() {
             let children = children(&path).map_err(|error| Problem::from(error).at(&path))?;
             pending.extend(children.into_iter().rev());
         } else {
-            found.push(Found { path, stamp: Stamp::of(&metadata), regular: metadata.is_file() });
+            let (stamp, regular) = (Stamp::of(&metadata), metadata.is_file());
+            found.push(Found { path, identity, stamp, regular });
         }
     }
     Ok(found)
