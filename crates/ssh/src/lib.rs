@@ -1,1 +1,31 @@
+//! Connect to a machine over SSH, trust it, log in, become root and run scripts.
+//!
+//! A [`Connector`] takes a [`Target`] through these stages, one module each:
+//! `config` (what OpenSSH would connect to), `transport` and `hostkeys` (a verified, encrypted
+//! link), `auth` (a login) and `remote` (root, and commands). Whatever needs a person goes through
+//! the [`Prompter`].
 
+mod auth;
+mod config;
+mod connection;
+mod connector;
+mod error;
+mod hostkeys;
+mod keygen;
+mod passwords;
+mod pattern;
+mod prompt;
+mod quote;
+mod remote;
+mod shared;
+mod target;
+mod transport;
+
+pub use connection::{Connection, Held, Login, LoginMethod, Stdin, Stream};
+pub use connector::Connector;
+pub use error::Error;
+pub use keygen::{ensure_key, public_key};
+pub use prompt::{Prompter, SecretKind, SecretRequest, UnknownHostKey};
+pub use quote::quote;
+pub use secrecy::SecretString;
+pub use target::{Become, Settings, Target};

@@ -1,0 +1,180 @@
+//! From a target to a connection, sharing what one login learns with the others.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use russh::keys::PublicKey;
+use tokio::sync::Semaphore;
+
+use crate::auth::{self, KeyChoice, Unlocked};
+use crate::config::{self, Destination, Hop, under_home};
+use crate::hostkeys::pinned;
+use crate::passwords::{Attempts, Pool};
+use crate::prompt::Asker;
+use crate::remote::elevate::Elevation;
+use crate::remote::sessions::Sessions;
+use crate::shared::{Registry, lock};
+use crate::transport::{Dialer, Link};
+use crate::{Connection, Error, Login, Prompter, SecretKind, Settings, Target};
+
+/// Proxy commands tend to lead to one bastion, whose MaxStartups is ten by default.
+const PROXY_STARTS_AT_ONCE: usize = 6;
+const LOOKUPS_AT_ONCE: usize = 16;
+
+/// The outcome of the latest login to a bastion, and when it ended.
+type Bastion = tokio::sync::Mutex<Option<(Result<Arc<Link>, Error>, Instant)>>;
+
+pub(crate) struct Shared {
+    pub settings: Settings,
+    pub passwords: Registry<Pool>,
+    pub keys: Registry<Unlocked>,
+    pub last_accepted_key: Mutex<Option<PublicKey>>,
+    pub host_turns: Registry<tokio::sync::Mutex<()>>,
+    pub proxy_starts: Semaphore,
+    lookups: Semaphore,
+    bastions: Registry<Bastion>,
+    noticed: Mutex<HashSet<&'static str>>,
+}
+
+/// Clones share passwords, unlocked keys and connections to bastions.
+#[derive(Clone)]
+pub struct Connector {
+    shared: Arc<Shared>,
+    prompter: Arc<dyn Prompter>,
+}
+
+impl Connector {
+    pub fn new(settings: Settings, prompter: Arc<dyn Prompter>) -> Self {
+        let shared = Shared {
+            settings,
+            passwords: Registry::default(),
+            keys: Registry::default(),
+            last_accepted_key: Mutex::default(),
+            host_turns: Registry::default(),
+            proxy_starts: Semaphore::new(PROXY_STARTS_AT_ONCE),
+            lookups: Semaphore::new(LOOKUPS_AT_ONCE),
+            bastions: Registry::default(),
+            noticed: Mutex::default(),
+        };
+        Self { shared: Arc::new(shared), prompter }
+    }
+
+    /// Logs in, and proves that the login can become root.
+    pub async fn connect(&self, target: &Target) -> Result<Connection, Error> {
+        let Settings { home, extra_identities, .. } = &self.shared.settings;
+        let named = target.identity_file.as_ref().map(|path| under_home(home, path));
+        let keys = KeyChoice { named, extra: extra_identities.clone(), only_named: false };
+        Box::pin(self.connect_with(target, keys)).await
+    }
+
+    /// Like [`Self::connect`], but the node is offered `key` and nothing else.
+    pub async fn connect_with_key_only(
+        &self,
+        target: &Target,
+        key: &Path,
+    ) -> Result<Connection, Error> {
+        let named = Some(under_home(&self.shared.settings.home, key));
+        let keys = KeyChoice { named, extra: Vec::new(), only_named: true };
+        Box::pin(self.connect_with(target, keys)).await
+    }
+
+    /// Removes the host's pinned key. `host` and `port` are those of an [`Error`] or a [`Login`].
+    pub fn forget_host_key(&self, host: &str, port: u16) -> Result<(), Error> {
+        pinned::set(&self.shared.settings.pinned_hosts, host, port, None)
+    }
+
+    /// Replaces the host's pinned key. It outranks the user's files, except for `@revoked`.
+    pub fn pin_host_key(
+        &self,
+        host: &str,
+        port: u16,
+        openssh_public_key: &str,
+    ) -> Result<(), Error> {
+        let key = PublicKey::from_openssh(openssh_public_key.trim())
+            .map_err(|_| Error::config(format!("the key given for {host} is not a public key")))?;
+        pinned::set(&self.shared.settings.pinned_hosts, host, port, Some(&key))
+    }
+
+    async fn connect_with(&self, target: &Target, keys: KeyChoice) -> Result<Connection, Error> {
+        let shared = &*self.shared;
+        let asker = &Asker { prompter: self.prompter.clone(), label: target.label.clone() };
+        let (bastions, hop) = self.route(target, asker).await?;
+        let mut through = None;
+        let mut chain = String::new();
+        for bastion in &bastions {
+            chain.push_str(&format!("{}:{},", bastion.subject(), bastion.port));
+            through = Some(self.bastion(&chain, bastion, through.as_deref(), &keys, asker).await?);
+        }
+
+        let dialer =
+            Dialer { shared, asker, hop: &hop, through: through.as_deref(), is_bastion: false };
+        let passwords = self.passwords(&hop.user, &hop).configured(target.password.clone());
+        let entered = auth::log_in(&dialer, keys, passwords).await?;
+        let sessions = Sessions::new(entered.link);
+        let elevation =
+            Elevation { shared, asker, target, hop: &hop, login_password: entered.password };
+        let (shell, server_address) = elevation.find(sessions.clone()).await?;
+
+        let pinged = Instant::now();
+        sessions.link.handle.send_ping().await.map_err(|_| sessions.link.lost())?;
+        let login = Login {
+            round_trip: pinged.elapsed(),
+            via_bastion: through.is_some() || hop.proxy_command.is_some(),
+            host_key: sessions.link.fingerprint.clone(),
+            method: entered.method,
+            server_address,
+            user: hop.user,
+            host: hop.host,
+            port: hop.port,
+        };
+        Ok(Connection::new(login, shell))
+    }
+
+    async fn route(&self, target: &Target, asker: &Asker) -> Result<(Vec<Hop>, Hop), Error> {
+        let _slot = self.shared.lookups.acquire().await;
+        let (bastions, node) =
+            config::route(&self.shared.settings.home, Destination::of(target)).await?;
+        for notice in bastions.iter().chain([&node]).flat_map(|hop| &hop.ignored) {
+            let is_news = lock(&self.shared.noticed).insert(notice);
+            if is_news {
+                asker.notice((*notice).to_owned());
+            }
+        }
+        Ok((bastions, node))
+    }
+
+    /// One login serves every node behind a bastion.
+    async fn bastion(
+        &self,
+        chain: &str,
+        hop: &Hop,
+        through: Option<&Link>,
+        node_keys: &KeyChoice,
+        asker: &Asker,
+    ) -> Result<Arc<Link>, Error> {
+        let asked_at = Instant::now();
+        let entry = self.shared.bastions.get(chain);
+        let mut entry = entry.lock().await;
+        match &*entry {
+            Some((Ok(link), _)) if !link.handle.is_closed() => return Ok(link.clone()),
+            // Those who waited for this login share its failure instead of repeating it.
+            Some((Err(error), ended)) if *ended > asked_at => return Err(error.clone()),
+            _ => {}
+        }
+        let dialer = Dialer { shared: &self.shared, asker, hop, through, is_bastion: true };
+        // The node's key may fit and gives nothing away; its password is never tried here.
+        let keys =
+            KeyChoice { extra: node_keys.named.iter().cloned().collect(), ..Default::default() };
+        let entered = auth::log_in(&dialer, keys, self.passwords(chain, hop)).await;
+        let outcome = entered.map(|entered| Arc::new(entered.link));
+        *entry = Some((outcome.clone(), Instant::now()));
+        outcome
+    }
+
+    fn passwords(&self, pool: &str, hop: &Hop) -> Attempts {
+        let pool = self.shared.passwords.get(&format!("Login {pool}"));
+        Attempts::new(pool, SecretKind::Password, hop.subject(), hop.port)
+    }
+}

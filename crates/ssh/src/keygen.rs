@@ -1,0 +1,109 @@
+//! Key pairs on the jump host, and the private files that hold them.
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use russh::keys::ssh_key::LineEnding;
+use russh::keys::{Algorithm, PrivateKey, PublicKey, decode_secret_key, key::safe_rng};
+use tempfile::NamedTempFile;
+
+use crate::Error;
+
+/// Returns the public line of the key at `path`, first making an Ed25519 pair if there is none.
+pub fn ensure_key(path: &Path) -> Result<String, Error> {
+    if let Some(line) = public_key(path)? {
+        return Ok(line);
+    }
+    generate(path).map_err(|error| Error::file(path, error))?;
+    public_key(path)?.ok_or_else(|| Error::file(path, "it is a link to nothing"))
+}
+
+/// The public line of the private key at `path`, or `None` if there is no such file.
+pub fn public_key(path: &Path) -> Result<Option<String>, Error> {
+    let text = match fs::read_to_string(path) {
+        Ok(text) => text,
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        Err(error) => return Err(Error::file(path, error)),
+    };
+    let key = public_half(path, &text)
+        .ok_or_else(|| Error::file(path, "it is not a private key in a known format"))?;
+    key.to_openssh().map(Some).map_err(|error| Error::file(path, error))
+}
+
+/// Works without a passphrase: OpenSSH's format keeps the public half in the clear.
+pub(crate) fn public_half(path: &Path, private_text: &str) -> Option<PublicKey> {
+    PrivateKey::from_openssh(private_text)
+        .ok()
+        .or_else(|| decode_secret_key(private_text, None).ok())
+        .map(|key| key.public_key().clone())
+        .or_else(|| PublicKey::read_openssh_file(with_suffix(path, ".pub")).ok())
+}
+
+pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// Makes the folder of `path` if it is missing, for its owner alone.
+pub(crate) fn private_folder_of(path: &Path) -> io::Result<&Path> {
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    Ok(folder)
+}
+
+/// A complete file of mode 0600, ready to be renamed to `path`.
+pub(crate) fn staged(path: &Path, content: &str) -> io::Result<NamedTempFile> {
+    let mut file = NamedTempFile::new_in(private_folder_of(path)?)?;
+    file.write_all(content.as_bytes())?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+fn generate(path: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    let mut key = PrivateKey::random(&mut safe_rng(), Algorithm::Ed25519)?;
+    key.set_comment("kubewright");
+    match staged(path, &key.to_openssh(LineEnding::LF)?)?.persist_noclobber(path) {
+        Ok(_) => {}
+        // Another run was first, and its key is the one to use.
+        Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => return Ok(()),
+        Err(failed) => return Err(failed.error.into()),
+    }
+    let public = with_suffix(path, ".pub");
+    staged(&public, &format!("{}\n", key.public_key().to_openssh()?))?.persist(&public)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn racing_callers_agree_on_one_private_key() {
+        let home = tempfile::tempdir().unwrap();
+        let path = home.path().join(".ssh/id");
+        assert_eq!(public_key(&path).unwrap(), None);
+        let lines: Vec<String> = std::thread::scope(|scope| {
+            let racers: Vec<_> = (0..8).map(|_| scope.spawn(|| ensure_key(&path))).collect();
+            racers.into_iter().map(|racer| racer.join().unwrap().unwrap()).collect()
+        });
+        let published = fs::read_to_string(home.path().join(".ssh/id.pub")).unwrap();
+        assert!(lines.iter().all(|line| line == published.trim_end()), "{lines:?}");
+        let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+        assert_eq!((mode(&path), mode(&home.path().join(".ssh"))), (0o600, 0o700));
+        assert_eq!(fs::read_dir(home.path().join(".ssh")).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn a_file_that_is_no_key_is_left_alone() {
+        let home = tempfile::tempdir().unwrap();
+        let path = home.path().join("id");
+        fs::write(&path, "notes").unwrap();
+        assert!(ensure_key(&path).unwrap_err().to_string().contains("not a private key"));
+        assert_eq!(fs::read_to_string(&path).unwrap(), "notes");
+    }
+}

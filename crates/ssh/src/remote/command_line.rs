@@ -1,0 +1,136 @@
+//! The one line that the login shell sees.
+//!
+//! It holds no script, only a loader that becomes root, prints a mark on both streams and reads
+//! the script from stdin. Any shell can pass it on, for it has no backslash, newline or `!`.
+
+use crate::{Become, Error, quote};
+
+const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// The way from the login user to the user that a script runs as.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Path {
+    /// `None` stays the login user.
+    pub tool: Option<Become>,
+    pub asks_password: bool,
+    pub needs_terminal: bool,
+}
+
+/// Words that cannot occur by chance in the output of rc files, sudo or su.
+pub(crate) struct Marks(String);
+
+impl Marks {
+    pub fn new() -> Self {
+        let mut random = [0; 8];
+        let _a_fixed_mark_works_too = aws_lc_rs::rand::fill(&mut random);
+        Self(format!("kubewright-{}", hex::encode(random)))
+    }
+
+    /// On stderr, once the login shell has had its say.
+    pub fn started(&self) -> String {
+        format!("{} started\n", self.0)
+    }
+
+    /// On both streams, before the script. The loader spells it differently, because sudo quotes
+    /// the loader in its complaints.
+    pub fn ready(&self) -> String {
+        format!("{} ready\n", self.0)
+    }
+
+    pub fn prompt(&self, tool: Option<Become>) -> String {
+        match tool {
+            Some(Become::Su) => "assword:".into(),
+            _ => format!("{}-password", self.0),
+        }
+    }
+
+    /// The loader runs only what begins and ends with the mark: never a script that was cut short,
+    /// nor a password that sudo left unread.
+    pub fn frame(&self, script: &str, host: &str) -> Result<Vec<u8>, Error> {
+        if script.contains('\0') {
+            let reason = "the script holds a NUL character".into();
+            return Err(Error::Input { host: host.into(), reason });
+        }
+        Ok(format!(": {mark};{script}\n#{mark}", mark = self.0).into_bytes())
+    }
+}
+
+pub(crate) fn build(path: Path, marks: &Marks, framed_length: usize) -> String {
+    let mark = &marks.0;
+    let loader = format!(
+        "export LC_ALL=C PATH={PATH} HOME=/root; umask 022; cd /; \
+         echo {mark} \"ready\" >&2; echo {mark} \"ready\"; \
+         kubewright_script=$(dd bs={framed_length} count=1 iflag=fullblock 2>/dev/null); \
+         case $kubewright_script in \": {mark};\"*\"#{mark}\") eval \"$kubewright_script\";; \
+         *) echo The script arrived incomplete. >&2; exit 125;; esac"
+    );
+    let mut shell = format!("/bin/sh -c {}", quote(&loader));
+    if path.needs_terminal {
+        // The terminal is for sudo alone: a script must not prompt on it or be hung up with it.
+        shell = format!("setsid -w {shell}");
+    }
+    let mut command = match (path.tool, path.asks_password) {
+        (None, _) => shell,
+        (Some(Become::Sudo), false) => format!("sudo -k -n -- {shell}"),
+        (Some(Become::Sudo), true) => {
+            format!("sudo -k -S -p {} -- {shell}", marks.prompt(path.tool))
+        }
+        (Some(Become::Su), _) => {
+            format!("su -s /bin/sh -c {} root", quote(&format!("exec {shell}")))
+        }
+    };
+    if path.needs_terminal {
+        // A terminal from sshd would merge the streams and mangle binary input. This one only
+        // exists, while the streams go round it.
+        let inner = format!("exec {command} <&3 >&4 2>&5 3<&- 4>&- 5>&-");
+        command = format!(
+            "env SHELL=/bin/sh script -qec {} /dev/null 3<&0 4>&1 5>&2 </dev/null >/dev/null",
+            quote(&inner)
+        );
+    }
+    let as_user =
+        format!("export LC_ALL=C PATH=$PATH:{PATH}; echo {mark} started >&2; exec {command}");
+    format!("exec /bin/sh -c {}", quote(&as_user))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    fn load(marks: &Marks, length: usize, stdin: &[u8]) -> (Option<i32>, String) {
+        let mut shell = Command::new("sh")
+            .args(["-c", &build(Path::default(), marks, length)])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        shell.stdin.take().unwrap().write_all(stdin).unwrap();
+        let output = shell.wait_with_output().unwrap();
+        let stdout = String::from_utf8(output.stdout).unwrap();
+        (output.status.code(), stdout.replace(&marks.ready(), ""))
+    }
+
+    #[test]
+    fn the_loader_runs_a_whole_script_and_nothing_else() {
+        let marks = Marks::new();
+        let script = marks.frame("echo ran; cat", "node").unwrap();
+        let length = script.len();
+        let whole = [&script[..], b"input"].concat();
+        assert_eq!(load(&marks, length, &whole), (Some(0), "ran\ninput".into()));
+        assert_eq!(load(&marks, length, &script[..length - 1]), (Some(125), String::new()));
+        let after_password = [b"echo password\n", &script[..]].concat();
+        assert_eq!(load(&marks, length, &after_password), (Some(125), String::new()));
+    }
+
+    #[test]
+    fn no_line_holds_what_login_shells_disagree_on() {
+        for tool in [None, Some(Become::Sudo), Some(Become::Su)] {
+            let path = Path { tool, asks_password: true, needs_terminal: true };
+            assert!(!build(path, &Marks::new(), 1).contains(['\\', '\n', '!']));
+        }
+    }
+}
