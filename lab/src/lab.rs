@@ -168,6 +168,10 @@ impl Lab {
             .env("HOME", paths::home())
             .env("PATH", host::search_path());
         command.env("USER", "root").env("LOGNAME", "root").env_remove("SSH_AUTH_SOCK");
+        // No proxy can be reached from here.
+        for name in ["http_proxy", "https_proxy", "all_proxy"] {
+            command.env_remove(name).env_remove(name.to_uppercase());
+        }
         command.envs(ACCOUNTS.map(|account| (account.variable, account.password)));
         command
     }

@@ -1,6 +1,7 @@
 //! Real nodes on one Linux machine: Debian with systemd and sshd under runc, on a network with no way out.
 //!
-//! [`Lab`] is the set of nodes and their jump host. `docs/lab.md` is the manual.
+//! [`Lab`] is the set of nodes and their jump host. [`harness`] runs the product in it.
+//! `docs/lab.md` is the manual.
 
 #[macro_use]
 mod process;
@@ -8,6 +9,7 @@ mod process;
 mod cgroups;
 mod cluster_file;
 mod files;
+pub mod harness;
 pub mod host;
 mod lab;
 mod network;

@@ -14,6 +14,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use crate::cargo::{self, TestProgram, succeed};
 
 const SSH_TEST_NEEDS: &[host::Need] = &[
+    ("/usr/lib/x86_64-linux-gnu/security/pam_oath.so", "libpam-oath"),
     ("fish", "fish"),
     ("ip", "iproute2"),
     ("ssh", "openssh-client"),

@@ -14,6 +14,7 @@ use anyhow::{Result, ensure};
 
 pub(crate) use debian::{SUITE, program};
 pub use images::BUSYBOX_IMAGE;
+pub(crate) use kubernetes::kubernetes_programs;
 pub(crate) use mirror::{kubernetes_path, mirror};
 pub(crate) use offline::{IMAGE_ARCHIVE, offline};
 pub(crate) use registry::registry_storage;

@@ -1,0 +1,25 @@
+#!/bin/sh
+# Prints "KIND NAME<tab>STATE" for all that a run which changes nothing must leave alone.
+set -eu
+
+# A reload keeps a unit's main process, but leaves a time in ExecReload.
+for unit in chrony containerd haproxy keepalived kubelet ssh; do
+    printf 'unit %s\t%s\n' "$unit" "$(systemctl show --value -p MainPID -p ExecReload "$unit" | tr '\n' ' ')"
+done
+
+if [ -S /run/containerd/containerd.sock ]; then
+    tasks=$(ctr --namespace k8s.io tasks list)
+    echo "$tasks" | while read -r id pid status; do
+        [ "$status" = RUNNING ] || continue
+        # kubelet names this link after the pod and the container; a sandbox has none.
+        link=$(find /var/log/containers -name "*-$id.log" -printf %f)
+        printf 'container %s\t%s\n' "${link:-sandbox-$id}" "$pid"
+    done
+fi
+
+for path in /etc /opt /usr/local /root/.ssh /root/.kube /home/*/.ssh /var/lib/kubewright \
+    /var/lib/kubelet/config.yaml /var/lib/dpkg/status; do
+    [ -e "$path" ] || continue
+    # Every run takes the run lock.
+    find "$path" ! -type d ! -path '/var/lib/kubewright/*lock*' -printf 'file %p\t%T+ inode %i mode %m\n'
+done
