@@ -1,1 +1,25 @@
+//! The cluster file: text becomes a [`Draft`], and a draft without errors becomes a cluster.
+//!
+//! To add a key, give it a field in `draft.rs`, a line in `keys.rs`, a rule under `check/` and a
+//! row in `docs/cluster-file.md`.
 
+mod check;
+mod draft;
+mod edit;
+mod field;
+mod file;
+mod import;
+mod keys;
+mod problem;
+mod yaml;
+
+pub use draft::*;
+pub use file::{Loaded, decode, load, read_text, save};
+pub use import::{Imported, draft_from_live, import_bytes, import_file, import_text};
+pub use kubewright_model::Severity;
+pub use problem::Problem;
+
+/// The largest file that is read.
+pub const MAX_BYTES: usize = 5_000_000;
+/// The most nodes that Kubernetes supports in one cluster.
+pub const MAX_NODES: usize = 5_000;

@@ -1,0 +1,138 @@
+//! A cluster file as the user wrote it. Any part may be missing or wrong; empty text means "not set".
+
+use std::collections::BTreeMap;
+
+use crate::Problem;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Draft {
+    pub name: String,
+    pub kubernetes: KubernetesDraft,
+    pub ssh: SshDraft,
+    pub nodes: Vec<NodeDraft>,
+    pub vip: VipDraft,
+    pub endpoint: String,
+    pub network: NetworkDraft,
+    pub trust: TrustDraft,
+    pub bundle: Vec<String>,
+    pub repositories: RepositoriesDraft,
+    pub packages: Vec<String>,
+    pub registries: BTreeMap<String, RegistryDraft>,
+    pub ntp: Vec<String>,
+    pub ignore: Vec<String>,
+    /// Keys of the text that no field holds. Saving keeps them, so checking reports them.
+    pub unread: Vec<Problem>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct KubernetesDraft {
+    pub version: String,
+    pub image_repository: String,
+    pub api_port: String,
+    pub cert_sans: Vec<String>,
+    pub patches: Vec<serde_json::Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SshDraft {
+    pub user: String,
+    pub port: String,
+    pub identity_file: String,
+    pub proxy_jump: String,
+    pub password: CredentialDraft,
+    /// The key `become`: `sudo` or `su`.
+    pub become_method: String,
+    pub become_password: CredentialDraft,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CredentialDraft {
+    pub env: String,
+    pub file: String,
+    /// The text has the secret itself here. It is never kept.
+    pub literal: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodeDraft {
+    pub name: String,
+    pub address: String,
+    /// `control-plane` or `worker`.
+    pub role: String,
+    pub cluster_address: String,
+    pub interface: String,
+    pub labels: BTreeMap<String, String>,
+    pub taints: Vec<String>,
+    pub ssh: SshDraft,
+    /// As [`Draft::unread`], with paths from this node, so that they move and go with it.
+    pub unread: Vec<Problem>,
+}
+
+impl NodeDraft {
+    pub fn new(name: &str, address: &str, role: kubewright_model::Role) -> Self {
+        Self {
+            name: name.into(),
+            address: address.into(),
+            role: role.to_string(),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        self.role == "control-plane"
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct VipDraft {
+    pub address: String,
+    pub port: String,
+    pub interface: String,
+    pub router_id: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NetworkDraft {
+    pub pod_subnet: String,
+    pub service_subnet: String,
+    pub domain: String,
+    /// `iptables`, `ipvs` or `nftables`.
+    pub proxy_mode: String,
+    pub cni: CniDraft,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CniDraft {
+    /// `routed`, `flannel`, `none`, or `manifest`, which takes the path below.
+    pub kind: String,
+    pub manifest: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TrustDraft {
+    pub node_to_node: bool,
+    pub root_login: bool,
+    pub disable_password_login: bool,
+    pub write_ssh_config: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RepositoriesDraft {
+    pub kubernetes: RepositoryDraft,
+    pub extra: Vec<RepositoryDraft>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RepositoryDraft {
+    pub url: String,
+    pub suite: String,
+    pub components: Vec<String>,
+    pub key: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RegistryDraft {
+    pub mirrors: Vec<String>,
+    pub ca: String,
+    pub plain_http: bool,
+}

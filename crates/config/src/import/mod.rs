@@ -1,0 +1,203 @@
+//! Node lists and inventories, as admins have them, made into drafts.
+//!
+//! Each format's reader only says what its source says. `finish` then proposes what is missing,
+//! and holds every row to the rules of the cluster file.
+
+mod ansible;
+mod finish;
+mod installers;
+mod lines;
+mod live;
+mod ranges;
+mod table;
+mod words;
+
+use std::path::Path;
+
+pub use live::draft_from_live;
+pub(crate) use words::role_named;
+
+use crate::{
+    Draft, MAX_NODES, NodeDraft, Problem,
+    check::too_many_nodes,
+    file::{check_size, decode, read_text},
+    yaml::{self, Yaml},
+};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Imported {
+    pub draft: Draft,
+    /// Every guess, and everything that was left out. Lines are those of the source.
+    pub notes: Vec<Problem>,
+}
+
+pub fn import_text(text: &str) -> Result<Imported, Vec<Problem>> {
+    read(text, &Surroundings::default())?.finish()
+}
+
+pub fn import_bytes(bytes: &[u8]) -> Result<Imported, Vec<Problem>> {
+    import_text(&decode(bytes)?)
+}
+
+/// Also reads the `group_vars` and `host_vars` beside an Ansible inventory, and its playbook's `vars`.
+pub fn import_file(path: &Path, playbook: Option<&Path>) -> Result<Imported, Vec<Problem>> {
+    read(&read_text(path)?, &Surroundings { folder: path.parent(), playbook })?.finish()
+}
+
+impl Draft {
+    /// Adds the nodes of pasted text, proposing names and roles that suit the nodes already here.
+    /// Returns the notes. On failure, nothing is added.
+    pub fn add_nodes(&mut self, text: &str) -> Result<Vec<Problem>, Vec<Problem>> {
+        read(text, &Surroundings::default())?.add_to(self)
+    }
+}
+
+#[derive(Default)]
+struct Surroundings<'a> {
+    folder: Option<&'a Path>,
+    playbook: Option<&'a Path>,
+}
+
+/// What a source says.
+#[derive(Default)]
+struct Found {
+    /// Everything but the nodes.
+    settings: Draft,
+    rows: Vec<Row>,
+    notes: Vec<Problem>,
+}
+
+struct Row {
+    line: usize,
+    node: NodeDraft,
+}
+
+impl Found {
+    fn add(&mut self, line: usize, node: NodeDraft) -> Result<(), Problem> {
+        if self.rows.len() == MAX_NODES {
+            return Err(too_many_nodes().at(line));
+        }
+        self.rows.push(Row { line, node });
+        Ok(())
+    }
+
+    fn refuse(&mut self, line: usize, message: impl AsRef<str>) {
+        self.notes.push(Problem::error("", message).at(line));
+    }
+
+    fn warn(&mut self, line: usize, message: impl AsRef<str>) {
+        self.notes.push(Problem::warning("", message).at(line));
+    }
+
+    fn note(&mut self, line: usize, message: impl AsRef<str>) {
+        self.notes.push(Problem::info("", message).at(line));
+    }
+
+    /// Says so once, however many nodes have one.
+    fn leave_out_password(&mut self) {
+        let message =
+            "passwords are not copied; you will be asked, or write {env: NAME} or {file: PATH}";
+        if !self.notes.iter().any(|note| note.path == "ssh.password") {
+            self.notes.push(Problem::warning("ssh.password", message));
+        }
+    }
+
+    /// Carries over another installer's choice of pod network.
+    fn choose_cni(&mut self, plugin: &str) {
+        match plugin {
+            "" => {}
+            "flannel" | "none" => self.settings.network.cni.kind = plugin.to_owned(),
+            _ => {
+                self.settings.network.cni.kind = "manifest".to_owned();
+                let plugin = crate::problem::quoted(plugin);
+                let message = format!(
+                    "{plugin} is not built in; give its manifest, or choose routed or flannel"
+                );
+                self.notes.push(Problem::warning("network.cni", message));
+            }
+        }
+    }
+}
+
+fn read(text: &str, surroundings: &Surroundings<'_>) -> Result<Found, Vec<Problem>> {
+    check_size(text.len())?;
+    // A terminal pastes each newline as a carriage return.
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let documents = if looks_like_yaml(&text) { yaml::read_strictly(&text)? } else { Vec::new() };
+    if let Some(inventory) = documents.iter().find(|document| ansible::is_yaml_inventory(document))
+    {
+        return ansible::read_yaml(inventory, surroundings);
+    }
+    if documents.is_empty() && ansible::is_ini(&text) {
+        return ansible::read_ini(&text, surroundings);
+    }
+    if surroundings.playbook.is_some() {
+        return Err(Problem::error(
+            "",
+            "a playbook goes with an Ansible inventory, and this is not one",
+        )
+        .into());
+    }
+    if let Some(found) = documents.iter().find_map(installers::read) {
+        return Ok(found?);
+    }
+    match documents.iter().find(|document| !is_list_of_lines(document)) {
+        Some(document) if !document.get("nodes").is_null() => cluster_file(&text, document),
+        Some(document) if document.items().iter().any(|play| !play.get("hosts").is_null()) => {
+            Err(Problem::error(
+                "",
+                "this is a playbook; import its inventory, and give the playbook with it",
+            )
+            .into())
+        }
+        Some(document) => {
+            let message =
+                "this YAML is not an Ansible inventory, nor a KubeKey, k0sctl or kubewright file";
+            Err(Problem::error("", message).at(document.line).into())
+        }
+        None => Ok(table::read(&text).unwrap_or_else(|| lines::read(&text))?),
+    }
+}
+
+/// A title such as `Nodes: rack 4` is valid YAML too, so it takes a nested value to be sure.
+fn looks_like_yaml(text: &str) -> bool {
+    let lines: Vec<&str> = text
+        .lines()
+        .filter(|line| !line.trim().is_empty() && !line.trim().starts_with('#'))
+        .collect();
+    let key_of = |line: &str| {
+        let line = line.split(" #").next().unwrap_or_default().trim().trim_start_matches("- ");
+        let key = line.strip_suffix(':').or_else(|| Some(line.split_once(": ")?.0));
+        key.is_some_and(|key| {
+            !key.contains([' ', ',', ';', '\t', '=']) && !key.starts_with(['[', '"'])
+        })
+    };
+    let nests =
+        |pair: &[&str]| key_of(pair[0]) && key_of(pair[1]) && pair[1].starts_with([' ', '\t', '-']);
+    let opens =
+        |first: &&str| first.trim_start().starts_with('{') || first.starts_with("apiVersion:");
+    lines.first().is_some_and(opens) || lines.windows(2).any(nests)
+}
+
+/// Such as `masters:` and `workers:`, each above its addresses.
+fn is_list_of_lines(document: &Yaml) -> bool {
+    let flat =
+        |yaml: &Yaml| yaml.entries().is_empty() && !yaml.items().iter().any(Yaml::is_collection);
+    document.get("apiVersion").is_null()
+        && !document.items().iter().any(Yaml::is_collection)
+        && document.entries().iter().all(|entry| flat(&entry.value))
+}
+
+fn cluster_file(text: &str, document: &Yaml) -> Result<Found, Vec<Problem>> {
+    let mut found = Found { settings: Draft::parse(text)?, ..Found::default() };
+    let lines = yaml::Lines::of(document);
+    for problem in std::mem::take(&mut found.settings.unread) {
+        found.notes.push(Problem { line: lines.find(&problem.path), ..problem });
+    }
+    for (node, written) in
+        std::mem::take(&mut found.settings.nodes).into_iter().zip(document.get("nodes").items())
+    {
+        found.add(written.line, node)?;
+    }
+    Ok(found)
+}
