@@ -1,14 +1,22 @@
 //! Pure rules from evidence to findings.
+//!
+//! A diagnosis has two parts. Its entry in `causes/` says what it means, what to do, and which log
+//! lines give it away; that alone teaches [`explain`]. To detect it on nodes too, write a function in
+//! `rules/` and add it to the table in `rules/mod.rs`.
+//!
+//! Rules do no I/O. One that wants to see something asks the `Inquiry` for a probe and gives up; the
+//! caller of [`diagnose`] collects the probes and calls again.
 
 mod case;
+mod causes;
+mod diagnose;
+mod explain;
+mod inquiry;
+mod pattern;
+mod report;
+mod rules;
+mod symptoms;
 
 pub use case::{Case, Diagnosis, Stage};
-use kubewright_model::Finding;
-
-pub fn diagnose(_case: &Case) -> Diagnosis {
-    Diagnosis::default()
-}
-
-pub fn explain(_text: &str) -> Vec<Finding> {
-    Vec::new()
-}
+pub use diagnose::diagnose;
+pub use explain::explain;

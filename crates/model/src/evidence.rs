@@ -7,6 +7,40 @@ use std::{collections::BTreeMap, net::Ipv4Addr};
 pub enum Probe {
     /// `Key=value` lines of `systemctl show`.
     UnitState { unit: String },
+    /// What the unit has said since it was last started; if it is running, only in the last minute.
+    Journal { unit: String },
+    /// The end of the newest log of the pods in kube-system whose names start with `pod`.
+    PodLog { pod: String },
+    /// `PID NAME UNIT` for each process of the cluster's own programs.
+    Processes,
+    /// `PID NAME`, only `PID` if that process is dead, or nothing if there is no file.
+    PidFile { path: String },
+    /// `OWNER MODE PATH` for the path and each directory above it, or nothing if it is absent.
+    Ownership { path: String },
+    /// `NAME=VALUE` for the sysctls that matter, leaving out those that do not exist.
+    Sysctls,
+    /// `SOURCE TARGET TYPE` for each filesystem that is commented out in /etc/fstab and not listed again.
+    CommentedMounts,
+    /// `locked PID NAME` and `interrupted FILE`.
+    Dpkg,
+    /// `plugin STATUS` for each CRI plugin, `KEY = VALUE` for chosen settings, and `error TEXT`.
+    Containerd,
+    /// `NAMESPACE IMAGE`.
+    Images,
+    /// Chosen `key: value` lines of the kubelet's configuration, or nothing if it has none.
+    KubeletConfig,
+    /// `image NAME` and `flag --NAME=VALUE` for chosen parts of the static pods.
+    Manifests,
+    /// `PATH BASE64` for each certificate in DER, or for the CA of a kubeconfig.
+    Certificates,
+    /// `bind ADDRESS`, `server ADDRESS`, and `error TEXT` if the configuration is invalid.
+    Haproxy,
+    /// Chosen lines of the configuration, with a short digest in place of the password.
+    Keepalived,
+    /// `config FILE`, `type PLUGIN` for the first of them, and `plugin PATH`.
+    Cni,
+    /// The lines of `etcdctl member list`, asked of this node's etcd.
+    EtcdMembers,
     /// The hardware address that answers ARP for `address`, or nothing.
     AddressHolder { address: Ipv4Addr },
     /// `open`, `refused`, `unreachable` or `timeout`.

@@ -58,3 +58,29 @@ pub enum Action {
     /// Pins a changed SSH host key. The only action that needs no login.
     TrustHostKey { host: String, port: u16, key: String },
 }
+
+impl Action {
+    /// What it comes to, for the admin to read before agreeing.
+    pub fn commands(&self) -> Vec<String> {
+        match self {
+            Self::RerunStep { step } => {
+                vec![format!("run the `{step}` step of apply; `kubewright plan` shows its changes")]
+            }
+            Self::RestartUnit { unit } => ["unmask", "enable", "restart"]
+                .map(|verb| format!("systemctl {verb} {unit}"))
+                .into(),
+            Self::ConfigurePackages => vec!["dpkg --configure -a".into()],
+            Self::ResetNode => vec![
+                "copy /etc/kubernetes and /var/lib/etcd to a dated backup".into(),
+                "kubeadm reset --force".into(),
+            ],
+            Self::RenewIdentity { host_keys } => {
+                let keys = host_keys.then(|| "replace /etc/ssh/ssh_host_* by ssh-keygen -A".into());
+                ["write a new /etc/machine-id".into()].into_iter().chain(keys).collect()
+            }
+            Self::TrustHostKey { host, port, .. } => {
+                vec![format!("pin the new host key of {host}:{port}")]
+            }
+        }
+    }
+}

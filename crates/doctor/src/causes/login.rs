@@ -1,0 +1,96 @@
+//! SSH and becoming root.
+
+causes! {
+    SSH_UNREACHABLE "ssh-unreachable" {
+        meaning: "The node does not answer SSH.",
+        check: "A refusal means that sshd is down or on another port; silence means a wrong address, a firewall or a machine that is off.",
+        fix(Safe): "Start the machine or its sshd, or correct `address`, `ssh.port` or `ssh.proxyJump`.",
+        signs: [
+            "ssh: connect to host & refused | timed out | no route to host | unreachable",
+            "ssh: could not resolve hostname",
+        ],
+    }
+    SSH_AUTH_FAILED "ssh-auth-failed" {
+        meaning: "The node accepted none of the keys or passwords that were offered.",
+        check: "`journalctl -u ssh` on the node says why each was turned down.",
+        fix(Safe): "Correct `ssh.user`, `ssh.identityFile` or `ssh.password`.",
+        signs: ["permission denied (publickey | permission denied (password | permission denied, please try again"],
+    }
+    SSH_HOST_KEY_UNKNOWN "ssh-host-key-unknown" {
+        meaning: "The node's SSH host key has not been seen before.",
+        check: "Compare the fingerprint with `ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub` on the node's console.",
+        fix(Trust): "Accept the key when asked, or pass `--accept-new-host-keys`.",
+        signs: ["the authenticity of host & cant be established", "host key is known for & strict checking", "knownhosts: key is unknown"],
+    }
+    SSH_HOST_KEY_CHANGED "ssh-host-key-changed" {
+        meaning: "The node's SSH host key is not the one on record: it was reinstalled, or another machine answers at its address.",
+        check: "Compare the new fingerprint with `ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub` on the node's console.",
+        fix(Trust): "If the fingerprints agree, replace the key on record.",
+        signs: [
+            "remote host identification has changed",
+            "host key for & has changed | differs from the key | does not match",
+            "host key mismatch | knownhosts: key mismatch | badhostkeyexception | hostkeymismatch",
+            "offending & key & known_hosts",
+        ],
+    }
+    SSH_TOO_MANY_AUTH_FAILURES "ssh-too-many-auth-failures" {
+        meaning: "sshd hung up after too many keys were offered, before the right one had its turn.",
+        check: "Count the keys in `ssh-add -l` against `MaxAuthTries` on the node.",
+        fix(Safe): "Name the key in `ssh.identityFile`, or set `IdentitiesOnly yes`.",
+        signs: ["too many authentication failures", "maximum authentication attempts exceeded"],
+    }
+    SSH_AUTHORIZED_KEYS_PERMISSIONS "ssh-authorized-keys-permissions" {
+        meaning: "sshd ignores authorized_keys because others can write to it or to a directory above it.",
+        check: "`namei -l ~/.ssh/authorized_keys` on the node shows the owner and mode of each level.",
+        fix(Safe): "Run `chmod go-w ~ ~/.ssh ~/.ssh/authorized_keys` on the node, and give all three to the user.",
+        signs: ["bad ownership or modes", "could not open & authorized keys | authorized_keys & permission denied"],
+    }
+    SSH_NOISY_SHELL_RC "ssh-noisy-shell-rc" {
+        meaning: "A shell start-up file prints text in sessions that have no terminal, which corrupts file transfers.",
+        check: "`ssh NODE true` should print nothing.",
+        fix(Safe): "Make the start-up file print only when the shell is interactive.",
+        signs: [
+            "received message too long | remote shell produces no output | is your shell clean",
+            "sftp | ssh & packet too long | garbage packet received",
+        ],
+    }
+    SSH_MAX_SESSIONS "ssh-max-sessions" {
+        meaning: "sshd refuses further sessions or connections because a limit was reached.",
+        check: "`sshd -T` prints `maxsessions` and `maxstartups`.",
+        fix(Safe): "Raise `MaxSessions` or `MaxStartups` on the node or the bastion, or run fewer things at once.",
+        signs: [
+            "session open refused by peer | error: no more sessions | maxstartups | maxsessions",
+            "administratively prohibited | rejected: connect failed & open failed",
+        ],
+    }
+    SUDO_REQUIRETTY "sudo-requiretty" {
+        meaning: "sudo is set to work only on a terminal.",
+        check: "`sudo -n true` works under `ssh -tt` and fails without it.",
+        fix(Trust): "Add `Defaults:USER !requiretty` to sudoers, or log in as root.",
+        signs: ["must have a tty to run sudo"],
+    }
+    SUDO_NEEDS_PASSWORD "sudo-needs-password" {
+        meaning: "sudo wants a password and got none, or a wrong one.",
+        check: "`sudo -n true` fails with and without a terminal.",
+        fix(Trust): "Give the password when asked or through `ssh.password`, or grant the user NOPASSWD.",
+        signs: [
+            "sudo & a password is required | terminal is required | no tty present | no password was provided | incorrect password attempt | interactive authentication is required",
+            "missing sudo password | incorrect sudo password | passwordless sudo",
+        ],
+    }
+    SUDO_NOT_ALLOWED "sudo-not-allowed" {
+        meaning: "The user cannot become root.",
+        check: "`sudo -l` on the node lists what the user may run.",
+        fix(Trust): "Add the user to sudoers, set `ssh.become: su`, or log in as root.",
+        signs: ["is not in the sudoers file | may not run sudo on", "sorry, user & is not allowed to execute"],
+    }
+    TMP_NOEXEC "tmp-noexec" {
+        meaning: "A program in a temporary directory cannot run because that filesystem is mounted noexec.",
+        check: "`findmnt -T /tmp` shows the mount options.",
+        fix(Safe): "Hand the script to its interpreter, or point TMPDIR at another directory.",
+        signs: [
+            "/tmp/ & permission denied & unable to execute | fork/exec | cant exec | cannot execute | bad interpreter | sh: | exec of | execve | env:",
+            "/tmp & noexec | failed to map segment",
+        ],
+    }
+}

@@ -1,0 +1,76 @@
+//! Whether the nodes, the live cluster and the cluster file agree.
+
+causes! {
+    FOREIGN_CLUSTER "foreign-cluster" {
+        meaning: "The node belongs to a cluster that this file does not describe, or to this one under another name.",
+        check: "Read the record in /var/lib/kubewright, and `server` in /etc/kubernetes/kubelet.conf.",
+        fix(Destructive): "Correct the cluster's name, or the node's name or address. If its present cluster is truly unwanted, run `kubeadm reset` on it yourself.",
+    }
+    RECORD_TOO_NEW "record-too-new" {
+        meaning: "A newer kubewright has managed this node.",
+        check: "Read `version` in the record in /var/lib/kubewright.",
+        fix(Safe): "Use the newer kubewright.",
+    }
+    CLUSTER_CA_CHANGED "cluster-ca-changed" {
+        meaning: "The node trusts another cluster CA than the control plane has: the control plane was rebuilt, or these are two clusters.",
+        check: "Compare `sha256sum /etc/kubernetes/pki/ca.crt` on the two.",
+        fix(Trust): "Decide which cluster is wanted. To move the node to the control plane's, run `kubeadm reset` on it and then `kubewright apply`.",
+        signs: ["kubelet & x509: certificate signed by unknown authority & /api/v1 | /apis/ & !/v2/"],
+    }
+    CONTROL_PLANE_LOST "control-plane-lost" {
+        meaning: "Workers are members of a cluster of which no listed control plane has any trace.",
+        check: "`server` in a worker's /etc/kubernetes/kubelet.conf says where its control plane was.",
+        fix(Destructive): "List the real control planes in the file, or restore one from a backup. To start afresh, reset the workers first.",
+    }
+    ROLE_CHANGED "role-changed" {
+        meaning: "The file gives a member another role than it has.",
+        check: "Run `kubectl get nodes`.",
+        fix(Safe): "Put the role back. To change it, take the node out of the cluster and add it again.",
+    }
+    CLUSTER_VERSION_DIFFERS "cluster-version-differs" {
+        meaning: "The file names another Kubernetes version than the cluster runs, and `apply` does not upgrade.",
+        check: "Run `kubectl -n kube-system get configmap kubeadm-config -o yaml`.",
+        fix(Safe): "Set `kubernetes.version` to the running version. Upgrade with kubeadm first if you want another.",
+    }
+    CLUSTER_SETTINGS_DIFFER "cluster-settings-differ" {
+        meaning: "The file changes a setting that was fixed when the cluster was created.",
+        check: "Run `kubectl -n kube-system get configmap kubeadm-config -o yaml`.",
+        fix(Safe): "Put the running value back in the file. Changing it takes a reset and a new build.",
+    }
+    NO_CONTROL_PLANE_ENDPOINT "no-control-plane-endpoint" {
+        meaning: "The cluster was created without a shared endpoint, so it cannot take another control plane.",
+        check: "The kubeadm-config ConfigMap has no `controlPlaneEndpoint`.",
+        fix(Disruptive): "Add the node as a worker, or build the cluster again with `vip` or `endpoint`.",
+        signs: ["stable controlplaneendpoint"],
+    }
+    TWO_CONTROL_PLANES "two-control-planes" {
+        meaning: "With two control planes, losing either one stops the cluster.",
+        check: "etcd needs more than half of its members.",
+        fix(Safe): "Use three control planes.",
+    }
+    NODE_NOT_IN_FILE "node-not-in-file" {
+        meaning: "The cluster has a node that the file does not list. kubewright leaves it alone.",
+        check: "Run `kubectl get nodes`.",
+        fix(Safe): "Add it to the file, or drain it and delete it from the cluster.",
+    }
+    NODE_LISTED_TWICE "node-listed-twice" {
+        meaning: "Two entries in the file lead to one machine or one cluster address.",
+        check: "Compare their `address` and `clusterAddress`.",
+        fix(Safe): "Correct or remove one of them.",
+    }
+    DUPLICATE_NODE_NAME "duplicate-node-name" {
+        meaning: "The cluster already has a working node of this name.",
+        check: "`kubectl get node NAME -o wide` shows whether it is this machine or another.",
+        fix(Disruptive): "Rename the new node, or delete the old Node object if its machine is gone.",
+        signs: ["a node with name & already exists", "delete the existing node or change the name", "duplicate hostname | hostname is not unique"],
+    }
+    LEFTOVER_KUBEADM_STATE "leftover-kubeadm-state" {
+        meaning: "An earlier init or join left its files behind, and kubeadm will not run over them.",
+        check: "First see whether /etc/kubernetes/admin.conf reaches a cluster that you want to keep.",
+        fix(Destructive): "Back up /etc/kubernetes and /var/lib/etcd, run `kubeadm reset` on that node alone, and try again.",
+        signs: [
+            "fileavailable--etc-kubernetes | diravailable--etc-kubernetes",
+            "/etc/kubernetes/ & already exists | exists already | is not empty",
+        ],
+    }
+}

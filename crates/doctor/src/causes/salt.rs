@@ -1,0 +1,56 @@
+//! Salt, which only `explain` knows about.
+
+causes! {
+    SALT_MASTER_KEY_CHANGED "salt-master-key-changed" {
+        meaning: "The Salt master presents another key than the minion has cached.",
+        check: "Compare `salt-key -F master` with the fingerprint of /etc/salt/pki/minion/minion_master.pub.",
+        fix(Trust): "If the master's key is the right one, move minion_master.pub aside and restart the minion.",
+        signs: [
+            "the master key has changed",
+            "salt master & public key did not authenticate",
+            "payload signature did not validate | does not match the authenticating masters key",
+            "salt | sign_in & invalid signature",
+        ],
+    }
+    SALT_MASTER_KEY_CACHE_CORRUPT "salt-master-key-cache-corrupt" {
+        meaning: "The minion's copy of the master's key is empty or damaged.",
+        check: "/etc/salt/pki/minion/minion_master.pub is not a whole PEM key.",
+        fix(Trust): "Replace it with a verified copy of master.pub and restart the minion.",
+        signs: ["invalid master key", "rsa key format is not supported", "salt | minion_master.pub & could not deserialize key | unable to load pem | invalidkeyerror | no start line"],
+    }
+    SALT_MINION_KEY_DENIED "salt-minion-key-denied" {
+        meaning: "The master already has another key for this minion's id: the minion was rebuilt or cloned.",
+        check: "`salt-key -L` lists the id as both accepted and denied.",
+        fix(Trust): "Compare fingerprints, delete the old key, restart the minion and accept the new one.",
+        signs: ["the public keys did not match | keys in pending did not match", "has rejected this minions public key"],
+    }
+    SALT_MINION_KEY_REJECTED "salt-minion-key-rejected" {
+        meaning: "Someone rejected this minion's key on the master.",
+        check: "`salt-key -L` lists the id as rejected.",
+        fix(Trust): "Find out why; then run `salt-key -a ID --include-rejected`.",
+        signs: ["has rejected this minions public key", "public key rejected for", "salt-minion & status=77"],
+    }
+    SALT_MINION_KEY_PENDING "salt-minion-key-pending" {
+        meaning: "The minion's key is waiting to be accepted.",
+        check: "`salt-key -L` lists the id as unaccepted.",
+        fix(Trust): "Compare fingerprints, then run `salt-key -a ID`.",
+        signs: ["has cached the public key for this node | has the minion key been accepted | waiting for minion key to be accepted", "authentication failed from host & pending"],
+    }
+    SALT_CRYPTO_LIBRARY_BROKEN "salt-crypto-library-broken" {
+        meaning: "Salt's Python cannot load its cryptography library.",
+        check: "Run `salt-call --versions-report`.",
+        fix(Disruptive): "Reinstall the library, or use Salt's onedir packages.",
+        signs: [
+            "no module named crypto | no module named m2crypto",
+            "nameerror & name rsa | name aes | name pkcs1 | name serialization | name hashes | name cryptography",
+            "unable to locate openssl libcrypto | cannot load native module crypto",
+            "importerror | oserror | attributeerror & libcrypto | cryptography | m2crypto | cryptodome",
+        ],
+    }
+    SALT_MASTER_UNRESOLVABLE "salt-master-unresolvable" {
+        meaning: "The minion cannot resolve its master's name, which is `salt` unless set.",
+        check: "Run `getent hosts NAME` on the minion.",
+        fix(Safe): "Set `master` in the minion's configuration, or add the name to DNS or /etc/hosts.",
+        signs: ["master hostname & not found", "dns lookup & of & failed & salt | connection check", "master address & could not be resolved", "no master could be resolved"],
+    }
+}

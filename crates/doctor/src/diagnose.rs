@@ -1,0 +1,132 @@
+//! Runs the rules that fit a case, and weighs what they find against a failure's own words.
+
+use kubewright_model::{Failure, Severity, TaskId};
+
+use crate::{
+    Case, Diagnosis, Stage,
+    causes::{self, Cause, LEFTOVER_KUBEADM_STATE, NOT_EXAMINED, UNEXPLAINED_FAILURE},
+    explain::Log,
+    inquiry::Inquiry,
+    report::{Report, arrange},
+    rules::{self, Check, RULES},
+};
+
+pub fn diagnose(case: &Case) -> Diagnosis {
+    let inquiry = Inquiry::new(*case);
+    let (reports, settled) = run_rules(&inquiry);
+    let mut reports: Vec<Report> =
+        merge(reports).into_iter().map(|report| rules::offer_steps(&inquiry, report)).collect();
+    if let Stage::Failed { task, failure } = case.stage {
+        reports = weigh(reports, &settled, task, failure);
+    }
+    reports.extend(inquiry.unavailable.take().into_iter().map(|(node, why)| {
+        Report::of(NOT_EXAMINED).on(&node).severity(Severity::Warning).quoting([why])
+    }));
+    let ignored = case.cluster.map_or(&[][..], |cluster| &cluster.ignore);
+    for report in reports.iter_mut().filter(|report| ignored.contains(&report.id)) {
+        if report.guards_data {
+            report.evidence.push("This finding protects data, so `ignore` does not apply.".into());
+        } else {
+            report.severity = Severity::Info;
+        }
+    }
+    Diagnosis { findings: arrange(reports), probes: inquiry.wanted.take().into_iter().collect() }
+}
+
+/// Also returns the causes on which the failed node's present state has had the last word.
+fn run_rules(inquiry: &Inquiry) -> (Vec<Report>, Vec<&'static Cause>) {
+    let (mut reports, mut settled) = (Vec::new(), Vec::new());
+    for rule in RULES {
+        let mut record = |found: Vec<Report>, settles: bool| {
+            reports.extend(found);
+            if !inquiry.went_without.take() && settles {
+                settled.extend(rule.decides);
+            }
+        };
+        let machines = || inquiry.machines.iter().filter(|m| rule.scope.covers(inquiry, m));
+        match rule.check {
+            Check::Node(check) => machines().for_each(|machine| {
+                record(Vec::from_iter(check(inquiry, machine)), inquiry.failed_on(machine));
+            }),
+            Check::NodeMany(check) => machines().for_each(|machine| {
+                record(check(inquiry, machine).unwrap_or_default(), inquiry.failed_on(machine));
+            }),
+            Check::Cluster(check) if rule.scope.is_open(inquiry) => {
+                record(check(inquiry).unwrap_or_default(), true);
+            }
+            Check::Cluster(_) => {}
+        }
+    }
+    (reports, settled)
+}
+
+/// Log lines about a cause that is also known otherwise become evidence for it.
+fn merge(reports: Vec<Report>) -> Vec<Report> {
+    let mut merged: Vec<Report> = Vec::new();
+    for report in reports {
+        let twin = merged.iter_mut().find(|known| {
+            (known.is_quoted || report.is_quoted)
+                && known.id == report.id
+                && (known.node == report.node || known.node.is_none())
+        });
+        match twin {
+            Some(known) if report.is_quoted => *known = known.clone().quoting(report.evidence),
+            Some(known) => *known = report.quoting(std::mem::take(&mut known.evidence)),
+            None => merged.push(report),
+        }
+    }
+    merged
+}
+
+/// The failure's text is old by now, so it counts only where the node itself could not decide.
+fn weigh(
+    mut reports: Vec<Report>,
+    settled: &[&Cause],
+    task: &TaskId,
+    failure: &Failure,
+) -> Vec<Report> {
+    let text = format!("{}\n{}", failure.output.join("\n"), failure.message);
+    let log = Log::new(&text);
+    let mut said = log.reports();
+    said.retain(|report| report.severity == Severity::Error);
+    if let Some(id) = &failure.cause {
+        said = vec![named_by(id, failure).quoting(log.most_relevant())];
+    }
+    reports.retain(|report| report.severity == Severity::Error);
+
+    let is_said = |report: &Report| said.iter().any(|other| other.id == report.id);
+    // Every failed init or join leaves state behind; that is its cause only if kubeadm says so.
+    let is_aftermath = |report: &Report| report.cause == LEFTOVER_KUBEADM_STATE && !is_said(report);
+    let (aftermath, mut reports): (Vec<_>, Vec<_>) = reports.into_iter().partition(is_aftermath);
+    reports.sort_by_key(|report| !is_said(report));
+
+    let mut mended = Vec::new();
+    for report in said {
+        match reports.iter_mut().find(|known| known.id == report.id) {
+            Some(known) => *known = known.clone().quoting(report.evidence),
+            None if settled.contains(&report.cause) => {
+                mended
+                    .push(format!("The output suggests {}; the node does not show it.", report.id));
+            }
+            None => reports.push(report.on(&task.node)),
+        }
+    }
+    if reports.is_empty() {
+        let mut report = Report::of(UNEXPLAINED_FAILURE).on(&task.node);
+        report = report.saying(format!("No rule explains why step `{}` failed.", task.step));
+        let suspects: Vec<_> = log.suspects().into_iter().map(|suspect| suspect.cause).collect();
+        let open = suspects.iter().filter(|cause| !settled.contains(cause));
+        let hints = open.take(3).map(|cause| format!("Possibly {}. {}", cause.id, cause.check));
+        reports.push(report.quoting(log.most_relevant()).quoting(mended).quoting(hints));
+    }
+    reports.extend(aftermath);
+    reports
+}
+
+/// The report for a failure that knows its own cause.
+pub fn named_by(id: &str, failure: &Failure) -> Report {
+    let report = Report::of(causes::by_id(id).unwrap_or(UNEXPLAINED_FAILURE));
+    let mut report = report.saying(&failure.message).quoted();
+    report.id = id.to_owned();
+    report
+}

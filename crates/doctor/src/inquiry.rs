@@ -1,0 +1,162 @@
+//! What a rule sees: the case, its machines, and the evidence collected so far.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::{BTreeMap, BTreeSet},
+    net::Ipv4Addr,
+};
+
+use kubewright_model::{Cluster, Facts, LiveCluster, LiveNode, Node, Observation, Probe, TaskId};
+
+use crate::{Case, Stage, causes::Cause, report::Report};
+
+/// A node that was reached.
+pub struct Machine<'a> {
+    pub name: &'a str,
+    pub facts: &'a Facts,
+    /// Its entry in the cluster file, if there is a file.
+    pub node: Option<&'a Node>,
+    pub live: Option<&'a LiveNode>,
+    pub address: Option<Ipv4Addr>,
+    pub is_control_plane: bool,
+    /// Its record names this cluster and this node, so the steps of `apply` may be run on it.
+    pub is_ours: bool,
+}
+
+impl Machine<'_> {
+    pub fn report(&self, cause: &'static Cause, summary: impl Into<String>) -> Report {
+        Report::of(cause).on(self.name).saying(summary)
+    }
+
+    /// Its init or join has succeeded, as far as can be told when something else ran it.
+    pub fn is_member(&self) -> bool {
+        let kube = &self.facts.kube;
+        kube.completed || (self.facts.record.is_none() && kube.kubelet_conf)
+    }
+
+    pub fn holds(&self, address: Ipv4Addr) -> bool {
+        self.facts.interface_holding(address).is_some()
+    }
+
+    pub fn has_static_pod(&self, name: &str) -> bool {
+        self.facts.kube.static_pods.iter().any(|pod| pod.trim_end_matches(".yaml") == name)
+    }
+}
+
+pub struct Inquiry<'a> {
+    pub case: Case<'a>,
+    pub machines: Vec<Machine<'a>>,
+    pub wanted: RefCell<BTreeSet<(String, Probe)>>,
+    /// By node, why some probe could not be run.
+    pub unavailable: RefCell<BTreeMap<String, String>>,
+    /// Set whenever a rule asks for something and goes without.
+    pub went_without: Cell<bool>,
+}
+
+impl<'a> Inquiry<'a> {
+    pub fn new(case: Case<'a>) -> Self {
+        let survey = case.survey;
+        let listed: Vec<(&str, Option<&Node>)> = match case.cluster {
+            Some(cluster) => cluster.nodes.iter().map(|n| (n.name.as_str(), Some(n))).collect(),
+            None => survey.facts.keys().map(|name| (name.as_str(), None)).collect(),
+        };
+        let machine = |(name, node): (&'a str, Option<&'a Node>)| {
+            let facts = survey.facts.get(name)?;
+            let known_as = if node.is_some() { name } else { &facts.hostname };
+            let live = survey.live.as_ref().and_then(|live| live.node(known_as));
+            let record = facts.record.as_ref().zip(case.cluster);
+            Some(Machine {
+                name,
+                facts,
+                node,
+                live,
+                address: node.map_or_else(|| live?.address, |node| survey.address_of(node)),
+                is_control_plane: node.map_or(facts.kube.admin_conf, Node::is_control_plane),
+                is_ours: record.is_some_and(|(r, file)| r.cluster == file.name && r.node == name),
+            })
+        };
+        Self {
+            case,
+            machines: listed.into_iter().filter_map(machine).collect(),
+            wanted: RefCell::default(),
+            unavailable: RefCell::default(),
+            went_without: Cell::new(false),
+        }
+    }
+
+    /// What the probe printed. None if it has not run yet, in which case it is asked for, or cannot.
+    pub fn observe(&self, machine: &Machine<'_>, probe: Probe) -> Option<&'a str> {
+        let key = (machine.name.to_owned(), probe);
+        match self.case.evidence.get(&key) {
+            Some(Observation::Observed(text)) => return Some(text),
+            Some(Observation::Unavailable(why)) => {
+                self.unavailable.borrow_mut().insert(key.0, why.clone());
+            }
+            None => {
+                self.wanted.borrow_mut().insert(key);
+            }
+        }
+        self.went_without.set(true);
+        None
+    }
+
+    pub fn cluster(&self) -> Option<&'a Cluster> {
+        self.case.cluster
+    }
+
+    pub fn live(&self) -> Option<&'a LiveCluster> {
+        self.case.survey.live.as_ref()
+    }
+
+    pub fn machine(&self, name: &str) -> Option<&Machine<'a>> {
+        self.machines.iter().find(|machine| machine.name == name)
+    }
+
+    pub fn control_planes(&self) -> impl Iterator<Item = &Machine<'a>> {
+        self.machines.iter().filter(|machine| machine.is_control_plane)
+    }
+
+    /// Whether nothing can be hiding on a control plane that was not reached.
+    pub fn sees_all_control_planes(&self) -> bool {
+        let listed = self.cluster().map(|cluster| cluster.control_planes().count());
+        listed == Some(self.control_planes().count())
+    }
+
+    pub fn is_preflight(&self) -> bool {
+        matches!(self.case.stage, Stage::Preflight)
+    }
+
+    pub fn is_doctor(&self) -> bool {
+        matches!(self.case.stage, Stage::Doctor)
+    }
+
+    pub fn failed_task(&self) -> Option<&'a TaskId> {
+        match self.case.stage {
+            Stage::Failed { task, .. } => Some(task),
+            Stage::Preflight | Stage::Doctor => None,
+        }
+    }
+
+    pub fn failed_on(&self, machine: &Machine<'_>) -> bool {
+        self.failed_task().is_some_and(|task| task.node == machine.name)
+    }
+}
+
+/// The names of some machines, for a sentence.
+pub fn names<'a, 'b: 'a>(machines: impl IntoIterator<Item = &'a Machine<'b>>) -> String {
+    machines.into_iter().map(|machine| machine.name).collect::<Vec<_>>().join(", ")
+}
+
+/// The value of a `key=value` or `key: value` line, without quotes.
+pub fn value<'t>(text: &'t str, key: &str) -> Option<&'t str> {
+    text.lines().find_map(|line| {
+        let rest = line.trim_start().strip_prefix(key)?.trim_start();
+        Some(rest.strip_prefix(['=', ':'])?.trim().trim_matches(['"', '\'']))
+    })
+}
+
+/// The rest of each line that starts with the word `tag`.
+pub fn tagged<'t>(text: &'t str, tag: &'t str) -> impl Iterator<Item = &'t str> {
+    text.lines()
+        .filter_map(move |line| Some(line.trim().strip_prefix(tag)?.strip_prefix(' ')?.trim()))
+}

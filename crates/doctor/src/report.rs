@@ -1,0 +1,182 @@
+//! A finding in the making, and how a set of them is put in order: each cause, then its symptoms.
+
+use kubewright_model::{Action, Finding, NodeAction, Remedy, Risk, Severity};
+
+use crate::causes::{Cause, HARMLESS_MESSAGE};
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub cause: &'static Cause,
+    /// The cause's id, unless a failure named one that the doctor does not know.
+    pub id: String,
+    pub node: Option<String>,
+    pub severity: Severity,
+    pub summary: String,
+    pub evidence: Vec<String>,
+    pub remedies: Vec<Remedy>,
+    /// Replaces the cause's general advice.
+    advice: Option<String>,
+    /// The causes that this is a symptom of, if one of them is found too.
+    after: Vec<&'static Cause>,
+    /// Whether those causes count when they are found on another node.
+    from_anywhere: bool,
+    /// It rests on log lines alone.
+    pub is_quoted: bool,
+    /// The cluster file cannot ignore it.
+    pub guards_data: bool,
+}
+
+impl Report {
+    /// An error about the whole cluster, in the cause's general words.
+    pub fn of(cause: &'static Cause) -> Self {
+        Self {
+            cause,
+            id: cause.id.to_owned(),
+            node: None,
+            severity: Severity::Error,
+            summary: cause.meaning.to_owned(),
+            evidence: Vec::new(),
+            remedies: Vec::new(),
+            advice: None,
+            after: Vec::new(),
+            from_anywhere: false,
+            is_quoted: false,
+            guards_data: false,
+        }
+    }
+
+    pub fn on(self, node: &str) -> Self {
+        Self { node: Some(node.to_owned()), ..self }
+    }
+
+    pub fn saying(self, summary: impl Into<String>) -> Self {
+        Self { summary: summary.into(), ..self }
+    }
+
+    pub fn severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    /// An error, or else a warning.
+    pub fn error_if(self, blocks: bool) -> Self {
+        self.severity(if blocks { Severity::Error } else { Severity::Warning })
+    }
+
+    pub fn quoting(mut self, lines: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        for line in lines.into_iter().map(Into::into) {
+            if !self.evidence.contains(&line) {
+                self.evidence.push(line);
+            }
+        }
+        self
+    }
+
+    pub fn with_check(self) -> Self {
+        let check = format!("To check: {}", self.cause.check);
+        self.quoting([check])
+    }
+
+    pub fn advising(self, advice: impl Into<String>) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+
+    pub fn blocks(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    pub fn is_advised(&self) -> bool {
+        self.advice.is_some() || !self.remedies.is_empty()
+    }
+
+    pub fn after(mut self, causes: &[&'static Cause]) -> Self {
+        self.after.extend(causes);
+        self
+    }
+
+    #[expect(dead_code, reason = "no rule looks across nodes yet")]
+    pub fn after_anywhere(self, causes: &[&'static Cause]) -> Self {
+        Self { from_anywhere: true, ..self.after(causes) }
+    }
+
+    pub fn quoted(self) -> Self {
+        Self { is_quoted: true, ..self }
+    }
+
+    pub fn guarding_data(self) -> Self {
+        Self { guards_data: true, ..self }
+    }
+
+    pub fn offering(mut self, remedy: impl IntoIterator<Item = Remedy>) -> Self {
+        self.remedies.extend(remedy);
+        self
+    }
+
+    fn is_symptom_of(&self, other: &Self) -> bool {
+        let near = self.from_anywhere
+            || self.node == other.node
+            || self.node.is_none()
+            || other.node.is_none();
+        near && other.severity <= self.severity && self.after.contains(&other.cause)
+    }
+
+    fn into_finding(mut self, caused_by: Option<String>) -> Finding {
+        let needs_advice = self.remedies.is_empty() || self.advice.is_some();
+        if needs_advice && self.cause != HARMLESS_MESSAGE {
+            let advice = self.advice.as_deref().unwrap_or(self.cause.fix);
+            self.remedies.push(remedy("by-hand", self.cause.risk, advice).0);
+        }
+        let Self { id, node, severity, summary, evidence, remedies, .. } = self;
+        Finding { id, node, severity, summary, evidence, caused_by, remedies }
+    }
+}
+
+pub struct RemedyBuilder(Remedy);
+
+pub fn remedy(id: &str, risk: Risk, summary: impl Into<String>) -> RemedyBuilder {
+    let (id, summary) = (id.to_owned(), summary.into());
+    RemedyBuilder(Remedy { id, summary, risk, details: Vec::new(), actions: Vec::new() })
+}
+
+impl RemedyBuilder {
+    pub fn doing(mut self, node: &str, action: Action) -> Self {
+        self.0.details.extend(action.commands().iter().map(|line| format!("{node}: {line}")));
+        self.0.actions.push(NodeAction { node: node.to_owned(), action });
+        self
+    }
+}
+
+impl IntoIterator for RemedyBuilder {
+    type Item = Remedy;
+    type IntoIter = std::iter::Once<Remedy>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        std::iter::once(self.0)
+    }
+}
+
+/// Worst first and otherwise in the order given, with each cause followed by its symptoms.
+pub fn arrange(mut reports: Vec<Report>) -> Vec<Finding> {
+    reports.sort_by_key(|report| report.severity);
+    let parent = |index: usize| {
+        let causes = || {
+            (0..reports.len()).filter(|&i| i != index && reports[index].is_symptom_of(&reports[i]))
+        };
+        causes().find(|&i| reports[i].node == reports[index].node).or_else(|| causes().next())
+    };
+    let parents: Vec<Option<usize>> = (0..reports.len()).map(parent).collect();
+    // A family stands where its first member stood. The bound on the climb breaks any cycle.
+    let root =
+        |index| std::iter::successors(Some(index), |&i| parents[i]).take(parents.len()).last();
+    let mut left: Vec<Option<Report>> = reports.into_iter().map(Some).collect();
+    let mut findings = Vec::new();
+    for start in (0..left.len()).flat_map(|index| [root(index), Some(index)]).flatten() {
+        let mut stack = vec![(start, None)];
+        while let Some((index, caused_by)) = stack.pop() {
+            let Some(report) = left[index].take() else { continue };
+            let symptoms = (0..parents.len()).rev().filter(|&i| parents[i] == Some(index));
+            stack.extend(symptoms.map(|i| (i, Some(report.id.clone()))));
+            findings.push(report.into_finding(caused_by));
+        }
+    }
+    findings
+}

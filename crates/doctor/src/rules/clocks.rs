@@ -1,0 +1,51 @@
+//! Whether the nodes agree on the time, and will go on agreeing.
+
+use kubewright_model::{Severity, TimeSource};
+
+use crate::{
+    causes::*,
+    inquiry::{Inquiry, Machine, names},
+    report::Report,
+};
+
+/// Offsets are measured over SSH, so a smaller difference may be only a slow answer.
+const NOTICEABLE_MS: u64 = 5_000;
+const HARMFUL_MS: u64 = 60_000;
+
+pub fn skew(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    let offset = |machine: &Machine| machine.facts.clock_offset_ms;
+    let apart = |a: &Machine, b: &Machine| offset(a).abs_diff(offset(b));
+    // The right time is what most nodes have; the jump host breaks a tie.
+    let reference = inquiry.machines.iter().min_by_key(|candidate| {
+        let others = inquiry.machines.iter().filter(|m| apart(m, candidate) > NOTICEABLE_MS);
+        (others.count(), offset(candidate).unsigned_abs())
+    })?;
+    let difference = apart(machine, reference);
+    if difference <= NOTICEABLE_MS + machine.facts.login.latency_ms {
+        return None;
+    }
+    let way = if offset(machine) > offset(reference) { "ahead of" } else { "behind" };
+    let seconds = difference / 1000;
+    let summary = format!("{}'s clock is {seconds} s {way} {}'s.", machine.name, reference.name);
+    let against_here = [machine, reference]
+        .map(|m| format!("{}: {:+} s against the jump host", m.name, offset(m) / 1000));
+    Some(
+        machine.report(CLOCK_SKEW, summary).error_if(difference > HARMFUL_MS).quoting(against_here),
+    )
+}
+
+pub fn sources(inquiry: &Inquiry) -> Option<Vec<Report>> {
+    if !inquiry.cluster()?.ntp.is_empty() {
+        return None;
+    }
+    let (own, without): (Vec<_>, Vec<_>) =
+        inquiry.machines.iter().partition(|machine| machine.facts.time_source == TimeSource::Own);
+    if own.is_empty() {
+        let is_news = without.iter().any(|machine| machine.facts.time_source == TimeSource::None);
+        return is_news.then(|| vec![Report::of(NO_TIME_SOURCE).severity(Severity::Info)]);
+    }
+    (!without.is_empty()).then(|| {
+        let lines = [format!("with one: {}", names(own)), format!("without: {}", names(without))];
+        vec![Report::of(MIXED_TIME_SOURCES).severity(Severity::Warning).quoting(lines)]
+    })
+}

@@ -1,0 +1,80 @@
+//! An init or join that did not finish, and whether it is safe to undo.
+
+use kubewright_model::{Action, Phase, Probe, Risk, Severity};
+
+use super::{membership::other_ca, services::processes};
+use crate::{
+    causes::*,
+    inquiry::{Inquiry, Machine},
+    report::{Report, remedy},
+};
+
+pub fn half_finished(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    let (name, kube) = (machine.name, &machine.facts.kube);
+    let is_relevant = inquiry.failed_task().is_none_or(|task| task.phase >= Phase::Init);
+    let is_ours = machine.is_ours && other_ca(inquiry, machine).is_none();
+    if !is_relevant || !is_ours || !kube.is_touched() || kube.completed {
+        return None;
+    }
+    // kubeadm outlives a dropped connection, and `apply` picks it up again.
+    let running = inquiry.observe(machine, Probe::Processes).unwrap_or_default();
+    if let Some(kubeadm) = processes(running).find(|process| process.name == "kubeadm") {
+        let summary = format!("kubeadm is still running on {name}, as pid {}.", kubeadm.pid);
+        let report = machine.report(LEFTOVER_KUBEADM_STATE, summary).severity(Severity::Info);
+        return Some(report.advising("Let it finish; `kubewright apply` waits for it."));
+    }
+    let report = machine
+        .report(LEFTOVER_KUBEADM_STATE, format!("An init or join on {name} did not finish."))
+        .quoting(traces(machine))
+        .guarding_data();
+    Some(match reason_not_to_reset(inquiry, machine) {
+        Some(reason) => report.quoting([format!("No reset is offered: {reason}.")]).advising(
+            "Bring the other control planes back, and back up /var/lib/etcd before any reset.",
+        ),
+        None => {
+            let summary =
+                format!("Reset {name} alone, keeping a backup, so that it can start again");
+            report.offering(
+                remedy("reset-node", Risk::Destructive, summary).doing(name, Action::ResetNode),
+            )
+        }
+    })
+}
+
+pub fn traces(machine: &Machine) -> Vec<String> {
+    let kube = &machine.facts.kube;
+    let pods = format!("static pods: {}", kube.static_pods.join(", "));
+    let traces = [
+        (kube.admin_conf, "/etc/kubernetes/admin.conf exists"),
+        (kube.kubelet_conf, "/etc/kubernetes/kubelet.conf exists"),
+        (kube.etcd_data, "/var/lib/etcd holds data"),
+        (!kube.static_pods.is_empty(), pods.as_str()),
+    ];
+    traces.into_iter().filter(|(found, _)| *found).map(|(_, line)| line.to_owned()).collect()
+}
+
+fn reason_not_to_reset(inquiry: &Inquiry, machine: &Machine) -> Option<&'static str> {
+    if !machine.facts.kube.etcd_data && !machine.has_static_pod("etcd") {
+        return None;
+    }
+    let others = || inquiry.machines.iter().filter(|other| other.name != machine.name);
+    let registered = inquiry.live().map_or(&[][..], |live| &live.nodes);
+    let registered = || registered.iter().filter(|node| node.name != machine.name);
+    let is_peer = |other: &&Machine| other.facts.kube.completed && other.facts.kube.etcd_data;
+    let peers: Vec<&Machine> = others().filter(is_peer).collect();
+    if peers.is_empty() {
+        if !inquiry.sees_all_control_planes() {
+            return Some("a control plane that was not reached may depend on this node's etcd");
+        }
+        let is_used = others().any(Machine::is_member) || registered().next().is_some();
+        return is_used
+            .then_some("other nodes have joined, and this may be the only copy of the data");
+    }
+    if inquiry.live().is_none() {
+        return Some("the API does not answer, so etcd may not have a quorum without this node");
+    }
+    let members = registered().filter(|node| node.control_plane).count().max(peers.len());
+    let listens = |peer: &&&Machine| peer.facts.listeners.iter().any(|l| l.port == 2379);
+    (peers.iter().filter(listens).count() * 2 <= members)
+        .then_some("the other etcd members would not make a quorum")
+}

@@ -1,0 +1,82 @@
+//! The table of rules, from the ground up: when two findings are unrelated, the earlier comes first.
+
+mod addresses;
+mod clocks;
+mod clones;
+mod leftovers;
+mod login;
+mod machine;
+mod membership;
+mod packages;
+mod ports;
+mod scope;
+mod services;
+mod steps;
+mod vip;
+
+use Scope::*;
+pub use scope::Scope;
+pub use steps::offer_steps;
+
+use crate::{
+    causes::*,
+    inquiry::{Inquiry, Machine},
+    report::Report,
+};
+
+/// Rules return None where there is nothing to say, so that they can use `?` on missing evidence.
+pub enum Check {
+    Node(fn(&Inquiry, &Machine) -> Option<Report>),
+    NodeMany(fn(&Inquiry, &Machine) -> Option<Vec<Report>>),
+    Cluster(fn(&Inquiry) -> Option<Vec<Report>>),
+}
+
+pub struct Rule {
+    pub scope: Scope,
+    pub check: Check,
+    /// The causes on which this rule's verdict overrides a failure's text.
+    pub decides: &'static [&'static Cause],
+}
+
+macro_rules! rules {
+    ($($scope:ident $kind:ident $check:path => $($cause:ident)+;)+) => {
+        pub const RULES: &[Rule] =
+            &[$(Rule { scope: $scope, check: Check::$kind($check), decides: &[$($cause),+] }),+];
+    };
+}
+
+rules! {
+    Login      Cluster  login::unreachable          => SSH_HOST_KEY_CHANGED;
+    Build      Node     membership::record          => RECORD_TOO_NEW FOREIGN_CLUSTER;
+    Always     Node     membership::ca              => CLUSTER_CA_CHANGED;
+    Review     Cluster  membership::control_plane   => CONTROL_PLANE_LOST;
+    Build      Node     membership::role            => ROLE_CHANGED;
+    Build      Cluster  membership::settings        => CLUSTER_VERSION_DIFFERS CLUSTER_SETTINGS_DIFFER NO_CONTROL_PLANE_ENDPOINT;
+    Review     Node     membership::name            => DUPLICATE_NODE_NAME;
+    Review     Cluster  membership::census          => NODE_NOT_IN_FILE TWO_CONTROL_PLANES;
+    Review     Node     machine::system             => UNSUPPORTED_OS;
+    Build      Node     machine::architecture       => ARCHITECTURE_MISMATCH;
+    Review     Node     machine::size               => NODE_TOO_SMALL;
+    Always     Node     machine::disk               => DISK_PRESSURE;
+    Review     Node     machine::modules            => KERNEL_MODULE_MISSING PROXY_MODE_UNSUPPORTED;
+    Review     Node     machine::cgroups            => CGROUP_V1_UNSUPPORTED;
+    Review     Node     clones::identity            => DUPLICATE_MACHINE_IDENTITY NODE_LISTED_TWICE;
+    Always     Node     clocks::skew                => CLOCK_SKEW;
+    Build      Cluster  clocks::sources             => NO_TIME_SOURCE MIXED_TIME_SOURCES;
+    Review     Node     addresses::cluster_address  => NO_CLUSTER_ADDRESS INTERFACE_NOT_FOUND ADVERTISE_ADDRESS_NOT_LOCAL;
+    Build      Node     addresses::shared_subnet    => ROUTED_ACROSS_SUBNETS;
+    Review     Node     addresses::overlap          => CIDR_OVERLAP;
+    Build      Cluster  addresses::isolation        => NO_DEFAULT_ROUTE NO_NAMESERVER;
+    Build      Cluster  packages::bundled_version   => PACKAGE_VERSION_NOT_IN_REPO;
+    Review     Node     packages::installed_version => KUBELET_VERSION_SKEW;
+    Review     Cluster  packages::containerd        => CONTAINERD_TOO_OLD CONTAINERD_OLDER_THAN_RECOMMENDED;
+    Packages   Node     packages::dpkg              => DPKG_LOCK_HELD DPKG_INTERRUPTED;
+    Review     Node     vip::placement              => VIP_OFF_SUBNET KEEPALIVED_WRONG_INTERFACE;
+    Review     Cluster  vip::stranger               => VIP_IN_USE;
+    Always     NodeMany ports::taken                => HAPROXY_PORT_TAKEN PORT_IN_USE ORPHANED_CONTROL_PLANE_PROCESS;
+    Runtime    NodeMany services::containerd        => CONTAINERD_NOT_RUNNING;
+    Haproxy    NodeMany services::haproxy           => SERVICE_STOPPED;
+    Keepalived NodeMany services::keepalived        => SERVICE_STOPPED;
+    Member     NodeMany services::kubelet           => SERVICE_STOPPED KUBELET_CONFIG_MISSING;
+    Always     Node     leftovers::half_finished    => LEFTOVER_KUBEADM_STATE;
+}

@@ -1,0 +1,114 @@
+//! Versions in the bundle and on the nodes, and the state of dpkg.
+
+use std::collections::BTreeMap;
+
+use kubewright_model::{Action, Probe, Risk, Version};
+
+use crate::{
+    Stage,
+    causes::*,
+    inquiry::{Inquiry, Machine, names, tagged},
+    report::{Report, remedy},
+};
+
+const KUBERNETES: [&str; 3] = ["kubelet", "kubeadm", "kubectl"];
+const CONTAINERD: [&str; 2] = ["containerd", "containerd.io"];
+
+fn installed(machine: &Machine, package: &str) -> Option<Version> {
+    Version::of_package(machine.facts.packages.get(package)?)
+}
+
+pub fn bundled_version(inquiry: &Inquiry) -> Option<Vec<Report>> {
+    let wanted = inquiry.cluster()?.kubernetes.version;
+    let bundled = inquiry.case.bundle?.kubernetes_versions();
+    let has_it =
+        |machine: &Machine| KUBERNETES.iter().all(|p| installed(machine, p) == Some(wanted));
+    if bundled.is_empty() || bundled.contains(&wanted) || inquiry.machines.iter().all(has_it) {
+        return None;
+    }
+    let bundled = bundled.iter().map(Version::to_string).collect::<Vec<_>>().join(", ");
+    let summary = format!("The file asks for Kubernetes {wanted}, and the bundle holds {bundled}.");
+    Some(vec![Report::of(PACKAGE_VERSION_NOT_IN_REPO).saying(summary)])
+}
+
+pub fn installed_version(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    let running = inquiry.live().and_then(|live| live.settings.as_ref()?.version);
+    let filed = inquiry.cluster().map(|cluster| cluster.kubernetes.version);
+    let wanted = if inquiry.is_preflight() { filed } else { running.or(filed) }?;
+    let others: Vec<_> = KUBERNETES
+        .into_iter()
+        .filter_map(|package| Some((package, installed(machine, package)?)))
+        .filter(|(_, version)| *version != wanted)
+        .collect();
+    let too_new = installed(machine, "kubelet").is_some_and(|own| own.minor > wanted.minor);
+    (machine.is_member() && !others.is_empty()).then(|| {
+        let summary = format!("{} has Kubernetes packages that are not {wanted}.", machine.name);
+        machine
+            .report(KUBELET_VERSION_SKEW, summary)
+            .error_if(inquiry.is_preflight() || too_new)
+            .quoting(others.iter().map(|(package, version)| format!("{package} {version}")))
+            .after(&[CLUSTER_VERSION_DIFFERS, FOREIGN_CLUSTER])
+    })
+}
+
+/// The oldest release of each containerd series that its makers recommend.
+fn recommended(kubernetes: Version) -> &'static [(u32, u32, u32)] {
+    match kubernetes.minor {
+        ..=30 => &[(1, 6, 28), (1, 7, 13), (2, 0, 0)],
+        31 => &[(1, 6, 34), (1, 7, 20), (2, 0, 0)],
+        32 => &[(1, 6, 36), (1, 7, 24), (2, 0, 1)],
+        33 => &[(1, 6, 36), (1, 7, 24), (2, 0, 4)],
+        34 => &[(1, 6, 39), (1, 7, 28), (2, 0, 6), (2, 1, 3)],
+        35 => &[(1, 7, 28), (2, 1, 5), (2, 2, 0)],
+        36.. => &[(2, 2, 0)],
+    }
+}
+
+pub fn containerd(inquiry: &Inquiry) -> Option<Vec<Report>> {
+    let kubernetes = inquiry.cluster()?.kubernetes.version;
+    let offered = CONTAINERD.iter().filter_map(|name| inquiry.case.bundle?.packages.get(*name));
+    let bundled = offered.flatten().filter_map(|text| Version::of_package(text)).max();
+    let mut users: BTreeMap<Version, Vec<&Machine>> = BTreeMap::new();
+    for machine in &inquiry.machines {
+        if let Some(version) = CONTAINERD.iter().find_map(|p| installed(machine, p)).or(bundled) {
+            users.entry(version).or_default().push(machine);
+        }
+    }
+    let oldest = recommended(kubernetes).iter().map(|&(a, b, c)| Version::new(a, b, c));
+    let reports = users.into_iter().filter_map(|(version, machines)| {
+        let series = (version.major, version.minor);
+        let least = oldest.clone().find(|least| (least.major, least.minor) >= series)?;
+        let has = format!("containerd {version} ({})", names(machines));
+        if series < (1, 6) {
+            let summary = format!("{has} is too old for Kubernetes {kubernetes}.");
+            return Some(Report::of(CONTAINERD_TOO_OLD).saying(summary));
+        }
+        let summary = format!("{has} is older than the {least} recommended for {kubernetes}.");
+        let report = Report::of(CONTAINERD_OLDER_THAN_RECOMMENDED).saying(summary).error_if(false);
+        (version < least).then_some(report)
+    });
+    Some(reports.collect())
+}
+
+pub fn dpkg(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    if let Stage::Failed { failure, .. } = inquiry.case.stage {
+        let mut words = failure.output.iter().chain([&failure.message]).chain(&failure.cause);
+        words.find(|line| line.contains("dpkg") || line.contains("lock"))?;
+    }
+    let (name, state) = (machine.name, inquiry.observe(machine, Probe::Dpkg)?);
+    // A dpkg that is still at work leaves the same traces as one that was cut short.
+    if let Some(holder) = tagged(state, "locked").next() {
+        let summary = format!("Another program is using the package database on {name}.");
+        let report = machine.report(DPKG_LOCK_HELD, summary).error_if(!inquiry.is_doctor());
+        return Some(report.quoting([format!("the lock is held by pid {holder}")]));
+    }
+    let file = tagged(state, "interrupted").next()?;
+    let report = machine
+        .report(DPKG_INTERRUPTED, format!("An earlier dpkg run on {name} was cut short."))
+        .quoting([format!("{file} is left over, and nothing holds the lock")])
+        .offering(
+            remedy("configure-packages", Risk::Disruptive, "Finish configuring the packages")
+                .doing(name, Action::ConfigurePackages),
+        );
+    Some(report)
+}

@@ -1,0 +1,72 @@
+//! Ports that the cluster needs and something else has.
+
+use kubewright_model::{DEFAULT_API_PORT, Listener, Phase};
+
+use crate::{
+    causes::*,
+    inquiry::{Inquiry, Machine},
+    report::Report,
+};
+
+/// Each with the start of its rightful owner's name, which the kernel cuts to 15 characters.
+fn needed(inquiry: &Inquiry, machine: &Machine) -> Vec<(u16, &'static str)> {
+    let mut ports = vec![(10250, "kubelet"), (10248, "kubelet")];
+    if machine.is_control_plane {
+        let cluster = inquiry.cluster();
+        let api = cluster.map_or(DEFAULT_API_PORT, |cluster| cluster.kubernetes.api_port);
+        ports.extend([(2379, "etcd"), (2380, "etcd")]);
+        ports.extend([(10257, "kube-controller"), (10259, "kube-scheduler")]);
+        // Without a cluster file, nothing says that a balancer does not belong on this port.
+        ports.extend(cluster.map(|_| (api, "kube-apiserver")));
+        ports.extend(cluster.and_then(|cluster| Some((cluster.vip.as_ref()?.port, "haproxy"))));
+    }
+    ports
+}
+
+pub fn taken(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+    if inquiry.failed_task().is_some_and(|task| task.phase < Phase::Lb) {
+        return None;
+    }
+    let needed = needed(inquiry, machine);
+    let mut reports: Vec<Report> = Vec::new();
+    for listener in &machine.facts.listeners {
+        let Some((_, owner)) = needed.iter().find(|(port, _)| *port == listener.port) else {
+            continue;
+        };
+        let Some(report) = judge(inquiry, machine, listener, owner) else { continue };
+        let line = describe(listener);
+        match reports.iter_mut().find(|known| known.cause == report.cause) {
+            Some(known) => known.evidence.push(line),
+            None => reports.push(report.quoting([line])),
+        }
+    }
+    Some(reports)
+}
+
+fn judge(inquiry: &Inquiry, machine: &Machine, listener: &Listener, owner: &str) -> Option<Report> {
+    let (name, port, process) = (machine.name, listener.port, listener.process.as_str());
+    let is_touched = machine.facts.kube.is_touched();
+    let program = if process.is_empty() { "Something" } else { process };
+    let has = format!("{program} listens on port {port} of {name}");
+    if !process.starts_with(owner) {
+        let cause = if owner == "haproxy" { HAPROXY_PORT_TAKEN } else { PORT_IN_USE };
+        let report = machine.report(cause, format!("{has}, which {owner} needs."));
+        // A process that has just started or ended may have no name yet.
+        return Some(report.error_if(!(process.is_empty() && is_touched)));
+    }
+    if owner == "haproxy" || is_touched {
+        return None;
+    }
+    if owner == "etcd" && machine.facts.record.is_none() {
+        return Some(machine.report(PORT_IN_USE, format!("Another {has}.")));
+    }
+    let summary = format!("{has}, though the node is in no cluster.");
+    // The kubelet also listens while it waits for its first certificate, and `apply` restarts it.
+    let blocks = owner != "kubelet" || !inquiry.is_preflight() || !machine.is_ours;
+    Some(machine.report(ORPHANED_CONTROL_PLANE_PROCESS, summary).error_if(blocks))
+}
+
+fn describe(listener: &Listener) -> String {
+    let pid = listener.pid.map_or(String::new(), |pid| format!(" (pid {pid})"));
+    format!("{}:{} {}{pid}", listener.address, listener.port, listener.process)
+}

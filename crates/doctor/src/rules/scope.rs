@@ -1,0 +1,89 @@
+//! When, and on which nodes, a rule applies: nothing is blamed for being absent before its turn.
+
+use kubewright_model::{Phase, TaskId};
+
+use crate::{
+    Stage,
+    inquiry::{Inquiry, Machine},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// At every stage, even with no node reached.
+    Login,
+    /// Only in preflight.
+    Build,
+    /// In preflight and for the doctor.
+    Review,
+    /// As `Review`, and on the node where a step has failed.
+    Always,
+    // The rest never apply in preflight, since `apply` mends what they find. They apply wherever the
+    // part that they name should be working by now.
+    Packages,
+    Runtime,
+    Haproxy,
+    Keepalived,
+    /// The kubelet and the static pods.
+    Member,
+}
+
+impl Scope {
+    pub fn is_open(self, inquiry: &Inquiry) -> bool {
+        match (self, inquiry.case.stage) {
+            (Self::Login, _) => true,
+            (Self::Build | Self::Review | Self::Always, Stage::Preflight) => true,
+            (_, Stage::Preflight) | (Self::Build, _) => false,
+            (_, Stage::Doctor) => true,
+            (_, Stage::Failed { task, .. }) => self.bears_on(task),
+        }
+    }
+
+    fn bears_on(self, task: &TaskId) -> bool {
+        let in_cluster = (Phase::Init..=Phase::Verify).contains(&task.phase);
+        match self {
+            Self::Login => true,
+            Self::Build | Self::Review => false,
+            Self::Always => task.step != TaskId::CONNECT,
+            Self::Packages => (Phase::Host..=Phase::Lb).contains(&task.phase),
+            Self::Runtime => in_cluster || matches!(&*task.step, "containerd" | "images"),
+            Self::Haproxy => in_cluster || matches!(&*task.step, "haproxy" | "vip"),
+            Self::Keepalived => in_cluster || matches!(&*task.step, "keepalived" | "vip"),
+            Self::Member => in_cluster,
+        }
+    }
+
+    pub fn covers(self, inquiry: &Inquiry, machine: &Machine) -> bool {
+        self.is_open(inquiry)
+            && self.should_have(inquiry, machine)
+            && inquiry.failed_task().is_none_or(|task| self.is_involved(task, machine))
+    }
+
+    fn should_have(self, inquiry: &Inquiry, machine: &Machine) -> bool {
+        let failed_here = inquiry.failed_on(machine);
+        let installed = |package: &str| failed_here || machine.facts.packages.contains_key(package);
+        let wants_vip = inquiry.cluster().map_or(machine.is_member(), |file| file.vip.is_some());
+        let balances = machine.is_control_plane && wants_vip;
+        match self {
+            Self::Login | Self::Build | Self::Review | Self::Always | Self::Packages => true,
+            Self::Runtime => {
+                machine.is_member() || ((machine.is_ours || failed_here) && installed("containerd"))
+            }
+            Self::Haproxy => balances && installed("haproxy"),
+            Self::Keepalived => balances && installed("keepalived"),
+            Self::Member => machine.is_member() || machine.facts.kube.is_touched() || failed_here,
+        }
+    }
+
+    /// Whether trouble on this machine could have made the task fail.
+    fn is_involved(self, task: &TaskId, machine: &Machine) -> bool {
+        task.node == machine.name
+            || match self {
+                Self::Login | Self::Build | Self::Review | Self::Always | Self::Packages => false,
+                Self::Haproxy | Self::Keepalived => task.step == "vip" || task.phase >= Phase::Init,
+                Self::Runtime | Self::Member => {
+                    let serves = machine.is_control_plane && task.phase >= Phase::Init;
+                    machine.is_member() && (serves || task.phase == Phase::Verify)
+                }
+            }
+    }
+}

@@ -1,0 +1,156 @@
+//! Services that should be running, and what their journals say when they are not.
+
+use kubewright_model::{Action, Probe, Risk};
+
+use crate::{
+    causes::*,
+    explain::Log,
+    inquiry::{Inquiry, Machine, value},
+    report::{RemedyBuilder, Report, remedy},
+};
+
+pub struct Unit<'a>(&'a str);
+
+impl<'a> Unit<'a> {
+    pub fn of(inquiry: &Inquiry<'a>, machine: &Machine, unit: &str) -> Option<Self> {
+        inquiry.observe(machine, Probe::UnitState { unit: unit.to_owned() }).map(Self)
+    }
+
+    pub fn get(&self, property: &str) -> &'a str {
+        value(self.0, property).unwrap_or_default()
+    }
+
+    pub fn is_running(&self) -> bool {
+        matches!(self.get("ActiveState"), "active" | "reloading")
+    }
+
+    fn is_masked(&self) -> bool {
+        self.get("LoadState") == "masked" || self.get("UnitFileState").starts_with("masked")
+    }
+
+    /// It was started and did not stay up, as opposed to having been stopped.
+    fn has_crashed(&self) -> bool {
+        self.get("ActiveState") == "failed" || self.get("SubState").starts_with("auto-restart")
+    }
+}
+
+pub struct Process<'a> {
+    pub pid: u32,
+    pub name: &'a str,
+}
+
+pub fn processes(text: &str) -> impl Iterator<Item = Process<'_>> {
+    text.lines().filter_map(|line| {
+        let mut words = line.split_whitespace();
+        Some(Process { pid: words.next()?.parse().ok()?, name: words.next()? })
+    })
+}
+
+pub fn journal<'a>(inquiry: &Inquiry<'a>, machine: &Machine, unit: &str) -> Option<Log<'a>> {
+    inquiry.observe(machine, Probe::Journal { unit: unit.to_owned() }).map(Log::new)
+}
+
+/// What a log says of those causes that could be behind the symptom at hand.
+pub fn blamed(log: &Log, machine: &Machine, suspects: &[&Cause]) -> Vec<Report> {
+    let mut reports = log.reports();
+    reports.retain(|report| report.blocks() && suspects.contains(&report.cause));
+    reports.into_iter().map(|report| report.on(machine.name)).collect()
+}
+
+pub fn restart(machine: &Machine, unit: &str, risk: Risk, summary: String) -> RemedyBuilder {
+    remedy(&format!("restart-{unit}"), risk, summary)
+        .doing(machine.name, Action::RestartUnit { unit: unit.to_owned() })
+}
+
+/// `in_journal` are the causes that its journal may name; `elsewhere`, those that other rules find.
+fn check(
+    inquiry: &Inquiry,
+    machine: &Machine,
+    (unit, cause): (&str, &'static Cause),
+    in_journal: &[&'static Cause],
+    elsewhere: &[&'static Cause],
+) -> Option<Vec<Report>> {
+    let (name, state) = (machine.name, Unit::of(inquiry, machine, unit)?);
+    if state.is_running() && !state.is_masked() {
+        return None;
+    }
+    // Without a cluster file, a unit that nobody enabled is not known to be wanted.
+    if inquiry.cluster().is_none() && state.get("UnitFileState") == "disabled" && unit != "kubelet"
+    {
+        return None;
+    }
+    let line = ["LoadState", "ActiveState", "SubState", "Result"]
+        .map(|property| format!("{property}={}", state.get(property)))
+        .join(" ");
+    let report = |how: &str| {
+        let report = machine.report(cause, format!("{unit} {how} on {name}."));
+        report.quoting([format!("{unit}.service: {line}")])
+    };
+    if state.get("LoadState") == "not-found" {
+        return Some(vec![report("is not installed").advising("Run `kubewright apply`.")]);
+    }
+    if state.is_masked() {
+        let risk = if state.is_running() { Risk::Disruptive } else { Risk::Safe };
+        let remedy = restart(machine, unit, risk, format!("Unmask and start {unit}"));
+        return Some(vec![report("is masked").offering(remedy)]);
+    }
+    let start = restart(machine, unit, Risk::Safe, format!("Start {unit}"));
+    if !state.has_crashed() {
+        return Some(vec![report("is not running").after(elsewhere).offering(start)]);
+    }
+    let log = journal(inquiry, machine, unit);
+    let mut reports = log.as_ref().map_or(Vec::new(), |log| blamed(log, machine, in_journal));
+    let lines = log.filter(|_| reports.is_empty()).map_or(Vec::new(), |log| log.most_relevant());
+    let crash = report("stops each time it is started").quoting(lines).offering(start);
+    reports.push(crash.after(in_journal).after(elsewhere));
+    Some(reports)
+}
+
+pub fn containerd(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+    let unit = ("containerd", CONTAINERD_NOT_RUNNING);
+    check(inquiry, machine, unit, &[], &[CONTAINERD_CRI_CONFIG_INVALID, DISK_PRESSURE])
+}
+
+pub fn haproxy(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+    let elsewhere = [
+        HAPROXY_PORT_TAKEN,
+        HAPROXY_BIND_NONLOCAL,
+        HAPROXY_CONFIG_NO_FINAL_NEWLINE,
+        HAPROXY_CONFIG_INVALID,
+    ];
+    check(inquiry, machine, ("haproxy", SERVICE_STOPPED), &[HAPROXY_SELINUX_PORT], &elsewhere)
+}
+
+pub fn keepalived(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+    let elsewhere = [KEEPALIVED_ORPHAN_PROCESS, KEEPALIVED_WRONG_INTERFACE, STALE_PID_FILE];
+    check(inquiry, machine, ("keepalived", SERVICE_STOPPED), &[], &elsewhere)
+}
+
+pub fn kubelet(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+    let state = Unit::of(inquiry, machine, "kubelet");
+    let is_configured = !inquiry.observe(machine, Probe::KubeletConfig)?.trim().is_empty();
+    let mut reports = Vec::new();
+    if !is_configured {
+        // Until kubeadm writes the file, the kubelet is meant to keep failing.
+        if !machine.is_member() && !state?.is_masked() {
+            return None;
+        }
+        let summary = format!("{} has lost /var/lib/kubelet/config.yaml.", machine.name);
+        reports
+            .extend(machine.is_member().then(|| machine.report(KUBELET_CONFIG_MISSING, summary)));
+    }
+    let in_journal = [CGROUP_V1_UNSUPPORTED, CGROUP_DRIVER_MISMATCH];
+    let elsewhere = [
+        KUBELET_CONFIG_MISSING,
+        SWAP_ENABLED,
+        CONTAINERD_NOT_RUNNING,
+        CONTAINERD_CRI_DISABLED,
+        CONTAINERD_CRI_CONFIG_INVALID,
+        CONTAINERD_TOO_OLD,
+        KUBELET_CLIENT_CERT_EXPIRED,
+        PORT_IN_USE,
+    ];
+    let unit = ("kubelet", SERVICE_STOPPED);
+    reports.extend(check(inquiry, machine, unit, &in_journal, &elsewhere).unwrap_or_default());
+    Some(reports)
+}

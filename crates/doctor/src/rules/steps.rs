@@ -1,0 +1,49 @@
+//! The causes that a step of `apply` mends.
+
+use kubewright_model::Action;
+
+use crate::{
+    causes::*,
+    inquiry::Inquiry,
+    report::{RemedyBuilder, Report, remedy},
+};
+
+pub const MENDED_BY: &[(&Cause, &[&str], &str)] = &[
+    (SWAP_ENABLED, &["swap"], "Turn swap off for good"),
+    (BR_NETFILTER_NOT_LOADED, &["modules", "sysctls"], "Load the module and set its sysctls"),
+    (BRIDGE_NF_CALL_OFF, &["sysctls"], "Set the sysctls again"),
+    (IP_FORWARD_OFF, &["sysctls"], "Set the sysctls again"),
+    (CONTAINERD_CRI_DISABLED, &["containerd"], "Restore containerd's configuration"),
+    (CONTAINERD_CRI_CONFIG_INVALID, &["containerd"], "Restore containerd's configuration"),
+    (CGROUP_DRIVER_MISMATCH, &["containerd"], "Restore containerd's configuration"),
+    (CNI_BIN_DIR_MISMATCH, &["containerd"], "Restore containerd's configuration"),
+    (SANDBOX_IMAGE_UNAVAILABLE, &["containerd", "images"], "Restore the pause image"),
+    (IMAGES_WRONG_NAMESPACE, &["images"], "Import the images into k8s.io"),
+    (HAPROXY_BIND_NONLOCAL, &["haproxy"], "Restore haproxy's configuration"),
+    (HAPROXY_CONFIG_NO_FINAL_NEWLINE, &["haproxy"], "Restore haproxy's configuration"),
+    (HAPROXY_CONFIG_INVALID, &["haproxy"], "Restore haproxy's configuration"),
+    (KEEPALIVED_WRONG_INTERFACE, &["keepalived"], "Restore keepalived's configuration"),
+    (KEEPALIVED_SCRIPT_INSECURE, &["keepalived"], "Restore keepalived's check script"),
+    (KEEPALIVED_SCRIPT_NOT_FOUND, &["keepalived"], "Restore keepalived's check script"),
+    (VRRP_AUTH_MISMATCH, &["keepalived"], "Restore keepalived's configuration"),
+    (POD_ROUTE_MISSING, &["pod-routes"], "Add the routes again"),
+];
+
+/// Offers the steps where the node is ours and the rule has given no advice of its own.
+pub fn offer_steps(inquiry: &Inquiry, report: Report) -> Report {
+    let machine = report.node.as_deref().and_then(|name| inquiry.machine(name));
+    let entry = MENDED_BY.iter().find(|(cause, ..)| *cause == report.cause);
+    match machine.zip(entry) {
+        Some((machine, (cause, steps, summary))) if machine.is_ours && !report.is_advised() => {
+            report.offering(rerun(machine.name, cause, steps, summary))
+        }
+        _ => report,
+    }
+}
+
+pub fn rerun(node: &str, cause: &Cause, steps: &[&str], summary: &str) -> RemedyBuilder {
+    let start = remedy(&format!("rerun-{}", steps.join("-")), cause.risk, summary);
+    steps.iter().fold(start, |remedy, step| {
+        remedy.doing(node, Action::RerunStep { step: (*step).to_owned() })
+    })
+}

@@ -1,0 +1,67 @@
+//! Whether the VIP can be had, and who has it.
+
+use kubewright_model::Probe;
+
+use super::addresses::interfaces;
+use crate::{
+    causes::*,
+    inquiry::{Inquiry, Machine},
+    report::Report,
+};
+
+pub fn placement(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    let vip = inquiry.cluster()?.vip.as_ref().filter(|_| machine.is_control_plane)?;
+    let (name, address) = (machine.name, vip.address);
+    let subnet = machine.facts.interface_reaching(address).map(|(_, net)| net);
+    let report = match (&vip.interface, subnet) {
+        (Some(wanted), _) if machine.facts.interfaces.iter().all(|known| &known.name != wanted) => {
+            let summary = format!("`vip.interface` is {wanted}, which {name} does not have.");
+            machine
+                .report(KEEPALIVED_WRONG_INTERFACE, summary)
+                .advising(KEEPALIVED_WRONG_INTERFACE.fix)
+        }
+        // Whoever names the interface may have routed the VIP there.
+        (named, None) => machine
+            .report(VIP_OFF_SUBNET, format!("The VIP {address} is on none of {name}'s subnets."))
+            .error_if(named.is_none() || !machine.is_member()),
+        (_, Some(net))
+            if net.prefix_len() < 31 && [net.network(), net.broadcast()].contains(&address) =>
+        {
+            let summary = format!("The VIP {address} is not a host address in {}.", net.trunc());
+            machine.report(VIP_OFF_SUBNET, summary)
+        }
+        _ => return None,
+    };
+    Some(report.quoting(interfaces(machine)))
+}
+
+pub fn stranger(inquiry: &Inquiry) -> Option<Vec<Report>> {
+    let address = inquiry.cluster()?.vip.as_ref()?.address;
+    let has_as_its_own = |machine: &&Machine| {
+        let by_keepalived = machine.is_control_plane
+            && machine.address != Some(address)
+            && machine.facts.packages.contains_key("keepalived");
+        machine.holds(address) && !by_keepalived
+    };
+    if let Some(owner) = inquiry.machines.iter().find(has_as_its_own) {
+        let summary = format!("The VIP {address} is one of {}'s own addresses.", owner.name);
+        return Some(vec![owner.report(VIP_IN_USE, summary).quoting(interfaces(owner))]);
+    }
+    if inquiry.control_planes().any(|machine| machine.holds(address)) {
+        return None;
+    }
+    let asker = inquiry.control_planes().find(|m| m.facts.interface_reaching(address).is_some())?;
+    let holder = inquiry.observe(asker, Probe::AddressHolder { address })?.trim();
+    // The VIP may have moved between two looks.
+    let mut ours = inquiry.control_planes().flat_map(|machine| &machine.facts.interfaces);
+    if holder.is_empty() || ours.any(|interface| interface.mac.eq_ignore_ascii_case(holder)) {
+        return None;
+    }
+    let certain = inquiry.sees_all_control_planes();
+    let whose = if certain { "another machine" } else { "a machine that was not reached" };
+    let report = Report::of(VIP_IN_USE)
+        .saying(format!("The VIP {address} is held by {whose}."))
+        .error_if(certain)
+        .quoting([format!("{holder} answers {} for {address}", asker.name)]);
+    Some(vec![report])
+}

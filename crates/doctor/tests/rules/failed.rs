@@ -1,0 +1,64 @@
+use kubewright_model::*;
+
+use crate::site::*;
+
+#[test]
+fn a_masked_containerd_is_named_until_it_is_mended() {
+    let mut site = Site::fresh();
+    site.install("worker1");
+    let output = "Failed to restart containerd.service: Unit containerd.service is masked.";
+    site.unit("worker1", "containerd", MASKED);
+    let findings = site.failed("worker1", Phase::Containerd, "containerd", output);
+    assert_eq!(errors(&findings), ["containerd-not-running@worker1"]);
+    assert_eq!(actions(&findings[0]), [&Action::RestartUnit { unit: "containerd".into() }]);
+    assert_eq!(findings[0].remedies[0].risk, Risk::Safe);
+
+    site.unit("worker1", "containerd", RUNNING);
+    let findings = site.failed("worker1", Phase::Containerd, "containerd", output);
+    assert_eq!(errors(&findings), ["unexplained-failure@worker1"]);
+}
+
+#[test]
+fn an_interrupted_dpkg_is_named_until_it_is_mended() {
+    let mut site = Site::fresh();
+    let output = "E: dpkg was interrupted, you must manually run 'dpkg --configure -a'";
+    site.answer("worker1", Probe::Dpkg, "interrupted /var/lib/dpkg/updates/0000\n");
+    let findings = site.failed("worker1", Phase::Repos, "packages", output);
+    assert_eq!(errors(&findings), ["dpkg-interrupted@worker1"]);
+    assert_eq!(actions(&findings[0]), [&Action::ConfigurePackages]);
+
+    site.answer("worker1", Probe::Dpkg, "");
+    let findings = site.failed("worker1", Phase::Repos, "packages", output);
+    assert_eq!(errors(&findings), ["unexplained-failure@worker1"]);
+}
+
+#[test]
+fn without_evidence_the_text_speaks_and_nothing_is_done_automatically() {
+    let mut site = Site::fresh();
+    let lost = Observation::Unavailable("the connection was lost".into());
+    site.answers.insert(("worker1".into(), Probe::Dpkg), lost);
+    let findings = site.failed("worker1", Phase::Repos, "packages", "E: dpkg was interrupted");
+    assert_eq!(errors(&findings), ["dpkg-interrupted@worker1"]);
+    assert_eq!(warnings(&findings), ["not-examined@worker1"]);
+    assert!(actions(&findings[0]).is_empty());
+}
+
+#[test]
+fn with_no_rule_it_says_so_and_quotes_what_matters() {
+    let output = "reading input\nwidget: cannot frob: code 7\ncleaning up";
+    let findings = Site::fresh().failed("worker1", Phase::Host, "hosts", output);
+    assert_eq!(errors(&findings), ["unexplained-failure@worker1"]);
+    assert_eq!(findings[0].evidence, ["widget: cannot frob: code 7"]);
+}
+
+#[test]
+fn a_crashed_haproxy_is_the_symptom_of_its_port_being_taken() {
+    let mut site = Site::fresh();
+    site.install("master1");
+    site.facts("master1").listeners = vec![listener(16443, "nginx")];
+    site.unit("master1", "haproxy", CRASHED);
+    site.journal("master1", "haproxy", "[ALERT] cannot bind socket (Address already in use)");
+    let findings = site.failed("master1", Phase::Lb, "haproxy", "Job for haproxy.service failed");
+    assert_eq!(errors(&findings), ["haproxy-port-taken@master1", "service-stopped@master1"]);
+    assert_eq!(findings[1].caused_by.as_deref(), Some("haproxy-port-taken"));
+}
