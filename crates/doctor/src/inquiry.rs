@@ -6,7 +6,9 @@ use std::{
     net::Ipv4Addr,
 };
 
-use kubewright_model::{Cluster, Facts, LiveCluster, LiveNode, Node, Observation, Probe, TaskId};
+use kubewright_model::{
+    Cluster, DEFAULT_API_PORT, Facts, LiveCluster, LiveNode, Node, Observation, Probe, TaskId,
+};
 
 use crate::{Case, Stage, causes::Cause, report::Report};
 
@@ -31,11 +33,17 @@ impl Machine<'_> {
     /// Its init or join has succeeded, as far as can be told when something else ran it.
     pub fn is_member(&self) -> bool {
         let kube = &self.facts.kube;
-        kube.completed || (self.facts.record.is_none() && kube.kubelet_conf)
+        (kube.completed && kube.is_touched()) || (self.facts.record.is_none() && kube.kubelet_conf)
     }
 
     pub fn holds(&self, address: Ipv4Addr) -> bool {
         self.facts.interface_holding(address).is_some()
+    }
+
+    /// `program` may be longer than the 15 characters that the kernel keeps.
+    pub fn runs(&self, program: &str) -> bool {
+        let name = program.get(..15).unwrap_or(program);
+        self.facts.listeners.iter().any(|listener| listener.process == name)
     }
 
     pub fn has_static_pod(&self, name: &str) -> bool {
@@ -120,6 +128,10 @@ impl<'a> Inquiry<'a> {
     pub fn sees_all_control_planes(&self) -> bool {
         let listed = self.cluster().map(|cluster| cluster.control_planes().count());
         listed == Some(self.control_planes().count())
+    }
+
+    pub fn api_port(&self) -> u16 {
+        self.cluster().map_or(DEFAULT_API_PORT, |cluster| cluster.kubernetes.api_port)
     }
 
     pub fn is_preflight(&self) -> bool {

@@ -13,6 +13,8 @@ mod diagnose;
 mod explain;
 mod inquiry;
 mod pattern;
+#[cfg(test)]
+mod reference;
 mod report;
 mod rules;
 mod symptoms;

@@ -18,6 +18,10 @@ pub struct Report {
     advice: Option<String>,
     /// The causes that this is a symptom of, if one of them is found too.
     after: Vec<&'static Cause>,
+    /// The unit that this is about, if it is about one being down.
+    pub unit: Option<&'static str>,
+    /// The units whose being down would explain this.
+    after_units: &'static [&'static str],
     /// Whether those causes count when they are found on another node.
     from_anywhere: bool,
     /// It rests on log lines alone.
@@ -39,6 +43,8 @@ impl Report {
             remedies: Vec::new(),
             advice: None,
             after: Vec::new(),
+            unit: None,
+            after_units: &[],
             from_anywhere: false,
             is_quoted: false,
             guards_data: false,
@@ -93,9 +99,12 @@ impl Report {
         self
     }
 
-    #[expect(dead_code, reason = "no rule looks across nodes yet")]
     pub fn after_anywhere(self, causes: &[&'static Cause]) -> Self {
         Self { from_anywhere: true, ..self.after(causes) }
+    }
+
+    pub fn after_units(self, units: &'static [&'static str]) -> Self {
+        Self { after_units: units, ..self }
     }
 
     pub fn quoted(self) -> Self {
@@ -116,7 +125,9 @@ impl Report {
             || self.node == other.node
             || self.node.is_none()
             || other.node.is_none();
-        near && other.severity <= self.severity && self.after.contains(&other.cause)
+        let explains = self.after.contains(&other.cause)
+            || other.unit.is_some_and(|unit| self.after_units.contains(&unit));
+        near && explains && other.severity <= self.severity
     }
 
     fn into_finding(mut self, caused_by: Option<String>) -> Finding {

@@ -11,7 +11,7 @@ pub enum Probe {
     Journal { unit: String },
     /// The end of the newest log of the pods in kube-system whose names start with `pod`.
     PodLog { pod: String },
-    /// `PID NAME UNIT` for each process of the cluster's own programs.
+    /// `PID NAME UNIT` for each process of kubeadm, haproxy and keepalived outside containers.
     Processes,
     /// `PID NAME`, only `PID` if that process is dead, or nothing if there is no file.
     PidFile { path: String },
@@ -19,25 +19,27 @@ pub enum Probe {
     Ownership { path: String },
     /// `NAME=VALUE` for the sysctls that matter, leaving out those that do not exist.
     Sysctls,
-    /// `SOURCE TARGET TYPE` for each filesystem that is commented out in /etc/fstab and not listed again.
+    /// `SOURCE TARGET TYPE` for each mounted filesystem that /etc/fstab has only in a comment.
     CommentedMounts,
     /// `locked PID NAME` and `interrupted FILE`.
     Dpkg,
-    /// `plugin STATUS` for each CRI plugin, `KEY = VALUE` for chosen settings, and `error TEXT`.
+    /// `plugin STATUS` for CRI if containerd answers, `KEY = VALUE` for chosen settings, and `error TEXT`.
     Containerd,
     /// `NAMESPACE IMAGE`.
     Images,
-    /// Chosen `key: value` lines of the kubelet's configuration, or nothing if it has none.
+    /// Chosen `key: value` lines of the kubelet's configuration, or nothing if it has none. For its
+    /// resolver file, `nameserver ADDRESS in PATH` or `missing PATH`.
     KubeletConfig,
     /// `image NAME` and `flag --NAME=VALUE` for chosen parts of the static pods.
     Manifests,
-    /// `PATH BASE64` for each certificate in DER, or for the CA of a kubeconfig.
+    /// `now SECONDS`, `certificate PATH DER`, and `trusts KUBECONFIG DER`, with DER in base64.
     Certificates,
     /// `bind ADDRESS`, `server ADDRESS`, and `error TEXT` if the configuration is invalid.
     Haproxy,
-    /// Chosen lines of the configuration, with a short digest in place of the password.
+    /// `interface`, `virtual_router_id`, `script` and `password DIGEST` from the configuration. From
+    /// the journal, `check LINE` on the script's latest result and `said LINE` for the last seconds.
     Keepalived,
-    /// `config FILE`, `type PLUGIN` for the first of them, and `plugin PATH`.
+    /// `config FILE` for the one in use, `type NAME` for what it calls, and `plugin PATH`.
     Cni,
     /// The lines of `etcdctl member list`, asked of this node's etcd.
     EtcdMembers,

@@ -1,14 +1,72 @@
 //! SSH and becoming root.
 
 causes! {
+    SSH_UNKNOWN_NAME "ssh-unknown-name" {
+        meaning: "The node's name does not resolve.",
+        check: "Run `getent hosts NAME` on the jump host.",
+        fix(Safe): "Correct `address`, or use an IP address.",
+        signs: ["ssh: could not resolve hostname"],
+    }
+    SSH_REFUSED "ssh-refused" {
+        meaning: "The machine is up, and nothing listens on its SSH port.",
+        check: "Run `systemctl status ssh` on its console.",
+        fix(Safe): "Start sshd, or correct `ssh.port`.",
+        signs: ["ssh: connect to host & refused"],
+    }
+    SSH_TIMED_OUT "ssh-timed-out" {
+        meaning: "Nothing answers at the node's address.",
+        check: "A wrong address, a machine that is off and a firewall that drops packets all look like this.",
+        fix(Safe): "Start the machine, open its SSH port, or correct `address` or `ssh.proxyJump`.",
+        signs: ["ssh: connect to host & timed out"],
+    }
     SSH_UNREACHABLE "ssh-unreachable" {
-        meaning: "The node does not answer SSH.",
-        check: "A refusal means that sshd is down or on another port; silence means a wrong address, a firewall or a machine that is off.",
-        fix(Safe): "Start the machine or its sshd, or correct `address`, `ssh.port` or `ssh.proxyJump`.",
-        signs: [
-            "ssh: connect to host & refused | timed out | no route to host | unreachable",
-            "ssh: could not resolve hostname",
-        ],
+        meaning: "There is no way to the node's address.",
+        check: "Run `ip route get ADDRESS` on the jump host.",
+        fix(Safe): "Start the machine, or correct `address` or `ssh.proxyJump`.",
+        signs: ["ssh: connect to host & no route to host | unreachable"],
+    }
+    SSH_FORWARDING_REFUSED "ssh-forwarding-refused" {
+        meaning: "The bastion will not pass the connection on.",
+        check: "`sshd -T` on the bastion prints `allowtcpforwarding` and `permitopen`.",
+        fix(Safe): "Allow forwarding to the nodes, or run kubewright on the bastion.",
+        signs: ["channel & open failed: administratively prohibited"],
+    }
+    SSH_HANDSHAKE_FAILED "ssh-handshake-failed" {
+        meaning: "Something answers on the port, and no SSH session could be agreed with it.",
+        check: "`ssh -v NODE` shows how far it gets.",
+        fix(Safe): "Correct `ssh.port`, or allow a current key exchange and cipher in sshd.",
+        signs: ["unable to negotiate with & no matching"],
+    }
+    SSH_DISCONNECTED "ssh-disconnected" {
+        meaning: "The connection to the node was lost.",
+        check: "See whether the node restarted, and read `journalctl -u ssh` on it.",
+        fix(Safe): "Try again once it is back.",
+    }
+    SSH_CONFIG_INVALID "ssh-config-invalid" {
+        meaning: "The SSH settings cannot be used.",
+        check: "`ssh -G NODE` prints what OpenSSH makes of them.",
+        fix(Safe): "Correct the `ssh` section or ~/.ssh/config.",
+    }
+    SSH_FILE_UNUSABLE "ssh-file-unusable" {
+        meaning: "A key or known_hosts file on the jump host cannot be used.",
+        check: "The message names the file and the reason.",
+        fix(Safe): "Correct its path, mode or content.",
+    }
+    SSH_SECRET_NEEDED "ssh-secret-needed" {
+        meaning: "A password or passphrase is needed, and none was given.",
+        check: "The message says which.",
+        fix(Safe): "Run on a terminal, set `ssh.password`, or add the key to ssh-agent.",
+    }
+    SSH_SHELL_FAILED "ssh-shell-failed" {
+        meaning: "The login worked, and its shell runs no commands.",
+        check: "`ssh NODE true` should succeed. An expired password or a forced command prevents it.",
+        fix(Safe): "Renew the password, or use an account with a normal shell.",
+    }
+    SSH_HOST_KEY_REVOKED "ssh-host-key-revoked" {
+        meaning: "The node's SSH host key is marked as revoked.",
+        check: "Search known_hosts for `@revoked`.",
+        fix(Trust): "Give the node a new host key.",
+        signs: ["revoked host key detected"],
     }
     SSH_AUTH_FAILED "ssh-auth-failed" {
         meaning: "The node accepted none of the keys or passwords that were offered.",
@@ -78,7 +136,7 @@ causes! {
             "missing sudo password | incorrect sudo password | passwordless sudo",
         ],
     }
-    SUDO_NOT_ALLOWED "sudo-not-allowed" {
+    SSH_BECOME_FAILED "ssh-become-failed" {
         meaning: "The user cannot become root.",
         check: "`sudo -l` on the node lists what the user may run.",
         fix(Trust): "Add the user to sudoers, set `ssh.become: su`, or log in as root.",

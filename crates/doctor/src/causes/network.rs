@@ -47,6 +47,11 @@ causes! {
             "dial tcp & :6443 | :10250 & i/o timeout | connection timed out",
         ],
     }
+    ENDPOINT_UNREACHABLE "endpoint-unreachable" {
+        meaning: "The node cannot connect to the load balancer named in `endpoint`.",
+        check: "See whether its name resolves on the node, and whether it forwards the port to the control planes.",
+        fix(Safe): "Mend the load balancer or its DNS name.",
+    }
     PROXY_INTERCEPTS_CLUSTER_TRAFFIC "proxy-intercepts-cluster-traffic" {
         meaning: "Traffic inside the cluster is being sent to an HTTP proxy.",
         check: "Look for https_proxy in the environment of kubeadm, the kubelet and containerd.",

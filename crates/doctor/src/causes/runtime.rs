@@ -71,6 +71,11 @@ causes! {
         fix(Safe): "Import them with `ctr -n k8s.io images import`.",
         signs: ["errimageneverpull | is not present with pull policy of never"],
     }
+    IMAGE_MISSING "image-missing" {
+        meaning: "An image of the control plane is not on the node.",
+        check: "Compare `image` in /etc/kubernetes/manifests with `ctr -n k8s.io images ls -q`.",
+        fix(Safe): "Import or pull it; `kubewright apply` does so.",
+    }
     REGISTRY_UNREACHABLE "registry-unreachable" {
         meaning: "An image is not on the node, and its registry cannot be reached.",
         check: "See whether `ctr -n k8s.io images ls -q` lists the image, and whether containerd needs a proxy.",

@@ -74,7 +74,6 @@ fn reason_not_to_reset(inquiry: &Inquiry, machine: &Machine) -> Option<&'static 
         return Some("the API does not answer, so etcd may not have a quorum without this node");
     }
     let members = registered().filter(|node| node.control_plane).count().max(peers.len());
-    let listens = |peer: &&&Machine| peer.facts.listeners.iter().any(|l| l.port == 2379);
-    (peers.iter().filter(listens).count() * 2 <= members)
+    (peers.iter().filter(|peer| peer.runs("etcd")).count() * 2 <= members)
         .then_some("the other etcd members would not make a quorum")
 }

@@ -29,7 +29,17 @@ pub fn record(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         }
         None => return None,
     };
-    let report = machine.report(FOREIGN_CLUSTER, summary);
+    let kube = &machine.facts.kube;
+    let cause = match &machine.facts.record {
+        None if !kube.admin_conf && !kube.kubelet_conf && kube.static_pods.is_empty() => {
+            ETCD_STALE_DATA_DIR
+        }
+        None if !kube.kubelet_conf || (kube.admin_conf && inquiry.live().is_none()) => {
+            LEFTOVER_KUBEADM_STATE
+        }
+        _ => FOREIGN_CLUSTER,
+    };
+    let report = machine.report(cause, summary);
     Some(if has_state(machine) {
         report.quoting(super::leftovers::traces(machine)).guarding_data()
     } else {

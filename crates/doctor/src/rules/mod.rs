@@ -1,14 +1,23 @@
 //! The table of rules, from the ground up: when two findings are unrelated, the earlier comes first.
 
 mod addresses;
+mod certificates;
 mod clocks;
 mod clones;
+mod control_plane;
+mod etcd;
+mod haproxy;
+mod keepalived;
+mod kernel;
 mod leftovers;
 mod login;
 mod machine;
 mod membership;
 mod packages;
+mod paths;
+mod pod_network;
 mod ports;
+mod runtime;
 mod scope;
 mod services;
 mod steps;
@@ -46,6 +55,7 @@ macro_rules! rules {
 }
 
 rules! {
+    Member     Cluster  etcd::quorum                => ETCD_QUORUM_LOST;
     Login      Cluster  login::unreachable          => SSH_HOST_KEY_CHANGED;
     Build      Node     membership::record          => RECORD_TOO_NEW FOREIGN_CLUSTER;
     Always     Node     membership::ca              => CLUSTER_CA_CHANGED;
@@ -60,6 +70,9 @@ rules! {
     Always     Node     machine::disk               => DISK_PRESSURE;
     Review     Node     machine::modules            => KERNEL_MODULE_MISSING PROXY_MODE_UNSUPPORTED;
     Review     Node     machine::cgroups            => CGROUP_V1_UNSUPPORTED;
+    Checkup    Node     kernel::fstab               => FSTAB_MOUNT_COMMENTED;
+    Member     Node     kernel::swap                => SWAP_ENABLED;
+    Member     NodeMany kernel::sysctls             => IP_FORWARD_OFF BR_NETFILTER_NOT_LOADED BRIDGE_NF_CALL_OFF;
     Review     Node     clones::identity            => DUPLICATE_MACHINE_IDENTITY NODE_LISTED_TWICE;
     Always     Node     clocks::skew                => CLOCK_SKEW;
     Build      Cluster  clocks::sources             => NO_TIME_SOURCE MIXED_TIME_SOURCES;
@@ -67,6 +80,7 @@ rules! {
     Build      Node     addresses::shared_subnet    => ROUTED_ACROSS_SUBNETS;
     Review     Node     addresses::overlap          => CIDR_OVERLAP;
     Build      Cluster  addresses::isolation        => NO_DEFAULT_ROUTE NO_NAMESERVER;
+    Review     Node     paths::mtu                  => MTU_MISMATCH;
     Build      Cluster  packages::bundled_version   => PACKAGE_VERSION_NOT_IN_REPO;
     Review     Node     packages::installed_version => KUBELET_VERSION_SKEW;
     Review     Cluster  packages::containerd        => CONTAINERD_TOO_OLD CONTAINERD_OLDER_THAN_RECOMMENDED;
@@ -74,9 +88,31 @@ rules! {
     Review     Node     vip::placement              => VIP_OFF_SUBNET KEEPALIVED_WRONG_INTERFACE;
     Review     Cluster  vip::stranger               => VIP_IN_USE;
     Always     NodeMany ports::taken                => HAPROXY_PORT_TAKEN PORT_IN_USE ORPHANED_CONTROL_PLANE_PROCESS;
+    Runtime    Node     runtime::cri                => CONTAINERD_CRI_DISABLED CONTAINERD_CRI_CONFIG_INVALID;
     Runtime    NodeMany services::containerd        => CONTAINERD_NOT_RUNNING;
+    Member     Node     runtime::cgroup_driver      => CGROUP_DRIVER_MISMATCH;
+    Member     Node     runtime::images             => SANDBOX_IMAGE_UNAVAILABLE IMAGES_WRONG_NAMESPACE IMAGE_MISSING;
+    Haproxy    Node     haproxy::configuration      => HAPROXY_CONFIG_INVALID HAPROXY_CONFIG_NO_FINAL_NEWLINE HAPROXY_BIND_NONLOCAL;
     Haproxy    NodeMany services::haproxy           => SERVICE_STOPPED;
+    Keepalived Node     keepalived::interface       => KEEPALIVED_WRONG_INTERFACE;
+    Keepalived Node     keepalived::script          => KEEPALIVED_SCRIPT_NOT_FOUND KEEPALIVED_SCRIPT_INSECURE;
+    Keepalived Node     keepalived::agreement       => VRRP_AUTH_MISMATCH VRID_CLASH;
     Keepalived NodeMany services::keepalived        => SERVICE_STOPPED;
+    Keepalived Cluster  vip::holders                => VIP_NOT_HELD VRRP_ADVERTS_BLOCKED;
+    Haproxy    Cluster  paths::firewall             => API_PORT_FIREWALLED;
+    Member     Node     paths::endpoint             => ENDPOINT_UNREACHABLE;
+    Member     NodeMany certificates::expiry        => CONTROL_PLANE_CERT_EXPIRED KUBELET_CLIENT_CERT_EXPIRED;
+    Member     NodeMany certificates::trust         => STALE_KUBELET_PKI STALE_KUBECONFIG;
+    Member     Node     certificates::names         => VIP_NOT_IN_CERT_SANS;
+    Member     Node     pod_network::resolver       => RESOLV_CONF_MISSING COREDNS_FORWARD_LOOP;
     Member     NodeMany services::kubelet           => SERVICE_STOPPED KUBELET_CONFIG_MISSING;
+    Member     Cluster  etcd::members               => ETCD_STALE_MEMBER ETCD_LEARNER_NOT_SYNCING ETCD_CONCURRENT_JOIN;
+    Member     NodeMany control_plane::pods         => CONTROL_PLANE_POD_DOWN;
+    Member     Node     haproxy::backends           => HAPROXY_BACKENDS_DOWN;
+    Pods       Node     pod_network::plugins        => CNI_NOT_CONFIGURED CNI_PLUGINS_MISSING CNI_BIN_DIR_MISMATCH;
+    Pods       Node     pod_network::range          => POD_CIDR_NOT_ASSIGNED STALE_CNI_INTERFACE;
+    Pods       NodeMany pod_network::routes         => POD_ROUTE_MISSING NO_DEFAULT_ROUTE;
+    Pods       Cluster  control_plane::api          => API_NOT_ANSWERING;
+    Pods       NodeMany control_plane::readiness    => NODE_NOT_READY;
     Always     Node     leftovers::half_finished    => LEFTOVER_KUBEADM_STATE;
 }

@@ -12,9 +12,9 @@ use crate::{
 };
 
 const KUBERNETES: [&str; 3] = ["kubelet", "kubeadm", "kubectl"];
-const CONTAINERD: [&str; 2] = ["containerd", "containerd.io"];
+pub const CONTAINERD: [&str; 2] = ["containerd", "containerd.io"];
 
-fn installed(machine: &Machine, package: &str) -> Option<Version> {
+pub fn installed(machine: &Machine, package: &str) -> Option<Version> {
     Version::of_package(machine.facts.packages.get(package)?)
 }
 

@@ -1,6 +1,6 @@
 //! Ports that the cluster needs and something else has.
 
-use kubewright_model::{DEFAULT_API_PORT, Listener, Phase};
+use kubewright_model::{Listener, Phase};
 
 use crate::{
     causes::*,
@@ -13,11 +13,10 @@ fn needed(inquiry: &Inquiry, machine: &Machine) -> Vec<(u16, &'static str)> {
     let mut ports = vec![(10250, "kubelet"), (10248, "kubelet")];
     if machine.is_control_plane {
         let cluster = inquiry.cluster();
-        let api = cluster.map_or(DEFAULT_API_PORT, |cluster| cluster.kubernetes.api_port);
         ports.extend([(2379, "etcd"), (2380, "etcd")]);
         ports.extend([(10257, "kube-controller"), (10259, "kube-scheduler")]);
         // Without a cluster file, nothing says that a balancer does not belong on this port.
-        ports.extend(cluster.map(|_| (api, "kube-apiserver")));
+        ports.extend(cluster.map(|_| (inquiry.api_port(), "kube-apiserver")));
         ports.extend(cluster.and_then(|cluster| Some((cluster.vip.as_ref()?.port, "haproxy"))));
     }
     ports

@@ -19,12 +19,16 @@ pub enum Scope {
     Always,
     // The rest never apply in preflight, since `apply` mends what they find. They apply wherever the
     // part that they name should be working by now.
+    /// Only for the doctor.
+    Checkup,
     Packages,
     Runtime,
     Haproxy,
     Keepalived,
     /// The kubelet and the static pods.
     Member,
+    /// What only matters once the pod network is installed.
+    Pods,
 }
 
 impl Scope {
@@ -42,13 +46,14 @@ impl Scope {
         let in_cluster = (Phase::Init..=Phase::Verify).contains(&task.phase);
         match self {
             Self::Login => true,
-            Self::Build | Self::Review => false,
+            Self::Build | Self::Review | Self::Checkup => false,
             Self::Always => task.step != TaskId::CONNECT,
             Self::Packages => (Phase::Host..=Phase::Lb).contains(&task.phase),
             Self::Runtime => in_cluster || matches!(&*task.step, "containerd" | "images"),
             Self::Haproxy => in_cluster || matches!(&*task.step, "haproxy" | "vip"),
             Self::Keepalived => in_cluster || matches!(&*task.step, "keepalived" | "vip"),
             Self::Member => in_cluster,
+            Self::Pods => task.phase == Phase::Verify,
         }
     }
 
@@ -64,7 +69,9 @@ impl Scope {
         let wants_vip = inquiry.cluster().map_or(machine.is_member(), |file| file.vip.is_some());
         let balances = machine.is_control_plane && wants_vip;
         match self {
-            Self::Login | Self::Build | Self::Review | Self::Always | Self::Packages => true,
+            Self::Login | Self::Build | Self::Review | Self::Always => true,
+            Self::Checkup | Self::Packages => true,
+            Self::Pods => machine.is_member(),
             Self::Runtime => {
                 machine.is_member() || ((machine.is_ours || failed_here) && installed("containerd"))
             }
@@ -78,9 +85,10 @@ impl Scope {
     fn is_involved(self, task: &TaskId, machine: &Machine) -> bool {
         task.node == machine.name
             || match self {
-                Self::Login | Self::Build | Self::Review | Self::Always | Self::Packages => false,
+                Self::Login | Self::Build | Self::Review | Self::Always => false,
+                Self::Checkup | Self::Packages => false,
                 Self::Haproxy | Self::Keepalived => task.step == "vip" || task.phase >= Phase::Init,
-                Self::Runtime | Self::Member => {
+                Self::Runtime | Self::Member | Self::Pods => {
                     let serves = machine.is_control_plane && task.phase >= Phase::Init;
                     machine.is_member() && (serves || task.phase == Phase::Verify)
                 }

@@ -66,7 +66,7 @@ pub fn restart(machine: &Machine, unit: &str, risk: Risk, summary: String) -> Re
 fn check(
     inquiry: &Inquiry,
     machine: &Machine,
-    (unit, cause): (&str, &'static Cause),
+    (unit, cause): (&'static str, &'static Cause),
     in_journal: &[&'static Cause],
     elsewhere: &[&'static Cause],
 ) -> Option<Vec<Report>> {
@@ -83,7 +83,8 @@ fn check(
         .map(|property| format!("{property}={}", state.get(property)))
         .join(" ");
     let report = |how: &str| {
-        let report = machine.report(cause, format!("{unit} {how} on {name}."));
+        let mut report = machine.report(cause, format!("{unit} {how} on {name}."));
+        report.unit = Some(unit);
         report.quoting([format!("{unit}.service: {line}")])
     };
     if state.get("LoadState") == "not-found" {

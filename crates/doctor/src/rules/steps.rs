@@ -8,7 +8,7 @@ use crate::{
     report::{RemedyBuilder, Report, remedy},
 };
 
-pub const MENDED_BY: &[(&Cause, &[&str], &str)] = &[
+const MENDED_BY: &[(&Cause, &[&str], &str)] = &[
     (SWAP_ENABLED, &["swap"], "Turn swap off for good"),
     (BR_NETFILTER_NOT_LOADED, &["modules", "sysctls"], "Load the module and set its sysctls"),
     (BRIDGE_NF_CALL_OFF, &["sysctls"], "Set the sysctls again"),
@@ -18,6 +18,7 @@ pub const MENDED_BY: &[(&Cause, &[&str], &str)] = &[
     (CGROUP_DRIVER_MISMATCH, &["containerd"], "Restore containerd's configuration"),
     (CNI_BIN_DIR_MISMATCH, &["containerd"], "Restore containerd's configuration"),
     (SANDBOX_IMAGE_UNAVAILABLE, &["containerd", "images"], "Restore the pause image"),
+    (IMAGE_MISSING, &["images"], "Import or pull the images again"),
     (IMAGES_WRONG_NAMESPACE, &["images"], "Import the images into k8s.io"),
     (HAPROXY_BIND_NONLOCAL, &["haproxy"], "Restore haproxy's configuration"),
     (HAPROXY_CONFIG_NO_FINAL_NEWLINE, &["haproxy"], "Restore haproxy's configuration"),
@@ -26,6 +27,10 @@ pub const MENDED_BY: &[(&Cause, &[&str], &str)] = &[
     (KEEPALIVED_SCRIPT_INSECURE, &["keepalived"], "Restore keepalived's check script"),
     (KEEPALIVED_SCRIPT_NOT_FOUND, &["keepalived"], "Restore keepalived's check script"),
     (VRRP_AUTH_MISMATCH, &["keepalived"], "Restore keepalived's configuration"),
+    (HAPROXY_BACKENDS_DOWN, &["haproxy"], "Restore haproxy's configuration"),
+    (STALE_KUBECONFIG, &["kubeconfig"], "Give root the present admin kubeconfig"),
+    (CNI_NOT_CONFIGURED, &["cni"], "Install the pod network again"),
+    (NO_DEFAULT_ROUTE, &["routes"], "Add a route for the service range"),
     (POD_ROUTE_MISSING, &["pod-routes"], "Add the routes again"),
 ];
 
@@ -34,14 +39,16 @@ pub fn offer_steps(inquiry: &Inquiry, report: Report) -> Report {
     let machine = report.node.as_deref().and_then(|name| inquiry.machine(name));
     let entry = MENDED_BY.iter().find(|(cause, ..)| *cause == report.cause);
     match machine.zip(entry) {
-        Some((machine, (cause, steps, summary))) if machine.is_ours && !report.is_advised() => {
+        Some((machine, (cause, steps, summary)))
+            if machine.is_ours && report.blocks() && !report.is_advised() =>
+        {
             report.offering(rerun(machine.name, cause, steps, summary))
         }
         _ => report,
     }
 }
 
-pub fn rerun(node: &str, cause: &Cause, steps: &[&str], summary: &str) -> RemedyBuilder {
+fn rerun(node: &str, cause: &Cause, steps: &[&str], summary: &str) -> RemedyBuilder {
     let start = remedy(&format!("rerun-{}", steps.join("-")), cause.risk, summary);
     steps.iter().fold(start, |remedy, step| {
         remedy.doing(node, Action::RerunStep { step: (*step).to_owned() })

@@ -5,7 +5,7 @@ use kubewright_model::Probe;
 use super::addresses::interfaces;
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine},
+    inquiry::{Inquiry, Machine, names},
     report::Report,
 };
 
@@ -47,10 +47,11 @@ pub fn stranger(inquiry: &Inquiry) -> Option<Vec<Report>> {
         let summary = format!("The VIP {address} is one of {}'s own addresses.", owner.name);
         return Some(vec![owner.report(VIP_IN_USE, summary).quoting(interfaces(owner))]);
     }
-    if inquiry.control_planes().any(|machine| machine.holds(address)) {
+    if inquiry.is_preflight() && inquiry.control_planes().any(|machine| machine.holds(address)) {
         return None;
     }
-    let asker = inquiry.control_planes().find(|m| m.facts.interface_reaching(address).is_some())?;
+    let can_ask = |m: &&Machine| !m.holds(address) && m.facts.interface_reaching(address).is_some();
+    let asker = inquiry.control_planes().find(can_ask)?;
     let holder = inquiry.observe(asker, Probe::AddressHolder { address })?.trim();
     // The VIP may have moved between two looks.
     let mut ours = inquiry.control_planes().flat_map(|machine| &machine.facts.interfaces);
@@ -63,5 +64,43 @@ pub fn stranger(inquiry: &Inquiry) -> Option<Vec<Report>> {
         .saying(format!("The VIP {address} is held by {whose}."))
         .error_if(certain)
         .quoting([format!("{holder} answers {} for {address}", asker.name)]);
+    Some(vec![report])
+}
+
+pub fn holders(inquiry: &Inquiry) -> Option<Vec<Report>> {
+    let address = inquiry.cluster()?.vip.as_ref()?.address;
+    let is_due = match inquiry.failed_task() {
+        Some(task) => task.step != "keepalived",
+        None => inquiry
+            .control_planes()
+            .any(|m| m.facts.packages.contains_key("keepalived") && m.is_ours || m.is_member()),
+    };
+    let holders: Vec<_> = inquiry.control_planes().filter(|m| m.holds(address)).collect();
+    let report = match holders.len() {
+        _ if !is_due => return None,
+        1 => return None,
+        0 => {
+            if !inquiry.sees_all_control_planes() {
+                let answer =
+                    inquiry.observe(inquiry.machines.first()?, Probe::AddressHolder { address })?;
+                answer.trim().is_empty().then_some(())?;
+            }
+            Report::of(VIP_NOT_HELD)
+                .saying(format!("No control plane holds the VIP {address}."))
+                .quoting([format!("not on {}", names(inquiry.control_planes()))])
+                .after(&[
+                    KEEPALIVED_WRONG_INTERFACE,
+                    KEEPALIVED_SCRIPT_NOT_FOUND,
+                    VRID_CLASH,
+                    VIP_IN_USE,
+                ])
+                .after_units(&["keepalived", "haproxy"])
+        }
+        _ => Report::of(VRRP_ADVERTS_BLOCKED)
+            .saying(format!("More than one control plane holds the VIP {address}."))
+            .quoting([format!("held by {}", names(holders))])
+            .after(&[VRRP_AUTH_MISMATCH, KEEPALIVED_ORPHAN_PROCESS])
+            .after_units(&["keepalived"]),
+    };
     Some(vec![report])
 }

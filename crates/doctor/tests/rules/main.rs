@@ -1,6 +1,9 @@
 //! The rules, each against a site that is healthy but for one thing.
 #![expect(clippy::unwrap_used, reason = "helpers of tests")]
 
+mod certificates;
+mod doctor;
+mod explain;
 mod failed;
 mod preflight;
 mod safety;

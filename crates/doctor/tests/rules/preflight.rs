@@ -3,8 +3,6 @@ use kubewright_model::*;
 
 use crate::site::*;
 
-type Change = fn(&mut Site);
-
 fn bundle(kubernetes: &str, containerd: &str) -> Option<BundleSummary> {
     let packages = ["kubeadm", "kubelet", "kubectl"].map(|name| (name, kubernetes));
     let packages = packages.into_iter().chain([("containerd", containerd)]);
@@ -40,7 +38,7 @@ fn a_healthy_cluster_costs_no_probe() {
 
 #[test]
 fn each_obstacle_is_named() {
-    let cases: &[(&str, Change)] = &[
+    let cases: &[(&str, Fault)] = &[
         ("unsupported-os@worker1", |s| s.facts("worker1").os.id = "rocky".into()),
         ("unsupported-os@worker1", |s| s.facts("worker1").systemd = false),
         ("architecture-mismatch@worker1", |s| s.facts("worker1").architecture = "arm64".into()),
@@ -87,17 +85,17 @@ fn each_obstacle_is_named() {
         ("package-version-not-in-repo", |s| s.bundle = bundle("1.30.3-1.1", "1.7.24")),
         ("containerd-too-old", |s| s.bundle = bundle("1.33.4-1.1", "1.4.13~ds1-1")),
     ];
-    for (expected, change) in cases {
+    for (expected, fault) in cases {
         let mut site = Site::fresh();
         site.bundle = bundle("1.33.4-1.1", "1.7.24");
-        change(&mut site);
+        fault(&mut site);
         assert_eq!(errors(&site.preflight()).first().map(String::as_str), Some(*expected));
     }
 }
 
 #[test]
 fn lesser_things_only_warn() {
-    let cases: &[(&str, Change)] = &[
+    let cases: &[(&str, Fault)] = &[
         ("containerd-older-than-recommended", |s| {
             s.bundle = bundle("1.33.4-1.1", "1.6.20~ds1-1+b1")
         }),
@@ -107,9 +105,9 @@ fn lesser_things_only_warn() {
         ("cidr-overlap@worker1", |s| s.facts("worker1").routes.push(route("10.0.0.0/8", false))),
         ("ssh-unreachable@worker1", |s| s.lose("worker1", Failure::new("timed out"))),
     ];
-    for (expected, change) in cases {
+    for (expected, fault) in cases {
         let mut site = Site::fresh();
-        change(&mut site);
+        fault(&mut site);
         let findings = site.preflight();
         assert_eq!((errors(&findings), warnings(&findings)), (vec![], vec![(*expected).into()]));
     }

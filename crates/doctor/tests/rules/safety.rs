@@ -2,11 +2,9 @@ use kubewright_model::*;
 
 use crate::site::*;
 
-type Change = fn(&mut Site);
-
 #[test]
 fn what_guards_data_cannot_be_ignored_and_offers_no_reset() {
-    let cases: &[(&str, Change)] = &[
+    let cases: &[(&str, Fault)] = &[
         ("foreign-cluster@worker1", |s| s.facts("worker1").record = None),
         ("foreign-cluster@worker1", |s| {
             s.facts("worker1").record.as_mut().unwrap().cluster = "prod".into()
@@ -32,9 +30,9 @@ fn what_guards_data_cannot_be_ignored_and_offers_no_reset() {
             s.lose("master3", Failure::new("timed out"));
         }),
     ];
-    for (expected, change) in cases {
+    for (expected, fault) in cases {
         let mut site = Site::built();
-        change(&mut site);
+        fault(&mut site);
         site.cluster.ignore = expected.split('@').take(1).map(String::from).collect();
         let findings = site.preflight();
         assert_eq!(errors(&findings).first().map(String::as_str), Some(*expected));
@@ -72,7 +70,7 @@ fn a_changed_host_key_shows_both_and_needs_trust() {
 
 #[test]
 fn a_half_finished_node_is_reset_only_where_no_data_is_at_stake() {
-    let cases: &[(&str, bool, Change)] = &[
+    let cases: &[(&str, bool, Fault)] = &[
         ("master1", true, |_| {}),
         ("master2", true, |s| s.join("master1")),
         ("worker1", true, |s| s.join("master1")),
@@ -91,9 +89,9 @@ fn a_half_finished_node_is_reset_only_where_no_data_is_at_stake() {
             s.facts("master2").listeners.clear();
         }),
     ];
-    for (index, (node, may_reset, change)) in cases.iter().enumerate() {
+    for (index, (node, may_reset, fault)) in cases.iter().enumerate() {
         let mut site = Site::fresh();
-        change(&mut site);
+        fault(&mut site);
         site.start_joining(node);
         let findings = site.preflight();
         let finding = findings.iter().find(|f| f.id == "leftover-kubeadm-state").unwrap();

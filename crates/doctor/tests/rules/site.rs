@@ -11,6 +11,7 @@ pub const NODES: [(&str, &str); 4] = [
 ];
 pub const VERSION: Version = Version::new(1, 33, 4);
 pub const RUNNING: &str = "LoadState=loaded\nActiveState=active\nSubState=running\nMainPID=70\n";
+pub const STOPPED: &str = "LoadState=loaded\nActiveState=inactive\nSubState=dead\n";
 pub const MASKED: &str = "LoadState=masked\nActiveState=inactive\nSubState=dead\n";
 pub const CRASHED: &str =
     "LoadState=loaded\nActiveState=failed\nSubState=failed\nResult=exit-code\n";
@@ -126,6 +127,17 @@ impl Site {
         self.answers.insert((name.into(), probe), Observation::Observed(text.into()));
     }
 
+    /// A healthy node's answer, with one thing in it changed.
+    pub fn alter(&mut self, name: &str, probe: Probe, from: &str, to: &str) {
+        let text = healthy(&probe);
+        assert!(text.contains(from), "{probe:?} does not print {from}");
+        self.answer(name, probe, &text.replace(from, to));
+    }
+
+    pub fn stop(&mut self, name: &str, program: &str) {
+        self.facts(name).listeners.retain(|listener| listener.process != program);
+    }
+
     pub fn unit(&mut self, name: &str, unit: &str, state: &str) {
         self.answer(name, Probe::UnitState { unit: unit.into() }, state);
     }
@@ -162,6 +174,10 @@ impl Site {
         self.examine(Stage::Preflight).0
     }
 
+    pub fn doctor(&self) -> Vec<Finding> {
+        self.examine(Stage::Doctor).0
+    }
+
     pub fn failed(&self, node: &str, phase: Phase, step: &str, output: &str) -> Vec<Finding> {
         let output = output.lines().map(String::from).collect();
         let failure = Failure { output, ..Failure::new("a command exited with status 1") };
@@ -169,10 +185,19 @@ impl Site {
     }
 }
 
-fn healthy(probe: &Probe) -> String {
+pub fn healthy(probe: &Probe) -> String {
     match probe {
         Probe::UnitState { .. } => RUNNING,
-        Probe::KubeletConfig => "cgroupDriver: systemd\n",
+        Probe::Ownership { .. } => "root 755 /etc/keepalived/check\nroot 755 /etc\n",
+        Probe::Sysctls => "ip_forward=1\nip_nonlocal_bind=0\nbridge-nf-call-iptables=1\n",
+        Probe::Containerd => include_str!("healthy/containerd.txt"),
+        Probe::Images => include_str!("healthy/images.txt"),
+        Probe::KubeletConfig => include_str!("healthy/kubelet-config.txt"),
+        Probe::Manifests => include_str!("healthy/manifests.txt"),
+        Probe::Haproxy => include_str!("healthy/haproxy.txt"),
+        Probe::Keepalived => include_str!("healthy/keepalived.txt"),
+        Probe::Cni => include_str!("healthy/cni.txt"),
+        Probe::EtcdMembers => include_str!("healthy/etcd-members.txt"),
         Probe::Connect { .. } => "open\n",
         _ => "",
     }
@@ -232,5 +257,7 @@ pub fn warnings(findings: &[Finding]) -> Vec<String> {
 pub fn actions(finding: &Finding) -> Vec<&Action> {
     finding.remedies.iter().flat_map(|remedy| &remedy.actions).map(|step| &step.action).collect()
 }
+
+pub type Fault = fn(&mut Site);
 
 pub const NONE: [&str; 0] = [];

@@ -1,0 +1,77 @@
+//! Keeps docs/findings.md the same as the causes and the rules.
+
+use std::{env, fmt::Write, fs};
+
+use crate::{
+    causes::{AREAS, Cause, all},
+    rules::{RULES, Scope},
+    symptoms::SHARED,
+};
+
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/findings.md");
+
+const INTRODUCTION: &str = "\
+# Findings
+
+Every cause that kubewright can name. [Troubleshooting](troubleshooting.md) says how to read and act on them.
+
+*Seen in* says what a finding rests on:
+
+- **preflight**: the nodes' present state, before every `apply`
+- **nodes**: their present state, in `doctor` or after a failed step
+- **logs**: text alone, in `explain` or in a failed step's output
+
+The rules are tested against prepared evidence. None is yet proven by a test that induces its cause on a real node.
+
+<!-- Generated. After changing crates/doctor, run: UPDATE_DOCS=1 cargo test -p kubewright-doctor reference -->
+";
+
+fn sources(cause: &Cause) -> String {
+    let scopes =
+        || RULES.iter().filter(|rule| rule.decides.contains(&cause)).map(|rule| rule.scope);
+    let is_shared = SHARED.iter().any(|(_, causes)| causes.contains(&cause));
+    let sources = [
+        (
+            "preflight",
+            scopes()
+                .any(|s| [Scope::Login, Scope::Build, Scope::Review, Scope::Always].contains(&s)),
+        ),
+        ("nodes", scopes().any(|scope| scope != Scope::Build)),
+        ("logs", is_shared || !cause.signs.is_empty()),
+    ];
+    let sources: Vec<_> =
+        sources.iter().filter(|(_, applies)| *applies).map(|(name, _)| *name).collect();
+    if sources.is_empty() { "any command".into() } else { sources.join(", ") }
+}
+
+fn page() -> String {
+    let mut page = INTRODUCTION.to_owned();
+    for (area, causes) in AREAS {
+        writeln!(
+            page,
+            "\n## {area}\n\n| Id | Meaning, and how to check | Fix | Seen in |\n|---|---|---|---|"
+        )
+        .unwrap();
+        for cause in *causes {
+            let Cause { id, meaning, check, fix, risk, .. } = cause;
+            writeln!(page, "| `{id}` | {meaning} {check} | {fix} ({risk}) | {} |", sources(cause))
+                .unwrap();
+        }
+    }
+    page
+}
+
+#[test]
+fn the_page_is_up_to_date() {
+    if env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(PAGE, page()).unwrap();
+    }
+    assert!(fs::read_to_string(PAGE).unwrap() == page(), "run this test again with UPDATE_DOCS=1");
+}
+
+#[test]
+fn no_id_is_used_twice() {
+    for cause in all() {
+        assert_eq!(all().filter(|other| other.id == cause.id).count(), 1, "{}", cause.id);
+    }
+}

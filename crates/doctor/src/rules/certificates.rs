@@ -1,0 +1,139 @@
+//! The dates, issuers and names of a node's certificates.
+
+use std::net::Ipv4Addr;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use kubewright_model::Probe;
+use x509_cert::{
+    Certificate, TbsCertificate,
+    der::Decode,
+    ext::pkix::{AuthorityKeyIdentifier, SubjectAltName, SubjectKeyIdentifier, name::GeneralName},
+};
+
+use crate::{
+    causes::*,
+    inquiry::{Inquiry, Machine, tagged},
+    report::Report,
+};
+
+const CA: &str = "/etc/kubernetes/pki/ca.crt";
+const NOTICE_SECONDS: u64 = 30 * 24 * 3600;
+
+fn read<'a>(text: &'a str, tag: &'a str) -> impl Iterator<Item = (&'a str, TbsCertificate)> {
+    tagged(text, tag).filter_map(|line| {
+        let (path, data) = line.split_once(' ')?;
+        Some((
+            path,
+            Certificate::from_der(&BASE64_STANDARD.decode(data).ok()?).ok()?.tbs_certificate,
+        ))
+    })
+}
+
+fn find(text: &str, wanted: &str) -> Option<TbsCertificate> {
+    read(text, "certificate").find(|(path, _)| *path == wanted).map(|(_, certificate)| certificate)
+}
+
+fn is_the_kubelets(path: &str) -> bool {
+    path.starts_with("/var/lib/kubelet/") || path.ends_with("/kubelet.conf")
+}
+
+pub fn expiry(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+    let text = inquiry.observe(machine, Probe::Certificates)?;
+    let now: u64 = tagged(text, "now").next()?.parse().ok()?;
+    let mut reports = Vec::new();
+    for (cause, of_kubelet) in
+        [(CONTROL_PLANE_CERT_EXPIRED, false), (KUBELET_CLIENT_CERT_EXPIRED, true)]
+    {
+        let ending: Vec<_> = read(text, "certificate")
+            .map(|(path, certificate)| (path, certificate.validity.not_after))
+            .filter(|(path, _)| is_the_kubelets(path) == of_kubelet)
+            // The kubelet renews its own as the end nears.
+            .filter(|(_, end)| {
+                end.to_unix_duration().as_secs() < now + if of_kubelet { 0 } else { NOTICE_SECONDS }
+            })
+            .collect();
+        let has_ended = ending.iter().any(|(_, end)| end.to_unix_duration().as_secs() < now);
+        let lines = ending.iter().map(|(path, end)| format!("{path}: valid until {end}"));
+        let report = Report::of(cause).on(machine.name).quoting(lines).after(&[CLOCK_SKEW]);
+        if has_ended {
+            reports.push(report);
+        } else if !ending.is_empty() {
+            let summary = format!("Certificates on {} expire within 30 days.", machine.name);
+            reports.push(report.saying(summary).error_if(false));
+        }
+    }
+    let early = read(text, "certificate")
+        .find(|(_, c)| c.validity.not_before.to_unix_duration().as_secs() > now);
+    reports.extend(early.map(|(path, certificate)| {
+        let line = format!("{path}: valid only from {}", certificate.validity.not_before);
+        Report::of(CLOCK_SKEW).on(machine.name).quoting([line]).quoted()
+    }));
+    Some(reports)
+}
+
+/// Every kubeadm CA has the same name, so only key identifiers and dates tell two apart.
+fn is_issued_by(certificate: &TbsCertificate, ca: &TbsCertificate) -> bool {
+    let named = certificate.get::<AuthorityKeyIdentifier>().ok().flatten();
+    let actual = ca.get::<SubjectKeyIdentifier>().ok().flatten();
+    match named.and_then(|(_, authority)| authority.key_identifier).zip(actual) {
+        Some((named, (_, actual))) => named == actual.0,
+        None => certificate.issuer == ca.subject,
+    }
+}
+
+pub fn trust(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+    let text = inquiry.observe(machine, Probe::Certificates)?;
+    let ca = find(text, CA)?;
+    let made = |certificate: &TbsCertificate| certificate.validity.not_before.to_string();
+    let other_ca = |kubeconfig: &str| {
+        let trusted: Vec<_> =
+            read(text, "trusts").filter(|(path, _)| *path == kubeconfig).collect();
+        let is_right =
+            |(_, c): &(_, TbsCertificate)| c.subject_public_key_info == ca.subject_public_key_info;
+        let (_, old) = trusted.first().filter(|_| !trusted.iter().any(is_right))?;
+        Some(format!("{kubeconfig} trusts a CA made {}; {CA} was made {}", made(old), made(&ca)))
+    };
+    let foreign = read(text, "certificate")
+        .filter(|(path, certificate)| is_the_kubelets(path) && !is_issued_by(certificate, &ca))
+        .map(|(path, _)| format!("{path} was not issued by {CA}"));
+    let kubelet: Vec<String> = foreign.chain(other_ca("/etc/kubernetes/kubelet.conf")).collect();
+    let kubelet = (!kubelet.is_empty()).then(|| Report::of(STALE_KUBELET_PKI).quoting(kubelet));
+    let root =
+        other_ca("/root/.kube/config").filter(|_| machine.is_control_plane && machine.is_member());
+    let root = root.map(|line| Report::of(STALE_KUBECONFIG).quoting([line]));
+    Some(
+        kubelet
+            .into_iter()
+            .chain(root)
+            .map(|r| r.on(machine.name).after(&[CLUSTER_CA_CHANGED]))
+            .collect(),
+    )
+}
+
+pub fn names(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    let host = inquiry.cluster()?.shared_endpoint()?.host;
+    let text = inquiry.observe(machine, Probe::Certificates)?;
+    let certificate = find(text, "/etc/kubernetes/pki/apiserver.crt")?;
+    let alternatives =
+        certificate.get::<SubjectAltName>().ok()?.map_or(Vec::new(), |(_, names)| names.0);
+    let listed: Vec<String> = alternatives
+        .iter()
+        .filter_map(|name| match name {
+            GeneralName::DnsName(name) => Some(name.to_string()),
+            GeneralName::IpAddress(bytes) => {
+                Some(Ipv4Addr::from(<[u8; 4]>::try_from(bytes.as_bytes()).ok()?).to_string())
+            }
+            _ => None,
+        })
+        .collect();
+    let wildcard = host.split_once('.').map(|(_, parent)| format!("*.{parent}"));
+    let covers =
+        |name: &String| name.eq_ignore_ascii_case(&host) || Some(name) == wildcard.as_ref();
+    (!listed.iter().any(covers)).then(|| {
+        let summary =
+            format!("The API server's certificate on {} does not list {host}.", machine.name);
+        machine
+            .report(VIP_NOT_IN_CERT_SANS, summary)
+            .quoting([format!("it lists {}", listed.join(", "))])
+    })
+}

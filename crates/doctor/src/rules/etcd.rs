@@ -1,0 +1,97 @@
+//! etcd's members, against the nodes that should be them.
+
+use std::net::Ipv4Addr;
+
+use kubewright_model::Probe;
+
+use super::services::processes;
+use crate::{
+    causes::*,
+    inquiry::{Inquiry, Machine, names},
+    report::Report,
+};
+
+pub fn quorum(inquiry: &Inquiry) -> Option<Vec<Report>> {
+    let survey = inquiry.case.survey;
+    let listed = inquiry.cluster()?.control_planes().map(|node| node.name.as_str());
+    let was_member =
+        |machine: &Machine| machine.facts.kube.completed || machine.facts.kube.etcd_data;
+    let members: Vec<&str> =
+        listed.filter(|name| inquiry.machine(name).is_none_or(was_member)).collect();
+    let up: Vec<&Machine> = inquiry.control_planes().filter(|m| m.runs("etcd")).collect();
+    // With none up, whatever stopped them all is the story.
+    if survey.live.is_some() || up.is_empty() || up.len() * 2 > members.len() {
+        return None;
+    }
+    let down = members.iter().filter(|name| up.iter().all(|machine| machine.name != **name));
+    let down = down.map(|name| match inquiry.machine(name) {
+        Some(_) => format!("{name}: etcd is not running"),
+        None => format!("{name}: not reached"),
+    });
+    let report = Report::of(ETCD_QUORUM_LOST)
+        .saying(format!(
+            "Only {} of etcd's {} members can be seen running.",
+            up.len(),
+            members.len()
+        ))
+        .quoting(down)
+        .quoting([format!("running on {}", names(up.iter().copied()))]);
+    Some(vec![report])
+}
+
+/// A line of `etcdctl member list`.
+struct Member<'a> {
+    line: &'a str,
+    address: Ipv4Addr,
+    is_learner: bool,
+}
+
+fn parse(line: &str) -> Option<Member<'_>> {
+    let fields: Vec<&str> = line.split(", ").collect();
+    let address = fields.get(3)?.rsplit_once(':')?.0.rsplit('/').next()?.parse().ok()?;
+    Some(Member { line, address, is_learner: fields.last() == Some(&"true") })
+}
+
+pub fn members(inquiry: &Inquiry) -> Option<Vec<Report>> {
+    // Without a quorum the question would only time out.
+    let live = inquiry.live()?;
+    let asked = inquiry.machine(&live.answered_by).filter(|m| m.is_member() && m.runs("etcd"))?;
+    let members = inquiry.observe(asked, Probe::EtcdMembers)?.lines().filter_map(parse);
+    Some(
+        members
+            .filter_map(|member| Some(judge(inquiry, &member)?.quoting([member.line])))
+            .collect(),
+    )
+}
+
+fn judge(inquiry: &Inquiry, member: &Member) -> Option<Report> {
+    let address = Some(member.address);
+    let Some(machine) = inquiry.machines.iter().find(|machine| machine.address == address) else {
+        let survey = inquiry.case.survey;
+        let is_listed =
+            inquiry.cluster()?.nodes.iter().any(|node| survey.address_of(node) == address);
+        let is_registered = inquiry.live()?.nodes.iter().any(|node| node.address == address);
+        let summary =
+            format!("etcd lists a member at {}, which is no node of the cluster.", member.address);
+        return (!is_listed && !is_registered)
+            .then(|| Report::of(ETCD_STALE_MEMBER).saying(summary));
+    };
+    let name = machine.name;
+    let has_etcd = machine.facts.kube.etcd_data || machine.runs("etcd");
+    if has_etcd && !member.is_learner {
+        return None;
+    }
+    if processes(inquiry.observe(machine, Probe::Processes)?).any(|p| p.name == "kubeadm") {
+        let report = machine.report(ETCD_CONCURRENT_JOIN, format!("{name} is still joining etcd."));
+        return Some(report.error_if(!inquiry.is_doctor()));
+    }
+    Some(if has_etcd {
+        let summary = format!("{name} joined etcd as a learner and never caught up.");
+        machine.report(ETCD_LEARNER_NOT_SYNCING, summary).after_anywhere(&[API_PORT_FIREWALLED])
+    } else {
+        machine.report(
+            ETCD_STALE_MEMBER,
+            format!("etcd still lists {name}, which has none of its data."),
+        )
+    })
+}

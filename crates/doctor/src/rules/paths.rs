@@ -1,0 +1,84 @@
+//! Whether packets get from one node to another.
+
+use kubewright_model::Probe;
+
+use crate::{
+    causes::*,
+    inquiry::{Inquiry, Machine},
+    report::Report,
+};
+
+pub fn mtu(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    let mtu = |m: &Machine| Some(m.facts.interface_holding(m.address?)?.mtu);
+    let (name, own) = (machine.name, mtu(machine)?);
+    let is_neighbour = |other: &&Machine| {
+        other.name == name
+            || other.address.is_some_and(|a| machine.facts.interface_reaching(a).is_some())
+    };
+    let neighbours = || inquiry.machines.iter().filter(is_neighbour);
+    let followers =
+        |m: &&Machine| (neighbours().filter(|other| mtu(other) == mtu(m)).count(), mtu(m));
+    let usual = neighbours().max_by_key(followers)?;
+    let bridge = machine.facts.interfaces.iter().find(|link| link.name == "cni0" && link.mtu > own);
+    let summary = match (mtu(usual)?, bridge) {
+        (theirs, _) if theirs != own => {
+            format!("{name}'s MTU is {own}, and {}'s is {theirs}.", usual.name)
+        }
+        (_, Some(bridge)) => format!("{name}'s MTU is {own}, and its pods' is {}.", bridge.mtu),
+        _ => return None,
+    };
+    Some(machine.report(MTU_MISMATCH, summary).error_if(inquiry.is_doctor() && machine.is_member()))
+}
+
+/// The ports on `to` that `from` has business with, and on which the right program is listening.
+fn open_to(inquiry: &Inquiry, from: &Machine, to: &Machine) -> Vec<u16> {
+    let mut wanted = Vec::new();
+    if to.is_control_plane {
+        wanted.push(inquiry.api_port());
+        wanted.extend(inquiry.cluster().and_then(|cluster| Some(cluster.vip.as_ref()?.port)));
+    }
+    if from.is_control_plane {
+        wanted.push(10250);
+        wanted.extend([2379, 2380].into_iter().filter(|_| to.is_control_plane));
+    }
+    let address = to.address.map(|address| address.to_string()).unwrap_or_default();
+    wanted.retain(|port| {
+        let mut listeners = to.facts.listeners.iter().filter(|listener| listener.port == *port);
+        listeners.any(|l| ["*", "0.0.0.0", "[::]", &address].contains(&l.address.as_str()))
+    });
+    wanted
+}
+
+pub fn firewall(inquiry: &Inquiry) -> Option<Vec<Report>> {
+    let is_involved = |m: &Machine| inquiry.failed_task().is_none() || inquiry.failed_on(m);
+    let reports = inquiry.machines.iter().filter_map(|to| {
+        let host = to.address?.to_string();
+        let mut blocked = Vec::new();
+        for from in &inquiry.machines {
+            if from.name == to.name || !(is_involved(from) || is_involved(to)) {
+                continue;
+            }
+            for port in open_to(inquiry, from, to) {
+                let answer = inquiry.observe(from, Probe::Connect { host: host.clone(), port });
+                let refusal = answer.map(str::trim).filter(|answer| *answer != "open");
+                blocked.extend(refusal.map(|how| format!("{} to {host}:{port}: {how}", from.name)));
+            }
+        }
+        let summary = format!("{} listens on ports that other nodes cannot reach.", to.name);
+        (!blocked.is_empty()).then(|| to.report(API_PORT_FIREWALLED, summary).quoting(blocked))
+    });
+    Some(reports.map(|report| report.after(&[ADVERTISE_ADDRESS_NOT_LOCAL])).collect())
+}
+
+pub fn endpoint(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    let endpoint = inquiry.cluster()?.endpoint.as_ref()?;
+    inquiry.control_planes().find(|peer| peer.runs("kube-apiserver"))?;
+    let probe = Probe::Connect { host: endpoint.host.clone(), port: endpoint.port };
+    let answer =
+        Some(inquiry.observe(machine, probe)?.trim()).filter(|answer| *answer != "open")?;
+    Some(
+        Report::of(ENDPOINT_UNREACHABLE)
+            .on(machine.name)
+            .quoting([format!("{endpoint}: {answer}")]),
+    )
+}
