@@ -25,13 +25,19 @@ causes! {
         signs: [
             "associated with vrid | bogus vrrp packet | invalid ip number count | unexpected ip number count",
             "vrid & conflict | duplicate | already in use",
+            "vrid | virtual_router_id | virtual router id & not present in | mismatch | same | duplicate",
+            "advertisement interval mismatch | advertissement interval mismatch",
         ],
     }
     VRRP_AUTH_MISMATCH "vrrp-auth-mismatch" {
         meaning: "keepalived receives adverts with another password.",
         check: "Compare the first 8 characters of `auth_pass` across the control planes. If they agree, another group shares the router id.",
         fix(Disruptive): "Give all control planes one password and restart keepalived.",
-        signs: ["invalid passwd", "vrrp | vi_ | keepalived & invalid auth | wrong auth | authentication type | auth, expecting"],
+        signs: [
+            "invalid passwd",
+            "vrrp | vi_ | keepalived & invalid auth | wrong auth | authentication type | auth, expecting",
+            "vrrp | vi_ | keepalived & invalid password | authentication failed | invalid ipsec",
+        ],
     }
     VRRP_ADVERTS_BLOCKED "vrrp-adverts-blocked" {
         meaning: "The control planes do not hear each other's VRRP adverts, so several take the VIP.",
@@ -53,7 +59,12 @@ causes! {
         meaning: "keepalived will not run its check script, because someone other than root could change it.",
         check: "`namei -l SCRIPT` shows the owner and mode of each level.",
         fix(Safe): "Give the script and the directories above it to root, writable by root alone.",
-        signs: ["unsafe permissions found for script", "disabling & script & insecure"],
+        signs: [
+            "unsafe permissions found for script",
+            "disabling & script & insecure",
+            "unsafe permission & script",
+            "security violation & insecure scripts",
+        ],
     }
     KEEPALIVED_SCRIPT_NOT_FOUND "keepalived-script-not-found" {
         meaning: "keepalived cannot find its check script, or a command that the script runs.",

@@ -50,7 +50,12 @@ causes! {
         meaning: "The kubelet's client certificate has expired. A complaint about bootstrap-kubelet.conf is only its echo.",
         check: "Make sure of the date, then read the expiry of /var/lib/kubelet/pki/kubelet-client-current.pem.",
         fix(Disruptive): "Make a new kubelet.conf with `kubeadm kubeconfig user`, or join the node again. `kubeadm certs renew` does not cover it.",
-        signs: ["bootstrap client certificate & expired", "current certificate is expired | current client certificate has expired", "unable to load bootstrap kubeconfig"],
+        signs: [
+            "bootstrap client certificate & expired",
+            "current certificate is expired | current client certificate has expired",
+            "unable to load bootstrap kubeconfig",
+            "no valid client certificate is found | no cert/key files read at",
+        ],
     }
     CONTROL_PLANE_CERT_EXPIRED "control-plane-cert-expired" {
         meaning: "A certificate of the control plane has expired.",

@@ -15,13 +15,18 @@ causes! {
             "failed to get etcd status | etcd cluster is not healthy | not enough started members | etcdserver: unhealthy cluster",
             "failed to dial endpoint & maintenance client",
             "peer urls already exists | has already been bootstrapped | member count is unequal",
+            "error validating peerurls | failed to check etcd cluster | error adding member & context deadline | unmatched | exists",
         ],
     }
     ETCD_LEARNER_NOT_SYNCING "etcd-learner-not-syncing" {
         meaning: "A joining etcd member never caught up with the leader.",
         check: "Try port 2380 in both directions, and see whether the new etcd started. A few such warnings during a join are normal.",
         fix(Destructive): "Open the path between the members, remove the learner, reset that node and join it again.",
-        signs: ["can only promote a learner member | rpc not supported for learner", "learner & not ready to be promoted | is not started | was not promoted"],
+        signs: [
+            "can only promote a learner member | rpc not supported for learner",
+            "learner & not ready to be promoted | is not started | was not promoted",
+            "promoting the learner & failed | error",
+        ],
     }
     ETCD_CONCURRENT_JOIN "etcd-concurrent-join" {
         meaning: "etcd takes one new member at a time, and another is still joining.",
@@ -36,6 +41,7 @@ causes! {
         signs: [
             "diravailable--var-lib-etcd | /var/lib/etcd is not empty",
             "cluster id mismatch | member has been permanently removed | data-dir used by this member must be removed",
+            "cluster_id_mismatch | couldnt find local name",
         ],
     }
     ADVERTISE_ADDRESS_NOT_LOCAL "advertise-address-not-local" {

@@ -17,7 +17,12 @@ causes! {
         meaning: "A control plane needs 2 CPUs and 1700 MB of memory.",
         check: "Run `nproc` and `free -m`.",
         fix(Disruptive): "Give the machine more CPUs or memory.",
-        signs: ["number of available cpus & less than", "system ram & less than", "[error numcpu] | [error mem]"],
+        signs: [
+            "number of available cpus & less than",
+            "system ram & less than",
+            "[error numcpu] | [error mem]",
+            "insufficient_cores | insufficient_req_memory | requires at least 2 cpus",
+        ],
     }
     DISK_PRESSURE "disk-pressure" {
         meaning: "The disk is nearly full. Above 85% the kubelet deletes images and evicts pods.",
@@ -57,7 +62,11 @@ causes! {
         meaning: "Two nodes were cloned from one machine and still share its identity.",
         check: "Compare /etc/machine-id, /sys/class/dmi/id/product_uuid and `ip link` across the nodes.",
         fix(Disruptive): "Give each clone its own machine-id, and its own UUID and MAC address in the hypervisor.",
-        signs: ["peer names collision | peer name collision", "duplicate | same | identical & product_uuid | machine-id | machineid | machine id | system uuid"],
+        signs: [
+            "peer names collision | peer name collision",
+            "duplicate | same | identical & product_uuid | machine-id | machineid | machine id | system uuid",
+            "migrate guest to the same host | with own address as source address | duplicate mac address",
+        ],
     }
     SWAP_ENABLED "swap-enabled" {
         meaning: "Swap is on, and the kubelet will not start with it.",

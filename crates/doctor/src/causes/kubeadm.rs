@@ -16,7 +16,11 @@ causes! {
         meaning: "The conntrack program, which kubeadm requires up to 1.31, is not installed.",
         check: "Run `command -v conntrack` as root.",
         fix(Safe): "Install the conntrack package, adding it to the bundle if need be.",
-        signs: ["fileexisting-conntrack", "conntrack not found | requires conntrack | conntrack: executable file not found | conntrack: command not found | conntrack is required"],
+        signs: [
+            "fileexisting-conntrack",
+            "conntrack not found | requires conntrack | conntrack: executable file not found | conntrack: command not found | conntrack is required",
+            "conntrack & not installed | no such file | not found in & !nf_conntrack",
+        ],
     }
     KUBELET_VERSION_SKEW "kubelet-version-skew" {
         meaning: "The node's Kubernetes packages are not at the cluster's version.",
@@ -38,7 +42,11 @@ causes! {
         meaning: "The kubeadm configuration is in a format that this kubeadm does not read.",
         check: "v1beta4 needs kubeadm 1.31, and 1.37 no longer reads v1beta3.",
         fix(Safe): "Run `kubeadm config migrate`, or write the file in the format of the installed kubeadm.",
-        signs: ["old api spec | deprecated api spec | experimental api spec", "no kind & is registered for version & kubeadm.k8s.io"],
+        signs: [
+            "old api spec | deprecated api spec | experimental api spec",
+            "no kind & is registered for version & kubeadm.k8s.io",
+            "kubeadm config migrate & old-config",
+        ],
     }
     KUBERNETES_VERSION_UNPINNED_OFFLINE "kubernetes-version-unpinned-offline" {
         meaning: "kubeadm was given no exact version and tried to look one up online.",
@@ -50,7 +58,10 @@ causes! {
         meaning: "The resolver file that the kubelet hands to pods does not exist on this node.",
         check: "Read `resolvConf` in /var/lib/kubelet/config.yaml.",
         fix(Safe): "Point `resolvConf` at a file that exists, or start systemd-resolved.",
-        signs: ["resolv.conf: no such file"],
+        signs: [
+            "resolv.conf: no such file",
+            "resolv.conf & could not open | could not find | does not exist",
+        ],
     }
     KUBELET_CONFIG_MISSING "kubelet-config-missing" {
         meaning: "A node that has joined has lost /var/lib/kubelet/config.yaml.",

@@ -110,6 +110,8 @@ causes! {
         signs: [
             "received message too long | remote shell produces no output | is your shell clean",
             "sftp | ssh & packet too long | garbage packet received",
+            "protocol version mismatch & shell | rsync",
+            "protocol error & scp | unexpected <newline> | mtime.sec",
         ],
     }
     SSH_MAX_SESSIONS "ssh-max-sessions" {
@@ -149,6 +151,7 @@ causes! {
         signs: [
             "/tmp/ & permission denied & unable to execute | fork/exec | cant exec | cannot execute | bad interpreter | sh: | exec of | execve | env:",
             "/tmp & noexec | failed to map segment",
+            "/tmp & failed to execve | operation not permitted & exec",
         ],
     }
 }

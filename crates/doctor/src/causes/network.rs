@@ -56,7 +56,13 @@ causes! {
         meaning: "Traffic inside the cluster is being sent to an HTTP proxy.",
         check: "Look for https_proxy in the environment of kubeadm, the kubelet and containerd.",
         fix(Safe): "Add the VIP, the nodes and both ranges to NO_PROXY.",
-        signs: ["[warning httpproxy | uses proxy http", "proxyconnect tcp & !/v2/", ":6443 & timeout=10s: forbidden | proxy authentication required | : bad gateway | cannotconnect"],
+        signs: [
+            "[warning httpproxy | uses proxy http",
+            "proxyconnect tcp & !/v2/",
+            ":6443 & timeout=10s: forbidden | proxy authentication required | : bad gateway | cannotconnect",
+            ":6443 | :10250 | :16443 | :8443 & : forbidden | : service unavailable | : gateway timeout | : tunnel connection failed | : method not allowed & !is forbidden & !user system:",
+            "unable to connect to the server: forbidden | unable to connect to the server: service unavailable | from proxy after connect",
+        ],
     }
     MTU_MISMATCH "mtu-mismatch" {
         meaning: "The nodes or their pods disagree on packet size, so small requests work and large ones hang.",
@@ -80,7 +86,12 @@ causes! {
         meaning: "A bridge or tunnel from an earlier pod network is still on the node.",
         check: "The address of cni0 is outside the node's pod range.",
         fix(Disruptive): "Delete the link and any old file in /etc/cni/net.d, then make the node's pods again.",
-        signs: ["already has an ip address", "failed to set bridge addr & !permission denied", "flannel.1 & incompatible | already exists | address already in use"],
+        signs: [
+            "already has an ip address",
+            "failed to set bridge addr & !permission denied",
+            "flannel.1 & incompatible | already exists | address already in use",
+            "cni0 | cbr0 & different from | already exists but is not a bridge",
+        ],
     }
     CNI_PLUGINS_MISSING "cni-plugins-missing" {
         meaning: "A CNI plugin that the pod network uses is not installed.",
@@ -108,6 +119,10 @@ causes! {
         meaning: "Calico's nodes cannot peer, most often because it picked the wrong interface.",
         check: "Compare Calico's address for the node with its InternalIP. If they agree, try TCP port 179.",
         fix(Disruptive): "Set IP_AUTODETECTION_METHOD to `kubernetes-internal-ip`.",
-        signs: ["bgp not established | bird is not ready", "calico | startup.go & already using the ipv4 address | unable to auto-detect an ipv4 address | couldnt autodetect an ipv4"],
+        signs: [
+            "bgp not established | bird is not ready",
+            "calico | startup.go & already using the ipv4 address | unable to auto-detect an ipv4 address | couldnt autodetect an ipv4",
+            "bird & unable to connect | connection refused & calico | birdv4",
+        ],
     }
 }

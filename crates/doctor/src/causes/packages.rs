@@ -30,7 +30,13 @@ causes! {
         meaning: "apt does not have the key that signs a repository.",
         check: "See whether the file named by `signed-by` exists, holds that key and can be read by `_apt`.",
         fix(Trust): "Verify the key's fingerprint and install it, or name it under `repositories`.",
-        signs: ["no_pubkey | public key is not available", "missing key & verify signature", "public key for & is not installed"],
+        signs: [
+            "no_pubkey | public key is not available",
+            "missing key & verify signature",
+            "public key for & is not installed",
+            "keyring & no such file | unsupported filetype | not readable by user _apt",
+            "gpg check failed | gpg key retrieval failed",
+        ],
     }
     APT_KEY_EXPIRED "apt-key-expired" {
         meaning: "The key that signs a repository has expired.",
@@ -74,6 +80,7 @@ causes! {
             "version & for & was not found",
             "no match for argument | unable to find a match | no available installation candidate for",
             "no package & available | found available & kube | containerd | docker",
+            "package version & not found | not available",
         ],
     }
     PACKAGES_HELD "packages-held" {
@@ -90,6 +97,7 @@ causes! {
             "downloading metadata for repository | failed to download metadata for repo | could not retrieve mirrorlist | cannot find a valid baseurl",
             "failed to fetch http | repomd.xml | curl error | curl# & resolv | connect | timed out | unreachable | timeout",
             "temporary failure resolving | cannot initiate the connection to",
+            "could not resolve | could not connect to | unable to connect to & archive. | mirror | deb. | pkgs. | download.docker | packages. & !/v2/",
         ],
     }
     CONTAINERD_RUNC_CONFLICT "containerd-runc-conflict" {

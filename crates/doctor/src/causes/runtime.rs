@@ -63,6 +63,7 @@ causes! {
             "failed to get sandbox image",
             "sandbox & /pause & failed to pull | failed pulling | pull access denied | error pulling | initializing source",
             "sandbox image & inconsistent with that used by kubeadm",
+            "/pause & errimagepull | imagepullbackoff | failed pulling image | unable to pull sandbox image",
         ],
     }
     IMAGES_WRONG_NAMESPACE "images-wrong-namespace" {

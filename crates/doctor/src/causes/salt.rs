@@ -22,7 +22,11 @@ causes! {
         meaning: "The master already has another key for this minion's id: the minion was rebuilt or cloned.",
         check: "`salt-key -L` lists the id as both accepted and denied.",
         fix(Trust): "Compare fingerprints, delete the old key, restart the minion and accept the new one.",
-        signs: ["the public keys did not match | keys in pending did not match", "has rejected this minions public key"],
+        signs: [
+            "the public keys did not match | keys in pending did not match",
+            "has rejected this minions public key",
+            "minions_denied",
+        ],
     }
     SALT_MINION_KEY_REJECTED "salt-minion-key-rejected" {
         meaning: "Someone rejected this minion's key on the master.",
@@ -45,12 +49,20 @@ causes! {
             "nameerror & name rsa | name aes | name pkcs1 | name serialization | name hashes | name cryptography",
             "unable to locate openssl libcrypto | cannot load native module crypto",
             "importerror | oserror | attributeerror & libcrypto | cryptography | m2crypto | cryptodome",
+            "importerror | modulenotfounderror & pkcs1 | name aes | name rsa | named random | crypto.",
+            "libcrypto & failed to load | cannot open shared object | not found",
         ],
     }
     SALT_MASTER_UNRESOLVABLE "salt-master-unresolvable" {
         meaning: "The minion cannot resolve its master's name, which is `salt` unless set.",
         check: "Run `getent hosts NAME` on the minion.",
         fix(Safe): "Set `master` in the minion's configuration, or add the name to DNS or /etc/hosts.",
-        signs: ["master hostname & not found", "dns lookup & of & failed & salt | connection check", "master address & could not be resolved", "no master could be resolved"],
+        signs: [
+            "master hostname & not found",
+            "dns lookup & of & failed & salt | connection check",
+            "master address & could not be resolved",
+            "no master could be resolved",
+            "salt & name or service not known | temporary failure in name resolution | unable to resolve",
+        ],
     }
 }

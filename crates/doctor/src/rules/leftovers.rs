@@ -6,15 +6,21 @@ use super::{membership::other_ca, services::processes};
 use crate::{
     causes::*,
     inquiry::{Inquiry, Machine},
-    report::{Report, remedy},
+    report::{RemedyBuilder, Report, remedy},
 };
 
 pub fn half_finished(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     let (name, kube) = (machine.name, &machine.facts.kube);
     let is_relevant = inquiry.failed_task().is_none_or(|task| task.phase >= Phase::Init);
     let is_ours = machine.is_ours && other_ca(inquiry, machine).is_none();
-    if !is_relevant || !is_ours || !kube.is_touched() || kube.completed {
+    if !is_relevant || !is_ours || kube.is_touched() == kube.completed {
         return None;
+    }
+    if kube.completed {
+        let summary =
+            format!("{name} joined once, and something has removed its Kubernetes files.");
+        let report = machine.report(LEFTOVER_KUBEADM_STATE, summary).offering(reset(machine));
+        return Some(report.after(&[CONTROL_PLANE_LOST, ETCD_STALE_MEMBER]).guarding_data());
     }
     // kubeadm outlives a dropped connection, and `apply` picks it up again.
     let running = inquiry.observe(machine, Probe::Processes).unwrap_or_default();
@@ -31,14 +37,14 @@ pub fn half_finished(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         Some(reason) => report.quoting([format!("No reset is offered: {reason}.")]).advising(
             "Bring the other control planes back, and back up /var/lib/etcd before any reset.",
         ),
-        None => {
-            let summary =
-                format!("Reset {name} alone, keeping a backup, so that it can start again");
-            report.offering(
-                remedy("reset-node", Risk::Destructive, summary).doing(name, Action::ResetNode),
-            )
-        }
+        None => report.offering(reset(machine)),
     })
+}
+
+pub fn reset(machine: &Machine) -> RemedyBuilder {
+    let summary =
+        format!("Reset {} alone, keeping a backup, so that it can start again", machine.name);
+    remedy("reset-node", Risk::Destructive, summary).doing(machine.name, Action::ResetNode)
 }
 
 pub fn traces(machine: &Machine) -> Vec<String> {

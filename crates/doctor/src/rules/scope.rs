@@ -52,7 +52,7 @@ impl Scope {
             Self::Runtime => in_cluster || matches!(&*task.step, "containerd" | "images"),
             Self::Haproxy => in_cluster || matches!(&*task.step, "haproxy" | "vip"),
             Self::Keepalived => in_cluster || matches!(&*task.step, "keepalived" | "vip"),
-            Self::Member => in_cluster,
+            Self::Member => in_cluster || task.step == "kubelet",
             Self::Pods => task.phase == Phase::Verify,
         }
     }

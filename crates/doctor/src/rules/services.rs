@@ -2,6 +2,7 @@
 
 use kubewright_model::{Action, Probe, Risk};
 
+use super::steps::rerun;
 use crate::{
     causes::*,
     explain::Log,
@@ -123,6 +124,14 @@ pub fn haproxy(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
 }
 
 pub fn keepalived(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+    // systemd declines to start it without one, and calls that success.
+    if machine.is_ours && inquiry.observe(machine, Probe::Keepalived) == Some("") {
+        let summary = format!("keepalived has no configuration on {}.", machine.name);
+        let mut report = machine.report(SERVICE_STOPPED, summary);
+        report.unit = Some("keepalived");
+        let write = rerun(machine.name, SERVICE_STOPPED, &["keepalived"], "Configure and start it");
+        return Some(vec![report.offering(write)]);
+    }
     let elsewhere = [KEEPALIVED_ORPHAN_PROCESS, KEEPALIVED_WRONG_INTERFACE, STALE_PID_FILE];
     check(inquiry, machine, ("keepalived", SERVICE_STOPPED), &[], &elsewhere)
 }

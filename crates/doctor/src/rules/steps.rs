@@ -48,7 +48,7 @@ pub fn offer_steps(inquiry: &Inquiry, report: Report) -> Report {
     }
 }
 
-fn rerun(node: &str, cause: &Cause, steps: &[&str], summary: &str) -> RemedyBuilder {
+pub fn rerun(node: &str, cause: &Cause, steps: &[&str], summary: &str) -> RemedyBuilder {
     let start = remedy(&format!("rerun-{}", steps.join("-")), cause.risk, summary);
     steps.iter().fold(start, |remedy, step| {
         remedy.doing(node, Action::RerunStep { step: (*step).to_owned() })

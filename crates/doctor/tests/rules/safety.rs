@@ -109,6 +109,16 @@ fn a_kubeadm_that_is_still_running_is_no_leftover() {
 }
 
 #[test]
+fn a_node_that_was_reset_by_hand_can_start_again() {
+    let mut site = Site::built();
+    site.facts("worker1").kube = KubeState { completed: true, ..KubeState::default() };
+    site.stop("worker1", "kubelet");
+    let findings = site.preflight();
+    assert_eq!(errors(&findings), ["leftover-kubeadm-state@worker1"]);
+    assert_eq!(actions(&findings[0]), [&Action::ResetNode]);
+}
+
+#[test]
 fn a_node_missing_from_the_file_warns() {
     let mut site = Site::built();
     site.cluster.nodes.pop();
