@@ -77,7 +77,8 @@ impl Checker {
             && draft.cluster_address.is_empty()
             && draft.interface.is_empty()
         {
-            let message = "SSH works over IPv6, but the cluster does not yet; give the node an IPv4 clusterAddress or an interface";
+            let message = "SSH works over IPv6, but the cluster does not yet; give the \
+                node an IPv4 clusterAddress or an interface";
             self.warn(&at("address"), message);
         }
         let own = self.ssh(&at("ssh"), &draft.ssh);
@@ -137,7 +138,8 @@ impl Checker {
         };
         let message = match (draft.env.as_str(), draft.file.as_str()) {
             ("", "") if draft.literal => {
-                "the cluster file holds no secrets; write {env: NAME} or {file: PATH}, or leave it out to be asked"
+                "the cluster file holds no secrets; write {env: NAME} or \
+                 {file: PATH}, or leave it out to be asked"
             }
             ("", "") => return None,
             ("", file) => return self.path(&key_path(path, "file"), file).map(Credential::File),
@@ -163,18 +165,30 @@ impl Checker {
             ),
             4.. if count % 2 == 0 => {
                 let fewer = count - 1;
-                self.warn("nodes", format!("{count} control planes survive no more losses than {fewer}; use an odd number"));
+                self.warn(
+                    "nodes",
+                    format!(
+                        "{count} control planes survive no more losses than {fewer}; \
+                     use an odd number"
+                    ),
+                );
             }
             _ => {}
         }
         match (draft.vip != crate::VipDraft::default(), !draft.endpoint.is_empty(), count) {
             (true, true, _) => self.error("endpoint", "give vip or endpoint, not both"),
             (false, false, 1) => {
-                self.warn("vip.address", "with no vip or endpoint, no control plane can be added later");
+                self.warn(
+                    "vip.address",
+                    "with no vip or endpoint, no control plane can be added later",
+                );
             }
             (false, false, 2..) => self.error(
                 "vip.address",
-                format!("missing; {count} control planes need a vip (an unused address on their subnet) or an endpoint"),
+                format!(
+                    "missing; {count} control planes need a vip (an unused \
+                    address on their subnet) or an endpoint"
+                ),
             ),
             _ => {}
         }
@@ -246,7 +260,8 @@ fn label_key(text: &str) -> Parsed {
 }
 
 fn label_value(text: &str) -> Parsed {
-    let form = "is not a label value: use up to 63 letters, digits and . _ -, with a letter or digit at each end";
+    let form = "is not a label value: use up to 63 letters, digits and . _ \
+        -, with a letter or digit at each end";
     syntax::accept(text, text.len() <= 63 && syntax::is_word(text, "._-"), form)
 }
 

@@ -135,7 +135,7 @@ pub(super) fn port(text: &str) -> Parsed<u16> {
 
 pub(super) fn user(text: &str) -> Parsed {
     let starts_well = text.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
-    let good = starts_well && text.len() <= 64 && made_of(text, "._-@");
+    let good = starts_well && !text.ends_with('.') && text.len() <= 64 && made_of(text, "._-@");
     accept(text, good, "is not a user name: use letters, digits and . _ - @")
 }
 

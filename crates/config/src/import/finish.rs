@@ -24,12 +24,18 @@ const SSH_FIELDS: [SshField; 5] = [
 impl Found {
     pub(super) fn finish(mut self) -> Result<Imported, Vec<Problem>> {
         let mut draft = std::mem::take(&mut self.settings);
-        let notes = self.add_to(&mut draft)?;
+        let mut notes = self.add_to(&mut draft)?;
         share_ssh_settings(&mut draft);
+        // A setting that is wrong is printed all the same, to be mended in the new file.
+        let is_wrong =
+            |problem: &Problem| problem.is_error() && !problem.message.starts_with("missing");
+        let wrong = draft.check(Path::new("/")).into_iter().filter(is_wrong);
+        notes.extend(wrong.map(|problem| Problem::warning(&problem.path, problem.message)));
         Ok(Imported { draft, notes })
     }
 
     pub(super) fn add_to(mut self, draft: &mut Draft) -> Result<Vec<Problem>, Vec<Problem>> {
+        let vip = self.take_vip();
         if self.rows.is_empty() && !self.notes.iter().any(Problem::is_error) {
             self.notes.push(Problem::error(
                 "",
@@ -48,6 +54,7 @@ impl Found {
                     "a private key is not copied; give the path of its file",
                 ));
             }
+            // Rows that join another draft take their source's `ssh` section with them.
             for field in SSH_FIELDS {
                 if field(&mut node.ssh).is_empty() {
                     field(&mut node.ssh).clone_from(field(&mut self.settings.ssh));
@@ -65,7 +72,18 @@ impl Found {
             return Err(self.notes.into_iter().filter(Problem::is_error).collect());
         }
         draft.nodes = nodes;
+        if draft.vip.address.is_empty() && draft.endpoint.is_empty() {
+            draft.vip.address = vip.unwrap_or_default();
+        }
         Ok(self.notes)
+    }
+
+    fn take_vip(&mut self) -> Option<String> {
+        let is_vip = |row: &Row| row.node.role.is_empty() && words::is_vip(&row.node.name);
+        let Row { line, node } = self.rows.remove(self.rows.iter().position(is_vip)?);
+        let message = format!("took {} for the VIP, not a node", quoted(&node.address));
+        self.notes.push(Problem::warning("vip.address", message).at(line));
+        Some(node.address)
     }
 
     fn propose_roles(&mut self, existing: &[NodeDraft]) {

@@ -27,7 +27,12 @@ pub(super) fn read(text: &str) -> Result<Found, Problem> {
         if words.is_empty() {
             continue;
         }
-        if written.ends_with(':') && !words.iter().any(|word| ranges::is_address(word)) {
+        let is_plural_role = words.len() == 1
+            && written.ends_with(['s', 'S'])
+            && words::role_named(written).is_some();
+        if (written.ends_with(':') || is_plural_role)
+            && !words.iter().any(|word| ranges::is_address(word))
+        {
             heading = words::role_named(written);
             if heading.is_none() {
                 found.note(line, "skipped, as it is a heading that names no role");
@@ -41,6 +46,15 @@ pub(super) fn read(text: &str) -> Result<Found, Problem> {
             );
             continue;
         }
+        if words.len() == 1 && !written.contains(['.', ':', '@', '[']) {
+            found.warn(
+                line,
+                format!(
+                    "took {} for a host name or an ssh alias, as it has no address",
+                    quoted(words[0])
+                ),
+            );
+        }
         let sorted = Sorted::of(&words);
         match sorted.nodes(heading, line, &mut found) {
             Ok(nodes) => {
@@ -51,7 +65,7 @@ pub(super) fn read(text: &str) -> Result<Found, Problem> {
                     found.add(line, node)?;
                 }
             }
-            Err(cause) => found.refuse(line, cause),
+            Err(cause) => found.refuse(line, cause)?,
         }
     }
     // In /etc/hosts, `192.0.2.11 master` gives a name. It is a mere role once any such word repeats.
@@ -84,6 +98,8 @@ struct Sorted<'a> {
     port: Option<&'a str>,
     /// Never shown, since a password may be among them.
     unused: usize,
+    /// As in `192.0.2.11,12,13`.
+    has_stray_number: bool,
 }
 
 impl<'a> Sorted<'a> {
@@ -103,9 +119,11 @@ impl<'a> Sorted<'a> {
             } else if is_number
                 && index > 0
                 && sorted.port.is_none()
-                && (!follows_user || word.ends_with("22"))
+                && (word.ends_with("22") || (word.len() > 3 && !follows_user))
             {
                 sorted.port = Some(word);
+            } else if is_number && index > 0 && !follows_user {
+                sorted.has_stray_number = true;
             } else if follows_user || is_login || (is_number && words.len() > 1) {
                 sorted.unused += 1;
             } else if LOGINS.contains(&word)
@@ -134,6 +152,11 @@ impl<'a> Sorted<'a> {
         if self.addresses.is_empty() {
             return Err("no address on this line; put # before a line that is not a node".into());
         }
+        if self.has_stray_number {
+            return Err("a number here could be a port or an address; write \
+                192.0.2.11:22 or 192.0.2.11-13, or add a header row"
+                .into());
+        }
         if self.addresses.len() > 1 && !self.names.is_empty() {
             return Err(
                 "several addresses and a name; give each node its own line, or add a header row"
@@ -147,7 +170,13 @@ impl<'a> Sorted<'a> {
         };
         let unused = self.unused + self.names.len().saturating_sub(1);
         if unused > 0 {
-            found.warn(line, format!("{unused} more word(s) on this line were not used; a header row would say what they are"));
+            found.warn(
+                line,
+                format!(
+                    "{unused} more word(s) on this line were not used; a header \
+                row would say what they are"
+                ),
+            );
         }
         for (what, word) in [("user", self.user), ("SSH port", self.port)] {
             if let Some(word) = word {

@@ -4,6 +4,7 @@
 //! and holds every row to the rules of the cluster file.
 
 mod ansible;
+mod columns;
 mod finish;
 mod installers;
 mod lines;
@@ -23,6 +24,8 @@ use crate::{
     file::{check_size, decode, read_text},
     yaml::{self, Yaml},
 };
+
+const MAX_REFUSED: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Imported {
@@ -65,6 +68,7 @@ struct Found {
     settings: Draft,
     rows: Vec<Row>,
     notes: Vec<Problem>,
+    refused: usize,
 }
 
 struct Row {
@@ -81,8 +85,19 @@ impl Found {
         Ok(())
     }
 
-    fn refuse(&mut self, line: usize, message: impl AsRef<str>) {
+    /// Fails once so many rows are refused that reading on would tell the admin nothing.
+    fn refuse(&mut self, line: usize, message: impl AsRef<str>) -> Result<(), Problem> {
         self.notes.push(Problem::error("", message).at(line));
+        self.refused += 1;
+        match self.notes.iter().find(|note| note.is_error()).filter(|_| self.refused > MAX_REFUSED)
+        {
+            Some(first) => {
+                let message =
+                    format!("{} (and {MAX_REFUSED} or more other rows are wrong)", first.message);
+                Err(Problem { message, ..first.clone() })
+            }
+            None => Ok(()),
+        }
     }
 
     fn warn(&mut self, line: usize, message: impl AsRef<str>) {
@@ -123,6 +138,11 @@ fn read(text: &str, surroundings: &Surroundings<'_>) -> Result<Found, Vec<Proble
     check_size(text.len())?;
     // A terminal pastes each newline as a carriage return.
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    // Text copied from a wiki or a chat comes in Markdown fences. Blanking them keeps the line numbers.
+    let text: String = text
+        .lines()
+        .flat_map(|line| [if line.starts_with("```") { "" } else { line }, "\n"])
+        .collect();
     let documents = if looks_like_yaml(&text) { yaml::read_strictly(&text)? } else { Vec::new() };
     if let Some(inventory) = documents.iter().find(|document| ansible::is_yaml_inventory(document))
     {
@@ -155,8 +175,19 @@ fn read(text: &str, surroundings: &Surroundings<'_>) -> Result<Found, Vec<Proble
                 "this YAML is not an Ansible inventory, nor a KubeKey, k0sctl or kubewright file";
             Err(Problem::error("", message).at(document.line).into())
         }
-        None => Ok(table::read(&text).unwrap_or_else(|| lines::read(&text))?),
+        None => Ok(list(&text)?),
     }
+}
+
+fn list(text: &str) -> Result<Found, Problem> {
+    let filled = text.lines().filter(|line| line.contains(char::is_alphanumeric));
+    if filled.count() > 10 * MAX_NODES || text.lines().any(|line| line.len() > 40 * MAX_NODES) {
+        return Err(Problem::error(
+            "",
+            format!("far longer than a list of up to {MAX_NODES} nodes"),
+        ));
+    }
+    table::read(text).unwrap_or_else(|| lines::read(text))
 }
 
 /// A title such as `Nodes: rack 4` is valid YAML too, so it takes a nested value to be sure.

@@ -102,3 +102,10 @@ pub(super) fn role_suggested_by(name: &str) -> Option<Role> {
         (name.contains("worker") || has_word(&["工作节点", "从节点"])).then_some(Role::Worker)
     }
 }
+
+/// Plans of addresses list the VIP among the machines.
+pub(super) fn is_vip(name: &str) -> bool {
+    let name = name.to_lowercase();
+    name.split(['-', '_', '.', ' ']).any(|word| word == "vip")
+        || ["虚拟ip", "virtualip", "浮动ip"].contains(&folded(&name).as_str())
+}

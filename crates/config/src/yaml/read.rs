@@ -19,7 +19,7 @@ pub(crate) fn read(text: &str) -> Result<(Vec<Yaml>, Vec<Problem>), Problem> {
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
             let line = error.marker().line();
-            let hint = indentation_hint(text, line);
+            let hint = hint(text, line);
             Problem::error("", format!("not valid YAML: {}{hint}", error.info())).at(line)
         })?;
         let line = span.start.line();
@@ -35,13 +35,27 @@ pub(crate) fn read_strictly(text: &str) -> Result<Vec<Yaml>, Vec<Problem>> {
     if repeats.is_empty() { Ok(documents) } else { Err(repeats) }
 }
 
-fn indentation_hint(text: &str, line: usize) -> &'static str {
-    let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-    if written.chars().take_while(|c| c.is_whitespace()).any(|c| c != ' ') {
-        "; indent with plain spaces only"
-    } else {
-        ""
-    }
+/// The usual causes in text that was pasted from a web page or typed with an input method.
+fn hint(text: &str, line: usize) -> String {
+    // The parser often notices only on the line after the mistake.
+    let near =
+        (1..).zip(text.lines()).skip(line.saturating_sub(2)).take(if line > 1 { 2 } else { 1 });
+    let cause = |(number, written): (usize, &str)| {
+        let code = written.split('#').next().unwrap_or_default();
+        let cause = if code.starts_with("```") {
+            "is a Markdown fence; remove it"
+        } else if code.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+            "has a no-break or full-width space; use a plain one"
+        } else if code.contains(['：', '，']) {
+            "has a full-width colon or comma; use a plain one"
+        } else if code.trim_start_matches(' ').starts_with('\t') {
+            "starts with a tab; indent with plain spaces"
+        } else {
+            return None;
+        };
+        Some(format!("; line {number} {cause}"))
+    };
+    near.filter_map(cause).next().unwrap_or_default()
 }
 
 #[derive(Default)]

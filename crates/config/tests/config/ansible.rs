@@ -222,3 +222,11 @@ fn a_broken_inventory_is_refused_with_its_line() {
         assert!(!shown(&errors).contains("s3cret"), "{text}");
     }
 }
+
+#[test]
+fn warns_of_variables_that_will_not_do_what_was_meant() {
+    let imported =
+        import_text("[a]\nn1 Ansible_Host=192.0.2.1\n[a:vars]\nkube_version=v1.28.2\n").unwrap();
+    assert_says(&imported.notes, "line 2: \"Ansible_Host\" has no effect");
+    assert_says(&imported.notes, "kubernetes.version: \"1.28.2\" is older");
+}

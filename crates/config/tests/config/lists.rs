@@ -57,6 +57,7 @@ fn reads_logins_and_shares_what_most_have() {
 fn one_list_in_many_spellings() {
     for text in [
         "a1 192.0.2.11 CP\nNODE,192.0.2.21,b1\n",
+        "```\nmasters\na1 192.0.2.11\nworkers\nb1 192.0.2.21\n```",
         "Masters:\n  a1 192.0.2.11\nWorkers:\n  b1 192.0.2.21\n",
         "masters:\n  - 192.0.2.11 a1\nworkers:\n  - 192.0.2.21 b1\n",
         "1 a1 192.0.2.11 root s3cret master\n2 b1 192.0.2.21 root P@s3cret.1 worker\n",
@@ -117,6 +118,8 @@ fn what_is_ambiguous_is_refused_with_its_line() {
         ("192.0.2.1-192.255.2.1", "more than 5000 nodes"),
         ("n[1:99][1:99][1:99].example", "more than 5000 nodes"),
         ("192.0.2.0/24", "a whole subnet"),
+        ("192.0.2.11,12,13", "could be a port or an address"),
+        ("name,ip,user\na,192.0.2.11,root.", "not a user name"),
         ("192.0.2.11-13 db", "3 address(es) but 1 name(s)"),
         ("db 192.0.2.11 192.0.2.111", "several addresses"),
         ("192.0.2.11 $(reboot)", "not a valid name"),
@@ -153,4 +156,33 @@ fn a_paste_suits_the_nodes_that_are_already_there() {
 #[test]
 fn a_cluster_file_imports_as_itself() {
     assert_eq!(import_text(CLUSTER).unwrap().draft, Draft::parse(CLUSTER).unwrap());
+}
+
+#[test]
+fn a_row_for_the_vip_is_not_a_node() {
+    for text in [
+        "192.0.2.58 k8s-vip\n192.0.2.11 a1\n192.0.2.21 b1",
+        "name,ip,role\na1,192.0.2.11,cp\nb1,192.0.2.21,node\n,192.0.2.58,虚拟IP",
+    ] {
+        let imported = import_text(text).unwrap();
+        assert_eq!(rows(&imported), TWO);
+        assert_eq!(imported.draft.vip.address, "192.0.2.58");
+        assert_says(&imported.notes, "for the VIP");
+    }
+}
+
+#[test]
+fn a_lone_word_is_a_host_with_a_warning() {
+    assert_says(
+        &import_text("192.0.2.11\ndb").unwrap().notes,
+        "line 2: took \"db\" for a host name",
+    );
+}
+
+#[test]
+fn gives_up_early_on_what_is_no_list() {
+    assert_says(&import_text(&"a,\n".repeat(60_000)).unwrap_err(), "far longer");
+    let errors = import_text(&"192.0.2.11-13 db\n".repeat(1_000)).unwrap_err();
+    assert_says(&errors, "line 1: 3 address(es)");
+    assert_eq!(errors.len(), 1);
 }

@@ -119,6 +119,9 @@ fn names_the_cause_of_a_wrong_value() {
         ("192.0.2.58", "192.0.2.58\n  routerId: 0", "from 1 to 255"),
         ("  address: 192.0.2.58", "", "line 23: vip.address: missing; 3 control planes need"),
         ("vip:\n  address:", "vip:", "expected a mapping with keys from address port"),
+        ("name: lab", "name:\u{a0}lab", "line 4 has a no-break"),
+        ("kind: Cluster", "kind：Cluster", "line 3 has a full-width colon"),
+        ("# The lab", "```yaml\n#", "Markdown fence"),
         ("  user: root", "\tuser: root", "indent with plain spaces"),
     ] {
         assert!(CLUSTER.contains(from), "{from}");

@@ -101,5 +101,5 @@ fn value(text: &str, line: usize) -> Yaml {
         return Yaml::string(before_comment, line);
     }
     let literal = text.starts_with(['"', '\'', '[', '{']).then(|| yaml::read(text).ok()?.0.pop());
-    literal.flatten().unwrap_or_else(|| Yaml::string(text, line))
+    literal.flatten().map_or_else(|| Yaml::string(text, line), |value| Yaml { line, ..value })
 }

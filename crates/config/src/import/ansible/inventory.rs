@@ -1,6 +1,9 @@
 //! Hosts, groups and their variables, and the YAML way of writing them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    rc::Rc,
+};
 
 use crate::{
     MAX_NODES, Problem,
@@ -28,7 +31,7 @@ pub(super) struct Host {
     pub name: String,
     pub line: usize,
     /// One set for each mention, shared by the hosts of a range. Later ones win.
-    pub vars: Vec<std::rc::Rc<Vars>>,
+    pub vars: Vec<Rc<Vars>>,
     groups: BTreeSet<String>,
 }
 
@@ -41,6 +44,18 @@ pub(super) struct Group {
 
 pub(super) fn vars_of(mapping: &Yaml) -> Vars {
     mapping.entries().iter().map(|entry| (entry.key.clone(), entry.value.clone())).collect()
+}
+
+/// Ansible takes `Ansible_Host` for a variable of the admin's own, without a word.
+pub(super) fn miscased(vars: &Vars) -> impl Iterator<Item = Problem> {
+    vars.iter().filter_map(|(name, value)| {
+        let lower = name.to_lowercase();
+        let is_slip =
+            lower != *name && (lower.starts_with("ansible_") || lower.starts_with("kube_"));
+        let message =
+            || format!("{} has no effect, here or in Ansible; write it in lowercase", quoted(name));
+        is_slip.then(|| Problem::warning("", message()).at(value.line))
+    })
 }
 
 pub(in crate::import) fn is_yaml_inventory(document: &Yaml) -> bool {
@@ -136,7 +151,8 @@ impl Inventory {
         }
         let names = ranges::expand(pattern)
             .map_err(|cause| Problem::error("", format!("{} {cause}", quoted(pattern))).at(line))?;
-        let vars = std::rc::Rc::new(vars);
+        self.notes.extend(miscased(&vars));
+        let vars = Rc::new(vars);
         self.group(group);
         for name in names {
             let index = *self.index_of.entry(name.clone()).or_insert(self.hosts.len());

@@ -39,6 +39,9 @@ pub(super) fn read_yaml(
 
 fn nodes(mut inventory: Inventory, surroundings: &Surroundings<'_>) -> Result<Found, Vec<Problem>> {
     let mut found = Found { notes: std::mem::take(&mut inventory.notes), ..Found::default() };
+    found
+        .notes
+        .extend(inventory.groups.values().flat_map(|group| inventory::miscased(&group.vars)));
     let files = VarFiles::read(&inventory, surroundings, &mut found.notes)?;
     let memberships = inventory.memberships()?;
     let is_cluster =
@@ -91,7 +94,11 @@ fn nodes(mut inventory: Inventory, surroundings: &Surroundings<'_>) -> Result<Fo
     if let Some(line) =
         third_master.filter(|_| !has_roles && surroundings.playbook.is_some()).map(|row| row.line)
     {
-        found.warn(line, "every host with master in its name becomes a control plane, though a playbook may use only two");
+        found.warn(
+            line,
+            "every host with master in its name becomes a control plane, \
+            though a playbook may use only two",
+        );
     }
     let mut seen = BTreeSet::new();
     found.notes.retain(|note| seen.insert((note.line, note.message.clone())));
@@ -107,13 +114,11 @@ fn node(host: &Host, scope: &Scope<'_>, found: &mut Found) -> NodeDraft {
     if ADDRESS.iter().any(|name| scope.get(name).is_some())
         && scope.text(&ADDRESS, &mut Vec::new()).is_empty()
     {
-        found.refuse(
-            host.line,
-            format!(
-                "the ansible_host of {} is empty, or a template that needs Ansible; write it out",
-                quoted(&host.name)
-            ),
+        let message = format!(
+            "the ansible_host of {} is empty, or a template that needs Ansible; write it out",
+            quoted(&host.name)
         );
+        found.notes.push(Problem::error("", message).at(host.line));
     }
     let mut text = |names: &[&str]| scope.text(names, &mut found.notes);
     let or_host = |text: String, usable: bool| {
@@ -173,11 +178,19 @@ fn jump_host(options: &str, notes: &mut Vec<Problem>) -> String {
             value.split_whitespace().filter(|word| !["-q", "-W", "%h:%p"].contains(word)).collect();
         match (option.to_lowercase().as_str(), &command[..]) {
             ("-j", _) => words.next().unwrap_or_default().clone_into(&mut jump),
-            ("proxyjump", [host]) | ("proxycommand", ["ssh", host]) => (*host).clone_into(&mut jump),
-            ("stricthostkeychecking" | "userknownhostsfile", _) => {
-                notes.push(Problem::info("ssh", "options that turn off host key checks are not copied"));
+            ("proxyjump", [host]) | ("proxycommand", ["ssh", host]) => {
+                (*host).clone_into(&mut jump)
             }
-            _ => notes.push(Problem::warning("ssh", "ssh options other than a plain jump host are not copied; put them in ~/.ssh/config")),
+            ("stricthostkeychecking" | "userknownhostsfile", _) => {
+                notes.push(Problem::info(
+                    "ssh",
+                    "options that turn off host key checks are not copied",
+                ));
+            }
+            _ => notes.push(Problem::warning(
+                "ssh",
+                "only a jump host is copied from ssh options; use ~/.ssh/config",
+            )),
         }
     }
     jump

@@ -74,7 +74,8 @@ fn find_offline_folder(scope: &Scope<'_>, playbook_folder: &Path, found: &mut Fo
             ));
         }
         None => {
-            let message = "no files/offline was found near the playbook; with no bundle, the install is online";
+            let message = "no files/offline was found near the playbook; with no \
+                bundle, the install is online";
             found.notes.push(Problem::warning("bundle", message));
         }
     }
