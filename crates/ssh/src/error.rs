@@ -77,7 +77,13 @@ pub enum Error {
     ShellFailed { user: String, host: String, reason: String },
 
     #[error("{user} could not become root on {host}: {reason}.")]
-    BecomeFailed { user: String, host: String, reason: String },
+    BecomeFailed {
+        user: String,
+        host: String,
+        reason: String,
+        /// The user lacks the right, as opposed to the password.
+        forbidden: bool,
+    },
 
     #[error("{host} refuses to open another SSH session. Set MaxSessions to 2 or more there.")]
     SessionsRefused { host: String },
@@ -118,6 +124,7 @@ impl Error {
             Self::SecretNeeded { .. } => "ssh-secret-needed",
             Self::AuthFailed { .. } => "ssh-auth-failed",
             Self::ShellFailed { .. } => "ssh-shell-failed",
+            Self::BecomeFailed { forbidden: true, .. } => "sudo-not-allowed",
             Self::BecomeFailed { .. } => "ssh-become-failed",
             Self::SessionsRefused { .. } => "ssh-max-sessions",
             Self::Disconnected { .. } => "ssh-disconnected",

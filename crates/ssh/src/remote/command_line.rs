@@ -26,9 +26,9 @@ impl Marks {
         Self(format!("kubewright-{}", hex::encode(random)))
     }
 
-    /// On stderr, once the login shell has had its say.
+    /// On stderr, once the login shell has had its say. The process id of sudo or su follows.
     pub fn started(&self) -> String {
-        format!("{} started\n", self.0)
+        format!("{} started ", self.0)
     }
 
     /// On both streams, before the script. The loader spells it differently, because sudo quotes
@@ -69,7 +69,7 @@ pub(crate) fn build(path: Path, marks: &Marks, framed_length: usize) -> String {
         // The terminal is for sudo alone: a script must not prompt on it or be hung up with it.
         shell = format!("setsid -w {shell}");
     }
-    let mut command = match (path.tool, path.asks_password) {
+    let elevated = match (path.tool, path.asks_password) {
         (None, _) => shell,
         (Some(Become::Sudo), false) => format!("sudo -k -n -- {shell}"),
         (Some(Become::Sudo), true) => {
@@ -79,18 +79,27 @@ pub(crate) fn build(path: Path, marks: &Marks, framed_length: usize) -> String {
             format!("su -s /bin/sh -c {} root", quote(&format!("exec {shell}")))
         }
     };
+    let mut command = format!("echo {mark} started $$ >&2; exec {elevated}");
     if path.needs_terminal {
         // A terminal from sshd would merge the streams and mangle binary input. This one only
         // exists, while the streams go round it.
-        let inner = format!("exec {command} <&3 >&4 2>&5 3<&- 4>&- 5>&-");
         command = format!(
-            "env SHELL=/bin/sh script -qec {} /dev/null 3<&0 4>&1 5>&2 </dev/null >/dev/null",
-            quote(&inner)
+            "export SHELL=/bin/sh; exec script -qec {} /dev/null 3<&0 4>&1 5>&2 </dev/null >/dev/null",
+            quote(&format!("exec <&3 >&4 2>&5 3<&- 4>&- 5>&-; {command}"))
         );
     }
-    let as_user =
-        format!("export LC_ALL=C PATH=$PATH:{PATH}; echo {mark} started >&2; exec {command}");
-    format!("exec /bin/sh -c {}", quote(&as_user))
+    format!(
+        "exec /bin/sh -c {}",
+        quote(&format!("export LC_ALL=C PATH=\"$PATH:{PATH}\"; {command}"))
+    )
+}
+
+/// sudo quotes the command that it refuses, and the loader would drown its words.
+pub(crate) fn without_loader(complaint: &str) -> String {
+    match (complaint.split_once(" -c export "), complaint.rsplit_once("esac")) {
+        (Some((before, _)), Some((_, after))) => format!("{before}{after}"),
+        _ => complaint.to_owned(),
+    }
 }
 
 #[cfg(test)]

@@ -18,6 +18,15 @@ use crate::{Become, Error, SecretKind, Stdin, Stream, Target};
 /// Generous, because sudo waits for DNS when the machine's own name does not resolve.
 const PATIENCE: Duration = Duration::from_secs(90);
 
+/// A sudo that logs input or output relays the streams through pipes of its own. Without a
+/// terminal, version 1.9.13 can then drop the end of the output and report success.
+const PROOF: &str = r#"id -u
+for fd in 0 1; do
+    if grep -qsx sudo /proc/$PPID/comm && ! [ /proc/$PPID/fd/$fd -ef /proc/$$/fd/$fd ]; then
+        echo relayed
+    fi
+done"#;
+
 pub(crate) struct Elevation<'a> {
     pub shared: &'a Shared,
     pub asker: &'a Asker,
@@ -99,7 +108,9 @@ impl Elevation<'_> {
             match prove(&mut shell).await {
                 Err(Failure::WrongPassword) => attempts.refused(),
                 // sudo tells only those who know the password that they lack the right.
-                Err(Failure::Denied(said)) if said.contains("sudoers") => {
+                Err(Failure::Denied(said))
+                    if said.contains("sudoers") || said.contains("not allowed") =>
+                {
                     attempts.accepted();
                     return Err(Failure::Denied(said));
                 }
@@ -115,13 +126,18 @@ impl Elevation<'_> {
 
 /// Checks that `shell` runs as root, giving it a terminal if it turns out to need one.
 async fn prove(shell: &mut Shell) -> Result<(), Failure> {
-    let mut outcome = capture(shell, "id -u").await;
-    if matches!(&outcome, Err(Failure::Denied(said)) if wants_terminal(said)) {
+    let mut outcome = capture(shell, PROOF).await;
+    let better_with_terminal = match &outcome {
+        Ok(stdout) => stdout.contains("relayed"),
+        Err(Failure::Denied(said)) => wants_terminal(said),
+        Err(_) => false,
+    };
+    if better_with_terminal && !shell.path.needs_terminal {
         shell.path.needs_terminal = true;
-        outcome = capture(shell, "id -u").await;
+        outcome = capture(shell, PROOF).await;
     }
-    match outcome?.trim() {
-        "0" => Ok(()),
+    match outcome?.lines().next() {
+        Some("0") => Ok(()),
         _ => Err(Failure::Denied("the command ran, but not as root".into())),
     }
 }

@@ -72,8 +72,17 @@ impl Output {
 
     /// What sudo or su has said so far; `None` if the login shell has not got that far.
     pub fn tool_said(&self) -> Option<String> {
+        self.tool().map(|(_, said)| said)
+    }
+
+    pub fn tool_pid(&self) -> Option<u32> {
+        self.tool().map(|(pid, _)| pid)
+    }
+
+    fn tool(&self) -> Option<(u32, String)> {
         let stderr = String::from_utf8_lossy(&self.stderr.preamble);
-        stderr.split_once(&self.started_mark).map(|(_, after)| after.to_owned())
+        let (pid, said) = stderr.split_once(&self.started_mark)?.1.split_once('\n')?;
+        Some((pid.parse().ok()?, said.to_owned()))
     }
 
     pub fn shell_said(&self) -> String {

@@ -1,6 +1,8 @@
 //! Starts scripts along one path to root, and tells their failures from that path's.
 
+use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
 use tokio::io::AsyncReadExt;
@@ -12,6 +14,7 @@ use crate::prompt::printable;
 use crate::{Error, Stdin, Stream};
 
 const CHUNK: usize = 256 * 1024;
+const KILL_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(crate) type OnOutput<'a> = &'a mut (dyn FnMut(Stream, &[u8]) + Send);
 
@@ -76,6 +79,9 @@ impl Shell {
             let said = output.tool_said().unwrap_or_default();
             let prompts = said.matches(prompt).count();
             if answered && (prompts > 1 || ended && says_wrong_password(&said)) {
+                if let Some(pid) = output.tool_pid().filter(|_| !ended) {
+                    self.kill_prompt(pid).await;
+                }
                 return Err(Failure::WrongPassword);
             }
             if ended {
@@ -92,6 +98,16 @@ impl Shell {
                 answered = true;
             }
         }
+    }
+
+    /// PAM counts a prompt that meets the end of its input as one more wrong password.
+    fn kill_prompt(&self, pid: u32) -> Pin<Box<dyn Future<Output = ()> + Send>> {
+        let as_user = Self { path: Path::default(), ..self.clone() };
+        Box::pin(async move {
+            let (script, mut ignore) = (format!("kill -9 {pid}"), |_, _: &[u8]| {});
+            let killing = as_user.run(&script, Stdin::None, &mut ignore);
+            let _may_lack_a_free_session = tokio::time::timeout(KILL_PATIENCE, killing).await;
+        })
     }
 
     pub async fn run(
@@ -151,7 +167,7 @@ impl Shell {
             _ if output.declined => "the server declined".into(),
             (None, _) => return self.sessions.link.lost().into(),
             (Some(_), Some(said)) if self.path.tool.is_some() => {
-                return Failure::Denied(printable(&said));
+                return Failure::Denied(printable(&command_line::without_loader(&said)));
             }
             (Some(status), _) => match printable(&output.shell_said()) {
                 said if said.is_empty() => format!("the login shell ended with status {status}"),
@@ -162,7 +178,12 @@ impl Shell {
     }
 
     pub fn become_failed(&self, reason: String) -> Error {
-        Error::BecomeFailed { user: self.user.clone(), host: self.host().into(), reason }
+        Error::BecomeFailed {
+            user: self.user.clone(),
+            host: self.host().into(),
+            reason,
+            forbidden: false,
+        }
     }
 
     pub fn explain(&self, failure: Failure) -> Error {
@@ -170,9 +191,15 @@ impl Shell {
             Failure::WrongPassword => {
                 self.become_failed("the password is no longer accepted. Connect again".into())
             }
-            Failure::Denied(said) => self.become_failed(format!(
-                "the machine said \"{said}\". Give this user full sudo rights, or log in as root"
-            )),
+            Failure::Denied(said) => Error::BecomeFailed {
+                user: self.user.clone(),
+                host: self.host().into(),
+                reason: format!(
+                    "the machine said \"{said}\". Give this user full sudo rights, use su, or log \
+                     in as root"
+                ),
+                forbidden: true,
+            },
             Failure::Other(error) => error,
         }
     }

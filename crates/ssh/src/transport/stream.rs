@@ -9,6 +9,7 @@ use std::time::Duration;
 use russh::ChannelOpenFailure;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
+use tokio::net::tcp::OwnedReadHalf;
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
@@ -40,7 +41,7 @@ pub(super) async fn open(
         (Some(bastion), _) => Ok((tunnel(hop, bastion).await?, Complaints(None))),
         (None, Some(command)) => proxy(command)
             .map_err(|error| unreachable(hop, format!("the ProxyCommand did not start ({error})"))),
-        (None, None) => Ok((Box::new(socket(hop, patience).await?), Complaints(None))),
+        (None, None) => Ok((acknowledging(socket(hop, patience).await?), Complaints(None))),
     }
 }
 
@@ -76,6 +77,30 @@ async fn socket(hop: &Hop, patience: Duration) -> Result<TcpStream, Error> {
         ErrorKind::NetworkUnreachable => unreachable(hop, "the network is unreachable".into()),
         _ => unreachable(hop, failure.to_string()),
     })
+}
+
+fn acknowledging(socket: TcpStream) -> Box<dyn Duplex> {
+    let (reader, writer) = socket.into_split();
+    Box::new(tokio::io::join(Acknowledging(reader), writer))
+}
+
+/// Until it runs a command, which on a bastion is never, sshd holds back each small packet until
+/// the last is acknowledged. Linux would put that off for 40 ms.
+struct Acknowledging(OwnedReadHalf);
+
+impl AsyncRead for Acknowledging {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let read = Pin::new(&mut self.0).poll_read(context, buffer);
+        #[cfg(target_os = "linux")]
+        if read.is_pending() {
+            let _only_slower_without = self.0.as_ref().set_quickack(true);
+        }
+        read
+    }
 }
 
 async fn tunnel(hop: &Hop, bastion: &Link) -> Result<Box<dyn Duplex>, Error> {
