@@ -1,25 +1,31 @@
 //! The wizard, the live panes and the dashboard: events in, commands out.
+//!
+//! `App` holds all state. Keys, events, file results and ticks update it; drawing only reads it;
+//! whatever must touch the world leaves as an `Effect`, which `runtime` carries out.
 
-use std::{io, path::PathBuf, sync::Arc};
+mod app;
+mod context;
+mod dashboard;
+mod dialogs;
+mod files;
+mod findings;
+mod key;
+mod language;
+mod live;
+mod plan;
+mod runtime;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod theme;
+mod widgets;
+mod wizard;
 
-use kubewright_model::{Cluster, Command, Event, Operation, Outcome};
-use tokio::sync::mpsc;
+use std::{path::PathBuf, sync::Arc};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
-    English,
-    Chinese,
-}
+use kubewright_model::{Cluster, Operation, Outcome};
 
-impl Language {
-    pub fn from_locale() -> Self {
-        let set = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        match ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(set) {
-            Some(locale) if locale.starts_with("zh") => Self::Chinese,
-            _ => Self::English,
-        }
-    }
-}
+pub use self::{language::Language, runtime::run};
 
 pub enum Start {
     /// Filled in from the draft or the cluster file, if there is one.
@@ -39,21 +45,13 @@ pub struct Options {
     /// Where unsaved answers are kept. Its folder exists.
     pub draft: PathBuf,
     pub language: Language,
-    /// Never answers a question of trust.
+    /// Never answers a question of trust. A `Start::Run` then also exits without waiting for a key.
     pub assume_yes: bool,
     pub accept_new_host_keys: bool,
 }
 
 pub struct Exit {
     pub outcome: Outcome,
-    /// To be printed once the terminal is restored.
+    /// To be printed once the terminal is restored. May be empty; has no final newline.
     pub farewell: String,
-}
-
-pub async fn run(
-    _options: Options,
-    _commands: mpsc::UnboundedSender<Command>,
-    _events: mpsc::Receiver<Event>,
-) -> io::Result<Exit> {
-    Err(io::Error::other("the terminal interface is not built yet; use --plain"))
 }

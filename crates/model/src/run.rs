@@ -79,6 +79,7 @@ pub struct Upload {
     pub bytes: u64,
     pub total: u64,
     pub bytes_per_second: Option<u64>,
+    step: Option<String>,
     first_seen: (Timestamp, u64),
 }
 
@@ -226,7 +227,7 @@ impl RunState {
             _ => return node.observe(event),
         };
         node.waiting_on = None;
-        node.upload = None;
+        node.upload.take_if(|upload| upload.step == event.step);
         node.trouble.take_if(|trouble| trouble.step == step && event.phase != Some(Phase::Remedy));
         if let EventKind::StepFailed { failure } = &event.kind {
             // A remedy that fails leaves the first diagnosis standing.
@@ -266,8 +267,10 @@ impl NodeRun {
         }
     }
 
+    /// Of the steps that are running, the one that started last.
     pub fn running(&self) -> Option<&TaskRun> {
-        self.tasks.iter().find(|task| task.progress == Progress::Running)
+        let running = self.tasks.iter().filter(|task| task.progress == Progress::Running);
+        running.max_by_key(|task| task.started)
     }
 
     /// Tasks done, and tasks in all, leaving out remedies.
@@ -320,6 +323,7 @@ impl NodeRun {
                     bytes: *bytes,
                     total: *total,
                     bytes_per_second: ((bytes - first_seen.1) * 1000).checked_div(millis),
+                    step: event.step.clone(),
                     first_seen,
                 });
             }

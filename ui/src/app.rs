@@ -1,0 +1,409 @@
+//! All of the interface's state, and who gets each key and event.
+
+use std::{path::PathBuf, time::Duration};
+
+use jiff::Timestamp;
+use kubewright_model::{Answer, Command, Event, EventKind, Outcome, Question, Risk, Severity};
+use ratatui::{Frame, layout::Margin};
+
+use crate::{
+    Exit, Options, Start,
+    context::{Context, Effect, Request, SPIN},
+    dashboard::Dashboard,
+    dialogs::{Decision, Dialog, Help, Questions, Reply},
+    files::{Done, Job},
+    key::Key,
+    language::tr,
+    live::{self, Live},
+    theme,
+    widgets::{
+        chrome::{Hint, hint_row, split_bottom},
+        text::Prose,
+    },
+    wizard::Wizard,
+};
+
+/// 80x24 is what the screens are made for. tmux's status line takes a row of that.
+const SMALLEST: (u16, u16) = (72, 20);
+const GOOD_NEWS_STAYS: Duration = Duration::from_secs(8);
+
+enum Screen {
+    Loading,
+    Wizard(Box<Wizard>),
+    Live(Live),
+    Dashboard(Dashboard),
+}
+
+pub struct App {
+    cx: Context,
+    screen: Screen,
+    dialog: Option<Dialog>,
+    questions: Questions,
+    draft: PathBuf,
+    assume_yes: bool,
+    accept_new_host_keys: bool,
+    exits_unasked: bool,
+    too_small: bool,
+    exit: Option<Exit>,
+}
+
+impl App {
+    pub fn new(options: Options, now: Timestamp) -> Self {
+        let mut app = Self {
+            cx: Context::new(options.language, options.file, now),
+            screen: Screen::Loading,
+            dialog: None,
+            questions: Questions::default(),
+            draft: options.draft,
+            assume_yes: options.assume_yes,
+            accept_new_host_keys: options.accept_new_host_keys,
+            exits_unasked: options.assume_yes && matches!(options.start, Start::Run { .. }),
+            too_small: false,
+            exit: None,
+        };
+        app.grant(match options.start {
+            Start::Wizard => Request::Edit,
+            Start::Dashboard(cluster) => Request::Dashboard(cluster),
+            Start::Run { operation, cluster } => Request::Run { operation, cluster, agreed: None },
+        });
+        app
+    }
+
+    pub fn set_time(&mut self, now: Timestamp) {
+        self.cx.now = now;
+    }
+
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.cx.effects)
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.exit.is_some()
+    }
+
+    pub fn into_exit(self) -> Exit {
+        self.exit.unwrap_or(Exit { outcome: Outcome::Interrupted, farewell: String::new() })
+    }
+
+    fn grant(&mut self, request: Request) {
+        let cx = &mut self.cx;
+        match request {
+            Request::Open(dialog) => self.dialog = Some(*dialog),
+            Request::Run { operation, cluster, agreed } => {
+                self.screen = Screen::Live(Live::start(operation, cluster, agreed, cx));
+            }
+            Request::Dashboard(cluster) => {
+                self.screen = Screen::Dashboard(Dashboard::open(cluster, cx))
+            }
+            Request::Edit => {
+                cx.file_job(Job::Load { file: cx.file.clone(), draft: self.draft.clone() })
+            }
+            Request::Exit(outcome, farewell) => {
+                cx.stop();
+                self.exit = Some(Exit { outcome, farewell });
+            }
+        }
+    }
+
+    fn grant_requests(&mut self) {
+        for request in std::mem::take(&mut self.cx.requests) {
+            self.grant(request);
+        }
+    }
+
+    /// For a signal or a lost terminal: nobody can be asked.
+    pub fn leave_now(&mut self) {
+        let ending = self.cx.run().and_then(|run| run.ending.as_ref());
+        let (outcome, farewell) = match &mut self.screen {
+            Screen::Wizard(wizard) => (Outcome::Interrupted, wizard.put_aside(&mut self.cx)),
+            Screen::Live(_) => (
+                ending.map_or(Outcome::Interrupted, |ending| ending.outcome),
+                live::farewell(&self.cx),
+            ),
+            _ => (Outcome::Interrupted, String::new()),
+        };
+        match &self.screen {
+            // A second `Stop` would abandon the steps that the first is waiting for.
+            Screen::Live(live) if live.is_stopping() => {
+                self.exit = Some(Exit { outcome, farewell })
+            }
+            _ => self.grant(Request::Exit(outcome, farewell)),
+        }
+    }
+
+    /// A question waits while the user is typing or reading, so that it takes no key meant for that.
+    fn is_asking(&self) -> bool {
+        let occupied = matches!(&self.screen, Screen::Wizard(wizard) if wizard.holds_questions());
+        self.dialog.is_none() && !occupied && self.questions.is_ready(&self.cx)
+    }
+
+    pub fn on_key(&mut self, key: &Key) {
+        if *key == Key::Ctrl('l') || (self.too_small && *key != Key::Ctrl('c')) {
+            return;
+        }
+        self.cx.toast = None;
+        if *key == Key::Ctrl('c') {
+            self.interrupt();
+        } else if let Some(dialog) = self.dialog.take() {
+            self.on_dialog_key(dialog, key);
+        } else if self.is_asking() && self.questions.is_seen() {
+            self.questions.on_key(key, &mut self.cx);
+        } else if *key == Key::F1 || (*key == Key::Char('?') && !self.is_typing_secret()) {
+            self.dialog = Some(Dialog::Help(Help::new(self.about(), self.hints())));
+        } else {
+            match &mut self.screen {
+                Screen::Loading => {}
+                Screen::Wizard(wizard) => wizard.on_key(key, &mut self.cx),
+                Screen::Live(live) => live.on_key(key, &mut self.cx),
+                Screen::Dashboard(dashboard) => dashboard.on_key(key, &mut self.cx),
+            }
+        }
+        self.grant_requests();
+    }
+
+    fn is_typing_secret(&self) -> bool {
+        matches!(&self.screen, Screen::Wizard(wizard) if wizard.is_typing_secret())
+    }
+
+    fn interrupt(&mut self) {
+        match (&self.screen, self.dialog.take()) {
+            // Asked already: a second Ctrl-C is the answer.
+            (_, Some(Dialog::Confirm(confirm)))
+                if matches!(confirm.decision, Decision::Stop | Decision::Abandon) =>
+            {
+                self.decide(confirm.decision);
+            }
+            (Screen::Live(live), _) => live.interrupt(&mut self.cx),
+            _ => self.leave_now(),
+        }
+    }
+
+    fn on_dialog_key(&mut self, mut dialog: Dialog, key: &Key) {
+        let reply = match &mut dialog {
+            Dialog::Help(help) => help.on_key(key),
+            Dialog::Pager(pager) => pager.on_key(key, &mut self.cx),
+            Dialog::Confirm(confirm) => confirm.on_key(key),
+            Dialog::Picker(picker) => match (picker.on_key(key, &mut self.cx), &mut self.screen) {
+                (Reply::Open, _) => Reply::Open,
+                (Reply::Chose(path), Screen::Wizard(wizard)) => {
+                    return wizard.on_picked(path, &mut self.cx);
+                }
+                _ => Reply::Cancelled,
+            },
+        };
+        match (reply, dialog) {
+            (Reply::Open, dialog) => self.dialog = Some(dialog),
+            (Reply::Chose(()), Dialog::Confirm(confirm)) => self.decide(confirm.decision),
+            _ => {}
+        }
+    }
+
+    fn decide(&mut self, decision: Decision) {
+        let cx = &mut self.cx;
+        match (decision, &mut self.screen) {
+            (Decision::Fix(fixes), _) => {
+                fixes.into_iter().for_each(|(finding, remedy)| cx.fix(finding, remedy))
+            }
+            (Decision::Stop, Screen::Live(live)) => live.stop(cx),
+            (Decision::Abandon, _) => {
+                self.grant(Request::Exit(Outcome::Interrupted, live::farewell(&self.cx)))
+            }
+            (Decision::GoOn(_), Screen::Wizard(wizard)) => wizard.advance(cx),
+            (Decision::Recover(node), Screen::Wizard(wizard)) => wizard.recover(&node, cx),
+            _ => {}
+        }
+    }
+
+    pub fn on_event(&mut self, event: &Event) {
+        self.cx.observe(event);
+        match &event.kind {
+            EventKind::Output { .. } | EventKind::Uploading { .. } => return,
+            EventKind::Asked { id, question } if self.is_settled(question) => {
+                self.cx.send(Command::Answer { id: *id, answer: Answer::Yes });
+            }
+            EventKind::Asked { id, question } => {
+                self.questions.ask(*id, event.node.clone(), question.clone(), &self.cx);
+            }
+            EventKind::Answered { id } => self.questions.withdraw(*id),
+            _ => {}
+        }
+        let ended =
+            matches!(event.kind, EventKind::OperationFinished { .. }) && !self.cx.is_running();
+        match &mut self.screen {
+            Screen::Loading => {}
+            Screen::Wizard(wizard) => wizard.on_event(event, &mut self.cx),
+            Screen::Dashboard(dashboard) => dashboard.on_event(event, &mut self.cx),
+            Screen::Live(live) if ended => {
+                self.dialog.take_if(|dialog| matches!(dialog, Dialog::Confirm(_)));
+                if self.exits_unasked || live.is_stopping() {
+                    live.interrupt(&mut self.cx);
+                }
+            }
+            Screen::Live(live) => live.on_event(event, &self.cx),
+        }
+        self.grant_requests();
+    }
+
+    /// Whether a flag, or the review that the user has just accepted, already says yes.
+    fn is_settled(&mut self, question: &Question) -> bool {
+        match question {
+            Question::HostKey { .. } => self.accept_new_host_keys,
+            Question::Secret { .. } | Question::Confirm { risk: Risk::Trust, .. } => false,
+            Question::Confirm { .. } if self.assume_yes => true,
+            Question::Confirm { risk, type_to_confirm, .. } => {
+                let Screen::Live(live) = &mut self.screen else { return false };
+                live.agreed
+                    .take()
+                    .is_some_and(|agreed| *risk <= agreed && type_to_confirm.is_none())
+            }
+        }
+    }
+
+    /// Returns whether the screen may have changed.
+    pub fn on_file(&mut self, done: Done) -> bool {
+        let cx = &mut self.cx;
+        match (done, &mut self.dialog, &mut self.screen) {
+            (Done::Log(piece), Some(Dialog::Pager(pager)), _) => return pager.on_log(piece, cx),
+            (Done::Listed(listing), Some(Dialog::Picker(picker)), _) => picker.on_listing(listing),
+            (Done::Loaded(Ok(loaded)), _, screen)
+                if !matches!(screen, Screen::Live(_)) || !cx.is_running() =>
+            {
+                cx.stop();
+                *screen = Screen::Wizard(Box::new(Wizard::new(*loaded, self.draft.clone(), cx)));
+            }
+            (Done::Loaded(Err(error)), _, Screen::Loading) => {
+                cx.requests.push(Request::Exit(Outcome::BadInput, error));
+            }
+            (Done::Loaded(Err(error)), ..) => cx.tell(Severity::Error, error),
+            (Done::DraftKept(Err(error)), ..) => {
+                let text = tr!(cx, "The draft could not be kept: {error}", "无法保存草稿：{error}");
+                match &mut self.exit {
+                    Some(exit) => exit.farewell = text,
+                    None => cx.tell(Severity::Error, text),
+                }
+            }
+            (done, _, Screen::Wizard(wizard)) if self.exit.is_none() => wizard.on_file(done, cx),
+            _ => {}
+        }
+        self.grant_requests();
+        true
+    }
+
+    pub fn on_tick(&mut self) {
+        let now = self.cx.now;
+        self.cx
+            .toast
+            .take_if(|toast| toast.severity.is_none() && toast.since + GOOD_NEWS_STAYS <= now);
+        if let Some(Dialog::Pager(pager)) = &mut self.dialog {
+            pager.on_tick(&mut self.cx);
+        }
+        if let Screen::Wizard(wizard) = &mut self.screen {
+            wizard.on_tick(&mut self.cx);
+        }
+    }
+
+    /// How soon time alone will change the screen. None lets the process sleep.
+    pub fn next_tick(&self) -> Option<Duration> {
+        let cx = &self.cx;
+        let parked = cx.run().is_some_and(|run| run.parked);
+        let working = !cx.fixing.is_empty()
+            || (cx.is_running() && !parked)
+            || matches!(&self.screen, Screen::Wizard(wizard) if wizard.is_working());
+        let following = matches!(&self.dialog, Some(Dialog::Pager(pager)) if pager.is_log());
+        if !self.is_asking() && (working || !self.questions.is_empty()) {
+            Some(SPIN)
+        } else if cx.is_running()
+            || following
+            || cx.toast.as_ref().is_some_and(|toast| toast.severity.is_none())
+        {
+            Some(Duration::from_secs(1))
+        } else {
+            matches!(self.screen, Screen::Dashboard(_)).then_some(Duration::from_secs(30))
+        }
+    }
+
+    fn about(&self) -> &'static str {
+        match &self.screen {
+            Screen::Loading => "",
+            Screen::Wizard(wizard) => wizard.about(&self.cx),
+            Screen::Live(_) => Live::about(&self.cx),
+            Screen::Dashboard(_) => Dashboard::about(&self.cx),
+        }
+    }
+
+    fn hints(&self) -> Vec<Hint> {
+        match (&self.dialog, &self.screen) {
+            (Some(dialog), _) => dialog.hints(&self.cx),
+            _ if self.is_asking() => self.questions.hints(&self.cx),
+            (_, Screen::Loading) => Vec::new(),
+            (_, Screen::Wizard(wizard)) => wizard.hints(&self.cx),
+            (_, Screen::Live(live)) => live.hints(&self.cx),
+            (_, Screen::Dashboard(dashboard)) => dashboard.hints(&self.cx),
+        }
+    }
+
+    /// Also notes what the user has now been shown, since only that may be answered.
+    pub fn draw(&mut self, frame: &mut Frame) {
+        let area = frame.area();
+        self.too_small = area.width < SMALLEST.0 || area.height < SMALLEST.1;
+        if self.too_small {
+            return self.draw_too_small(frame);
+        }
+        let (cx, asking) = (&self.cx, self.is_asking());
+        let mut toast = Prose::new(area.width - 2);
+        if let Some(news) = &cx.toast {
+            let mark = news.severity.map_or_else(theme::done, theme::severity);
+            toast.item(mark, &news.text, theme::STRONG);
+        }
+        let [rest, hints] = split_bottom(area, 1);
+        let [body, news] = split_bottom(rest, toast.height().min(4));
+        match &self.screen {
+            Screen::Loading => {}
+            Screen::Wizard(wizard) => {
+                wizard.draw(frame, body, self.dialog.is_none() && !asking, cx)
+            }
+            Screen::Live(live) => live.draw(frame, body, cx),
+            Screen::Dashboard(dashboard) => dashboard.draw(frame, body, cx),
+        }
+        toast.draw(frame, news.inner(Margin::new(1, 0)));
+        if self.dialog.is_some() || asking {
+            frame.buffer_mut().set_style(body, theme::BEHIND);
+        }
+        match &self.dialog {
+            Some(dialog) => dialog.draw(frame, body, cx),
+            None if asking => self.questions.draw(frame, body, cx),
+            None => {}
+        }
+        let help = if self.is_typing_secret() { "F1" } else { "?" };
+        let last = match &self.dialog {
+            None if asking => None,
+            None => Some((help, cx.t("help", "帮助"))),
+            Some(_) => self
+                .questions
+                .is_ready(cx)
+                .then(|| ("!", cx.t("a question is waiting", "有问题待回答"))),
+        };
+        hint_row(frame, hints, &self.hints(), last);
+        if asking {
+            self.questions.mark_seen();
+        }
+    }
+
+    fn draw_too_small(&self, frame: &mut Frame) {
+        let area = frame.area();
+        let mut prose = Prose::new(area.width);
+        prose.add(self.cx.t("The terminal is too small.", "终端窗口太小。"), theme::STRONG);
+        let (width, height) = (area.width, area.height);
+        let text = tr!(
+            self.cx,
+            "It is {width}x{height}; make it 80x24 or more. Work goes on meanwhile.",
+            "当前为 {width}x{height}，请调整到 80x24 或更大。任务仍在继续。"
+        );
+        prose.add(&text, theme::PLAIN);
+        if matches!(self.dialog, Some(Dialog::Confirm(_))) {
+            prose
+                .add(self.cx.t("Ctrl-C again stops it.", "再按一次 Ctrl-C 停止。"), theme::WARNING);
+        }
+        prose.draw(frame, area);
+    }
+}

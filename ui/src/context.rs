@@ -1,0 +1,258 @@
+//! What every screen may read, and the only ways in which one can act on the world.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use kubewright_model::{
+    Cluster, Command, Event, EventKind, Finding, Operation, Outcome, Remedy, Risk, Role, RunState,
+    Severity, time_between,
+};
+use ratatui::text::Span;
+
+use crate::{
+    Language,
+    dialogs::{Decision, Dialog},
+    files::Job,
+    language::tr,
+    theme,
+    widgets::text::span,
+};
+
+pub const SPIN: Duration = Duration::from_millis(150);
+
+/// Carried out by the runtime.
+#[derive(Debug)]
+pub enum Effect {
+    Send(Command),
+    File(Job),
+}
+
+/// Carried out by the app, once the screen that asked has returned.
+pub enum Request {
+    Open(Box<Dialog>),
+    /// `agreed` is the worst risk that the user has already seen and accepted.
+    Run {
+        operation: Operation,
+        cluster: Arc<Cluster>,
+        agreed: Option<Risk>,
+    },
+    Dashboard(Arc<Cluster>),
+    Edit,
+    Exit(Outcome, String),
+}
+
+pub struct Toast {
+    /// None for good news.
+    pub severity: Option<Severity>,
+    pub text: String,
+    pub since: Timestamp,
+}
+
+pub struct Fixing {
+    pub finding: String,
+    pub node: Option<String>,
+    pub summary: String,
+}
+
+pub struct Context {
+    pub language: Language,
+    pub now: Timestamp,
+    pub file: PathBuf,
+    pub fixing: Vec<Fixing>,
+    pub toast: Option<Toast>,
+    pub effects: Vec<Effect>,
+    pub requests: Vec<Request>,
+    run: RunState,
+    /// Operations asked for, begun and ended. The session runs them in turn.
+    asked: usize,
+    begun: usize,
+    ended: usize,
+}
+
+impl Context {
+    pub fn new(language: Language, file: PathBuf, now: Timestamp) -> Self {
+        Self {
+            language,
+            now,
+            file,
+            fixing: Vec::new(),
+            toast: None,
+            effects: Vec::new(),
+            requests: Vec::new(),
+            run: RunState::default(),
+            asked: 0,
+            begun: 0,
+            ended: 0,
+        }
+    }
+
+    pub fn send(&mut self, command: Command) {
+        self.effects.push(Effect::Send(command));
+    }
+
+    pub fn file_job(&mut self, job: Job) {
+        self.effects.push(Effect::File(job));
+    }
+
+    pub fn open(&mut self, dialog: impl Into<Dialog>) {
+        self.requests.push(Request::Open(Box::new(dialog.into())));
+    }
+
+    pub fn tell(&mut self, severity: Severity, text: String) {
+        self.toast = Some(Toast { severity: Some(severity), text, since: self.now });
+    }
+
+    pub fn cheer(&mut self, text: String) {
+        self.toast = Some(Toast { severity: None, text, since: self.now });
+    }
+
+    /// The folder that paths in the cluster file are relative to.
+    pub fn base(&self) -> PathBuf {
+        let parent = self.file.parent().filter(|parent| !parent.as_os_str().is_empty());
+        parent.unwrap_or(Path::new(".")).to_owned()
+    }
+
+    /// A command line that works on this cluster file.
+    pub fn command_line(&self, verb: &str) -> String {
+        if self.file == Path::new("cluster.yaml") {
+            return format!("kubewright {verb}");
+        }
+        format!("kubewright {verb} -f {}", shell_word(&self.file))
+    }
+
+    /// Starts `operation`, in place of any check that is still running.
+    pub fn start(&mut self, operation: Operation, cluster: Arc<Cluster>) {
+        self.stop();
+        self.asked += 1;
+        self.send(Command::Start { operation, cluster });
+    }
+
+    pub fn stop(&mut self) {
+        if self.is_running() {
+            self.send(Command::Stop);
+        }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.ended < self.asked
+    }
+
+    /// The operation last asked for, once it has begun.
+    pub fn run(&self) -> Option<&RunState> {
+        (self.asked > 0 && self.begun >= self.asked).then_some(&self.run)
+    }
+
+    pub fn observe(&mut self, event: &Event) {
+        match &event.kind {
+            EventKind::OperationStarted { .. } => self.begun += 1,
+            EventKind::OperationFinished { .. } => {
+                self.ended += 1;
+                if self.begun < self.ended {
+                    // It was refused before it began.
+                    self.begun = self.ended;
+                    self.run = RunState::default();
+                }
+            }
+            EventKind::RemedyFinished { finding, worked, message, .. } => {
+                let same = |fix: &Fixing| fix.finding == *finding;
+                let exact = self.fixing.iter().position(|fix| same(fix) && fix.node == event.node);
+                if let Some(index) = exact.or_else(|| self.fixing.iter().position(same)) {
+                    self.fixing.remove(index);
+                }
+                match worked {
+                    true => self.cheer(tr!(self, "Fixed: {message}", "已修复：{message}")),
+                    false => self.tell(
+                        Severity::Error,
+                        tr!(self, "Not fixed: {message}", "未修复：{message}"),
+                    ),
+                }
+            }
+            EventKind::Notice { severity, text } => {
+                let node = event.node.as_ref().map(|node| format!("{node}: ")).unwrap_or_default();
+                self.tell(*severity, node + text);
+            }
+            _ => {}
+        }
+        self.run.apply(event);
+    }
+
+    pub fn fixing(&self, finding: &Finding) -> Option<&Fixing> {
+        self.fixing.iter().find(|fix| fix.finding == finding.id && fix.node == finding.node)
+    }
+
+    /// Runs a safe remedy at once, and asks before any other.
+    pub fn propose_fix(&mut self, finding: &Finding, remedy: &Remedy) {
+        if remedy.actions.is_empty() {
+            let text = tr!(self, "That one is for you to do by hand.", "这一项需要您手动处理。");
+            self.tell(Severity::Info, text);
+        } else if remedy.risk == Risk::Safe {
+            self.fix(finding.clone(), remedy.clone());
+        } else if self.fixing(finding).is_none() {
+            self.open(Decision::Fix(vec![(finding.clone(), remedy.clone())]));
+        }
+    }
+
+    pub fn fix(&mut self, finding: Finding, remedy: Remedy) {
+        if self.fixing(&finding).is_none() {
+            let (id, node) = (finding.id.clone(), finding.node.clone());
+            self.fixing.push(Fixing { finding: id, node, summary: remedy.summary.clone() });
+            self.send(Command::Fix { finding: Box::new(finding), remedy: Box::new(remedy) });
+        }
+    }
+
+    pub fn since(&self, time: Timestamp) -> Duration {
+        time_between(time, self.now)
+    }
+
+    pub fn spinner(&self) -> &'static str {
+        let turn = self.now.as_millisecond().unsigned_abs() / SPIN.as_millis() as u64;
+        theme::SPINNER[turn as usize % theme::SPINNER.len()]
+    }
+
+    pub fn busy(&self) -> Span<'static> {
+        span(format!("{} ", self.spinner()), theme::ACCENT)
+    }
+
+    pub fn t(&self, english: &'static str, chinese: &'static str) -> &'static str {
+        match self.language {
+            Language::English => english,
+            Language::Chinese => chinese,
+        }
+    }
+
+    /// "1 node", "2 nodes".
+    pub fn count(&self, count: usize, english: &str, chinese: &str) -> String {
+        let plural = if count == 1 { "" } else { "s" };
+        tr!(self, "{count} {english}{plural}", "{count} {chinese}")
+    }
+
+    pub fn role(&self, role: Role) -> &'static str {
+        match role {
+            Role::ControlPlane => self.t("control-plane", "控制平面"),
+            Role::Worker => self.t("worker", "工作节点"),
+        }
+    }
+
+    pub fn risk(&self, risk: Risk) -> &'static str {
+        match risk {
+            Risk::Safe => self.t("safe", "安全"),
+            Risk::Disruptive => self.t("restarts something", "会重启服务"),
+            Risk::Destructive => self.t("deletes data", "会删除数据"),
+            Risk::Trust => self.t("trusts a new key", "会信任新密钥"),
+        }
+    }
+}
+
+/// `path` as it must be typed into a shell.
+pub fn shell_word(path: &Path) -> String {
+    let text = path.display().to_string();
+    if text.chars().all(|c| c.is_alphanumeric() || "/._-+@:".contains(c)) {
+        text
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}

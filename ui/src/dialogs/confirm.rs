@@ -1,0 +1,174 @@
+//! Asks before anything that cannot be taken back. Enter alone never means yes.
+
+use kubewright_model::{Finding, Remedy, Risk};
+use ratatui::{Frame, layout::Rect, text::Span};
+
+use super::Reply;
+use crate::{
+    context::Context,
+    findings::quote,
+    key::Key,
+    language::tr,
+    plan, theme,
+    widgets::{
+        chrome::{Hint, Panel, dialog_width, split_bottom},
+        input::TextInput,
+        scroll::Scroll,
+        text::{Prose, draw_lines, span},
+    },
+};
+
+pub enum Decision {
+    Fix(Vec<(Finding, Remedy)>),
+    Stop,
+    /// Leave without waiting for the running steps.
+    Abandon,
+    /// Go to the wizard's next page in spite of this.
+    GoOn(String),
+    /// Replace the wizard's answers by those of the cluster that this node is in.
+    Recover(String),
+    /// The session's own question, shown with its plan.
+    Proceed {
+        text: String,
+        risk: Risk,
+        word: Option<String>,
+    },
+}
+
+pub struct Confirm {
+    pub decision: Decision,
+    typed: TextInput,
+    scroll: Scroll,
+}
+
+impl Confirm {
+    pub fn new(decision: Decision) -> Self {
+        Self { decision, typed: TextInput::default(), scroll: Scroll::default() }
+    }
+
+    fn risk(&self) -> Risk {
+        match &self.decision {
+            Decision::Fix(fixes) => {
+                fixes.iter().map(|(_, remedy)| remedy.risk).max().unwrap_or(Risk::Safe)
+            }
+            Decision::Proceed { risk, .. } => *risk,
+            _ => Risk::Disruptive,
+        }
+    }
+
+    /// What must be typed, where one key would be too easy.
+    pub fn word(&self) -> Option<&str> {
+        match (&self.decision, self.risk()) {
+            (Decision::Proceed { word: Some(word), .. }, _) => Some(word),
+            (Decision::Fix(fixes), Risk::Destructive) => {
+                let mut actions = fixes.iter().flat_map(|(_, remedy)| &remedy.actions);
+                actions.next().map(|action| action.node.as_str())
+            }
+            (_, Risk::Trust) => Some("trust"),
+            _ => None,
+        }
+    }
+
+    pub fn on_key(&mut self, key: &Key) -> Reply {
+        let word_matches = self.word().map(|word| word == self.typed.value().trim());
+        match (key, word_matches) {
+            (Key::Esc, _) | (Key::Char('n' | 'N' | 'q'), None) => return Reply::Cancelled,
+            (Key::Char('y' | 'Y'), None) | (Key::Enter, Some(true)) => return Reply::Chose(()),
+            (_, Some(_)) if self.typed.on_key(key) => {}
+            _ => _ = self.scroll.on_key(key),
+        }
+        Reply::Open
+    }
+
+    pub fn hints(&self, cx: &Context) -> Vec<Hint> {
+        match self.word() {
+            Some(_) => vec![("Enter", cx.t("confirm", "确认")), ("Esc", cx.t("cancel", "取消"))],
+            None => vec![("y", cx.t("yes", "是")), ("n", cx.t("no", "否"))],
+        }
+    }
+
+    fn describe(&self, prose: &mut Prose, cx: &Context) -> &'static str {
+        match &self.decision {
+            Decision::Fix(fixes) => {
+                for (finding, remedy) in fixes {
+                    prose.gap();
+                    prose.add(&remedy.summary, theme::STRONG);
+                    for detail in &remedy.details {
+                        prose.item(Span::raw("  "), detail, theme::PLAIN);
+                    }
+                    prose.item(
+                        span(cx.t("Because: ", "原因："), theme::MUTED),
+                        &finding.summary,
+                        theme::PLAIN,
+                    );
+                    quote(prose, &finding.evidence);
+                }
+                cx.t("Run this fix?", "执行此修复？")
+            }
+            Decision::Stop => {
+                let text = cx.t(
+                    "Running steps finish first and no new one starts. To carry on later, run:",
+                    "正在执行的步骤会先完成，不再开始新的步骤。之后可用以下命令继续：",
+                );
+                prose.add(text, theme::PLAIN);
+                let verb = cx.run().and_then(|run| run.operation).map(|verb| verb.to_string());
+                let command = cx.command_line(verb.as_deref().unwrap_or("apply"));
+                prose.item(Span::raw("  "), &command, theme::STRONG);
+                cx.t("Stop at a safe point?", "在安全点停止？")
+            }
+            Decision::Abandon => {
+                let text = cx.t(
+                    "Some steps are still running. If you leave now they may be left half done, for the next run to finish or repair.",
+                    "仍有步骤在执行。现在退出可能使其只完成一半，需由下次运行完成或修复。",
+                );
+                prose.add(text, theme::PLAIN);
+                cx.t("Leave without waiting?", "不再等待，立即退出？")
+            }
+            Decision::GoOn(doubt) => {
+                prose.add(doubt, theme::PLAIN);
+                cx.t("Go on anyway?", "仍要继续？")
+            }
+            Decision::Recover(node) => {
+                let text = tr!(
+                    cx,
+                    "The nodes, version and network of the cluster on {node} replace your answers. Your login is kept, and nothing on the nodes changes.",
+                    "将用 {node} 所在集群的节点、版本和网络设置替换已填写的内容。登录信息保留，节点不会有任何改动。"
+                );
+                prose.add(&text, theme::PLAIN);
+                cx.t("Fill in from the running cluster?", "从运行中的集群读取配置？")
+            }
+            Decision::Proceed { text, .. } => {
+                prose.add(text, theme::STRONG);
+                if let Some(changes) = cx.run().and_then(|run| run.changes.as_ref()) {
+                    prose.gap();
+                    plan::describe(prose, changes, cx);
+                }
+                cx.t("Go ahead?", "继续执行？")
+            }
+        }
+    }
+
+    pub fn draw(&self, frame: &mut Frame, area: Rect, cx: &Context) {
+        let mut prose = Prose::new(dialog_width(area));
+        let title = self.describe(&mut prose, cx);
+        let risk = self.risk();
+        let mut panel = Panel::titled(title).border(theme::risk(risk));
+        if matches!(self.decision, Decision::Fix(_) | Decision::Proceed { .. }) {
+            panel = panel.corner(span(cx.risk(risk), theme::risk(risk)));
+        }
+        let inner = panel.draw_over(frame, area, prose.height().saturating_add(2));
+        let [body, foot] = split_bottom(inner, 2);
+        self.scroll.draw(frame, body, prose.lines);
+        let foot = split_bottom(foot, 1)[1];
+        match self.word() {
+            Some(word) => {
+                let label = tr!(cx, "Type {word} to confirm:", "输入 {word} 以确认：");
+                self.typed.draw_labelled(frame, foot, &label, "");
+            }
+            None => {
+                let keys = cx.t("[y] yes   [n] no", "[y] 是   [n] 否");
+                draw_lines(frame, foot, [span(keys, theme::FOCUS).into()]);
+            }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! What opens over a screen and takes the keys until it closes.
+
+mod confirm;
+mod help;
+mod pager;
+mod picker;
+mod questions;
+
+use ratatui::{Frame, layout::Rect};
+
+pub use self::{
+    confirm::{Confirm, Decision},
+    help::Help,
+    pager::Pager,
+    picker::Picker,
+    questions::Questions,
+};
+use crate::{context::Context, widgets::chrome::Hint};
+
+pub enum Dialog {
+    Confirm(Confirm),
+    Help(Help),
+    Pager(Pager),
+    Picker(Picker),
+}
+
+/// What became of a dialog after a key.
+pub enum Reply<T = ()> {
+    Open,
+    Cancelled,
+    Chose(T),
+}
+
+impl Dialog {
+    pub fn hints(&self, cx: &Context) -> Vec<Hint> {
+        match self {
+            Self::Confirm(confirm) => confirm.hints(cx),
+            Self::Help(_) => vec![("Esc", cx.t("close", "关闭")), ("↑↓", cx.t("scroll", "滚动"))],
+            Self::Pager(pager) => pager.hints(cx),
+            Self::Picker(picker) => picker.hints(cx),
+        }
+    }
+
+    pub fn draw(&self, frame: &mut Frame, area: Rect, cx: &Context) {
+        match self {
+            Self::Confirm(confirm) => confirm.draw(frame, area, cx),
+            Self::Help(help) => help.draw(frame, area, cx),
+            Self::Pager(pager) => pager.draw(frame, area, cx),
+            Self::Picker(picker) => picker.draw(frame, area, cx),
+        }
+    }
+}
+
+impl From<Decision> for Dialog {
+    fn from(decision: Decision) -> Self {
+        Self::Confirm(Confirm::new(decision))
+    }
+}
+
+impl From<Pager> for Dialog {
+    fn from(pager: Pager) -> Self {
+        Self::Pager(pager)
+    }
+}
+
+impl From<Picker> for Dialog {
+    fn from(picker: Picker) -> Self {
+        Self::Picker(picker)
+    }
+}

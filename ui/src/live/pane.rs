@@ -1,0 +1,162 @@
+//! One node's pane: its phases, what it is doing, and its newest output.
+
+use kubewright_model::{NodeRun, Phase, Progress, RunState, Severity, Upload};
+use ratatui::{
+    Frame,
+    layout::Rect,
+    text::{Line, Span},
+};
+
+use crate::{
+    context::Context,
+    language::tr,
+    theme,
+    widgets::{
+        chrome::{Panel, bar},
+        text::{bytes, clock, draw_lines, span, spread},
+    },
+};
+
+pub fn is_finished(node: &NodeRun) -> bool {
+    let (done, all) = node.progress();
+    done == all && node.trouble.is_none() && node.running().is_none()
+}
+
+pub fn mark(progress: Progress, cx: &Context) -> Span<'static> {
+    match progress {
+        Progress::Pending => Span::styled(theme::PENDING, theme::MUTED),
+        Progress::Running => Span::styled(cx.spinner(), theme::FOCUS),
+        Progress::Done => Span::styled(theme::DONE, theme::GOOD),
+        Progress::Failed => Span::styled(theme::FAILED, theme::BAD),
+    }
+}
+
+pub fn short_name(phase: Phase) -> &'static str {
+    match phase {
+        Phase::SshTrust => "ssh",
+        Phase::Repos => "repo",
+        Phase::Containerd => "cri",
+        Phase::Kubernetes => "k8s",
+        Phase::Network => "net",
+        other => other.name(),
+    }
+}
+
+/// A mark and a few words on what the node is doing or waiting for.
+pub fn activity(run: &RunState, node: &NodeRun, cx: &Context) -> [Span<'static>; 2] {
+    let idle = |text: String| {
+        [span(format!("{} ", theme::WAITING), theme::MUTED), span(text, theme::MUTED)]
+    };
+    if let Some(task) =
+        node.running().filter(|task| node.trouble.is_none() || task.phase == Phase::Remedy)
+    {
+        [cx.busy(), span(&task.title, theme::PLAIN)]
+    } else if let Some(trouble) = &node.trouble {
+        let cause =
+            trouble.findings.first().map_or(&trouble.failure.message, |cause| &cause.summary);
+        [theme::severity(Severity::Error), span(cause, theme::BAD)]
+    } else if run.changes.is_some() && is_finished(node) {
+        let changed = node.tasks.iter().any(|task| task.changed);
+        let text = if changed {
+            cx.t("done", "完成")
+        } else {
+            cx.t("nothing to change", "无需改动")
+        };
+        [theme::done(), span(text, theme::GOOD)]
+    } else if run.ending.is_some() {
+        idle(tr!(cx, "stopped", "已停止"))
+    } else if let Some(task) = &node.waiting_on {
+        idle(tr!(cx, "waiting for {}: {}", "等待 {}：{}", task.node, task.step))
+    } else {
+        idle(tr!(cx, "waiting", "等待中"))
+    }
+}
+
+pub fn step_time(node: &NodeRun, cx: &Context) -> String {
+    node.running()
+        .and_then(|task| task.started)
+        .map(|time| clock(cx.since(time)))
+        .unwrap_or_default()
+}
+
+pub fn upload_figures(upload: &Upload) -> String {
+    let rate =
+        upload.bytes_per_second.map(|rate| format!(" {}/s", bytes(rate))).unwrap_or_default();
+    format!("{}/{}{rate}", bytes(upload.bytes), bytes(upload.total))
+}
+
+/// Full names where there is room, then short ones, then marks with only the current phase named.
+fn strip(node: &NodeRun, width: usize, cx: &Context) -> Line<'static> {
+    let mut phases: Vec<Phase> = node.tasks.iter().map(|task| task.phase).collect();
+    phases.sort();
+    phases.dedup();
+    phases.retain(|phase| *phase != Phase::Remedy);
+    let states: Vec<(Phase, Progress)> =
+        phases.into_iter().filter_map(|phase| Some((phase, node.progress_in(phase)?))).collect();
+    let named = |name: fn(Phase) -> &'static str, gap: &'static str| -> Line<'static> {
+        let spans = states.iter().flat_map(|&(phase, progress)| {
+            let mark = mark(progress, cx);
+            let label = span(format!("{gap}{} {gap}", name(phase)), mark.style);
+            [mark, label]
+        });
+        spans.collect()
+    };
+    let styles = [
+        named(Phase::name, " "),
+        named(Phase::name, ""),
+        named(short_name, " "),
+        named(short_name, ""),
+    ];
+    styles.into_iter().find(|line| line.width() <= width).unwrap_or_else(|| {
+        let mut line: Line =
+            states.iter().flat_map(|state| [mark(state.1, cx), Span::raw(" ")]).collect();
+        let active =
+            states.iter().find(|state| matches!(state.1, Progress::Running | Progress::Failed));
+        if let Some((phase, progress)) =
+            active.or(states.iter().find(|state| state.1 == Progress::Pending))
+        {
+            line.push_span(span(format!(" {phase}"), mark(*progress, cx).style));
+        }
+        line
+    })
+}
+
+pub fn draw(
+    frame: &mut Frame,
+    area: Rect,
+    run: &RunState,
+    node: &NodeRun,
+    selected: bool,
+    cx: &Context,
+) {
+    let heading = &node.heading;
+    let border = match (node.trouble.is_some(), selected) {
+        (true, _) => theme::BAD,
+        (_, true) => theme::ACCENT,
+        _ => theme::MUTED,
+    };
+    let mut title =
+        Line::from(span(&heading.name, if selected { theme::FOCUS } else { theme::STRONG }));
+    if area.width >= 60 && heading.address != heading.name {
+        title.push_span(span(format!(" {}", heading.address), theme::MUTED));
+    }
+    let panel = Panel::new(title).corner(span(cx.role(heading.role), theme::MUTED));
+    let inner = panel.border(border).heavy(selected).draw(frame, area);
+    let width = usize::from(inner.width);
+    let doing = Line::from(activity(run, node, cx).to_vec());
+    let mut lines = vec![strip(node, width, cx), spread(doing, step_time(node, cx).into(), width)];
+    if let Some(upload) = &node.upload {
+        let figures = format!(" {}", upload_figures(upload));
+        let room = width.saturating_sub(figures.len()).min(20);
+        let mut line = Line::from(bar(upload.bytes, upload.total, room, theme::ACCENT).to_vec());
+        line.push_span(figures);
+        if width > line.width() + 10 {
+            line.push_span(span(format!("  {}", upload.file), theme::MUTED));
+        }
+        lines.push(line);
+    }
+    let room = usize::from(inner.height).saturating_sub(lines.len());
+    let newest = node.output.iter().skip(node.output.len().saturating_sub(room));
+    lines.extend(newest.map(|line| Line::from(span(line, theme::MUTED))));
+    draw_lines(frame, inner, lines);
+}

@@ -1,0 +1,128 @@
+//! The last screen. The same words are printed once the terminal is restored.
+
+use kubewright_model::{Ending, Operation, Outcome, RunState, Severity, time_between};
+use ratatui::{
+    Frame,
+    layout::Rect,
+    text::{Line, Span},
+};
+
+use crate::{
+    context::{Context, shell_word},
+    language::tr,
+    theme,
+    widgets::{
+        chrome::Panel,
+        scroll::Scroll,
+        text::{Prose, clock, fit, span},
+    },
+};
+
+const LABEL: usize = 12;
+
+fn headline(run: &RunState, ending: &Ending, cx: &Context) -> (Span<'static>, String) {
+    let name = &run.cluster;
+    let time = clock(time_between(run.started.unwrap_or(ending.time), ending.time));
+    match (ending.outcome, run.operation) {
+        (Outcome::Succeeded, Some(Operation::Apply)) => (
+            theme::done(),
+            tr!(cx, "Cluster {name} is ready ({time})", "集群 {name} 已就绪（{time}）"),
+        ),
+        (Outcome::Succeeded, _) => (theme::done(), tr!(cx, "Done ({time})", "已完成（{time}）")),
+        (Outcome::Interrupted, _) => (
+            theme::severity(Severity::Warning),
+            tr!(cx, "Stopped after {time}", "已在 {time} 后停止"),
+        ),
+        _ => (theme::severity(Severity::Error), tr!(cx, "Not finished", "未能完成")),
+    }
+}
+
+fn next_commands(run: &RunState, cx: &Context) -> Vec<String> {
+    let again = cx.command_line(&run.operation.unwrap_or(Operation::Apply).to_string());
+    match &run.ending {
+        Some(Ending { outcome: Outcome::Succeeded, access: Some(access), .. }) => {
+            let export = format!("export KUBECONFIG={}", shell_word(&access.kubeconfig));
+            let rest = [export, "kubectl get nodes".to_owned(), cx.command_line("status")];
+            access.tunnel.iter().cloned().chain(rest).collect()
+        }
+        Some(Ending { outcome: Outcome::Succeeded, .. }) => Vec::new(),
+        Some(Ending { outcome: Outcome::Failed | Outcome::Blocked, .. }) => {
+            vec![cx.command_line("doctor"), again]
+        }
+        _ => vec![again],
+    }
+}
+
+fn describe(prose: &mut Prose, run: &RunState, cx: &Context) {
+    let label = |text| span(fit(text, LABEL), theme::MUTED);
+    if let Some(ending) = &run.ending {
+        prose.add(&ending.message, theme::PLAIN);
+    }
+    for node in &run.nodes {
+        if let Some(trouble) = &node.trouble {
+            let cause =
+                trouble.findings.first().map_or(&trouble.failure.message, |cause| &cause.summary);
+            prose.item(span(format!("{}: ", node.heading.name), theme::BAD), cause, theme::PLAIN);
+        }
+    }
+    prose.gap();
+    if let Some(access) = run.ending.as_ref().and_then(|ending| ending.access.as_ref()) {
+        prose.item(label(cx.t("Endpoint", "访问地址")), &access.endpoint, theme::STRONG);
+        prose.item(label("Kubeconfig"), &access.kubeconfig.display().to_string(), theme::STRONG);
+    }
+    if let Some(logs) = &run.logs {
+        prose.item(label(cx.t("Logs", "日志")), &logs.display().to_string(), theme::PLAIN);
+    }
+    prose.gap();
+    let times = run.phase_times();
+    for (row, times) in times.chunks(3).enumerate().filter(|_| run.changes.is_some()) {
+        let mut line =
+            Line::from(label(if row == 0 { cx.t("Time", "各阶段用时") } else { "" }));
+        for (phase, time) in times {
+            line.push_span(format!("{phase:<10} {:>5}    ", clock(*time)));
+        }
+        prose.lines.push(line);
+    }
+    let commands = next_commands(run, cx);
+    if !commands.is_empty() {
+        prose.gap();
+        let finished =
+            run.ending.as_ref().is_some_and(|ending| ending.outcome == Outcome::Succeeded);
+        let lead =
+            if finished { cx.t("Next", "下一步") } else { cx.t("To carry on", "继续执行") };
+        prose.add(lead, theme::MUTED);
+        for command in commands {
+            prose.item(Span::raw("  "), &command, theme::ACCENT);
+        }
+    }
+    for (severity, notice) in run.notices.iter().filter(|notice| notice.0 != Severity::Info) {
+        prose.gap();
+        prose.item(span("! ", theme::severity(*severity).style), notice, theme::PLAIN);
+    }
+}
+
+pub fn draw(frame: &mut Frame, area: Rect, run: &RunState, scroll: &Scroll, cx: &Context) {
+    let Some(ending) = &run.ending else { return };
+    let (mark, text) = headline(run, ending, cx);
+    let border = mark.style;
+    let inner = Panel::new(vec![mark, span(text, theme::STRONG)]).border(border).draw(frame, area);
+    let mut prose = Prose::new(inner.width);
+    describe(&mut prose, run, cx);
+    scroll.draw(frame, inner, prose.lines);
+}
+
+/// Nothing is wrapped, so that commands can be copied whole.
+pub fn farewell(cx: &Context) -> String {
+    let unstarted = RunState::default();
+    let run = cx.run().unwrap_or(&unstarted);
+    let mut prose = Prose::new(u16::MAX);
+    let first = match &run.ending {
+        Some(ending) => headline(run, ending, cx).1,
+        None => tr!(cx, "Interrupted before the end.", "已中断。"),
+    };
+    prose.add(&first, theme::PLAIN);
+    describe(&mut prose, run, cx);
+    let lines: Vec<String> =
+        prose.lines.iter().map(|line| line.to_string().trim_end().to_owned()).collect();
+    lines.join("\n").trim_end().to_owned()
+}

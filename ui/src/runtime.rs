@@ -1,0 +1,136 @@
+//! The loop that connects the app to the terminal, the session, signals and local files.
+
+use std::{env, io, time::Duration};
+
+use crossterm::event::{Event as TerminalEvent, EventStream};
+use futures::StreamExt;
+use jiff::Timestamp;
+use kubewright_model::{Command, Event, printable};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::mpsc,
+    time::{Instant, sleep_until},
+};
+
+use crate::{
+    Exit, Options,
+    app::App,
+    context::Effect,
+    files::Files,
+    key::Key,
+    terminal::{self, Screen},
+    theme::Abilities,
+};
+
+/// The least time between frames that no key asked for.
+const FRAME: Duration = Duration::from_millis(66);
+/// A burst of keys, such as an unbracketed paste, is drawn once.
+const KEY_BURST: Duration = Duration::from_millis(2);
+const EVENTS_AT_ONCE: usize = 256;
+
+pub async fn run(
+    options: Options,
+    commands: mpsc::UnboundedSender<Command>,
+    mut events: mpsc::Receiver<Event>,
+) -> io::Result<Exit> {
+    let mut app = App::new(options, Timestamp::now());
+    let mut files = Files::start()?;
+    let shown = interact(&mut app, &commands, &mut events, &mut files).await;
+    if !app.has_exited() {
+        app.leave_now();
+    }
+    perform(&mut app, &commands, &files);
+    for done in files.finish().await {
+        app.on_file(done);
+    }
+    shown?;
+    let Exit { outcome, farewell } = app.into_exit();
+    Ok(Exit { outcome, farewell: printable(&farewell) })
+}
+
+fn perform(app: &mut App, commands: &mpsc::UnboundedSender<Command>, files: &Files) {
+    for effect in app.take_effects() {
+        match effect {
+            // A session that has gone also closes the events, which ends the loop.
+            Effect::Send(command) => _ = commands.send(command),
+            Effect::File(job) => files.submit(job),
+        }
+    }
+}
+
+/// Returns when the app exits, or a signal or a closed terminal says that it must.
+async fn interact(
+    app: &mut App,
+    commands: &mpsc::UnboundedSender<Command>,
+    events: &mut mpsc::Receiver<Event>,
+    files: &mut Files,
+) -> io::Result<()> {
+    let mut hangup = signal(SignalKind::hangup())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut quit = signal(SignalKind::quit())?;
+    let abilities = Abilities::detect(|name| env::var(name).ok());
+    let mut screen = Screen::take()?;
+    let mut input = EventStream::new();
+    let mut batch = Vec::with_capacity(EVENTS_AT_ONCE);
+    let mut earliest = Instant::now();
+    let mut next_frame = Some(earliest);
+    loop {
+        perform(app, commands, files);
+        if app.has_exited() {
+            return Ok(());
+        }
+        let wanted = tokio::select! {
+            biased;
+            () = terminal::panicked() => return Err(io::Error::other("stopped by an internal error")),
+            _ = hangup.recv() => return Ok(()),
+            _ = terminate.recv() => return Ok(()),
+            _ = interrupt.recv() => return Ok(()),
+            _ = quit.recv() => return Ok(()),
+            event = input.next() => {
+                let Some(Ok(event)) = event else { return Ok(()) };
+                app.set_time(Timestamp::now());
+                let resized = matches!(event, TerminalEvent::Resize(..));
+                let keys = Key::of(event);
+                if resized || keys.contains(&Key::Ctrl('l')) {
+                    screen.repaint()?;
+                }
+                keys.iter().for_each(|key| app.on_key(key));
+                Instant::now() + KEY_BURST
+            }
+            () = sleep_until(next_frame.unwrap_or(earliest)), if next_frame.is_some() => {
+                let began = Instant::now();
+                app.set_time(Timestamp::now());
+                app.on_tick();
+                let drawn = screen.draw(|frame| {
+                    app.draw(frame);
+                    abilities.adapt(frame.buffer_mut());
+                });
+                if drawn.is_err() {
+                    // Only a terminal that has hung up refuses a write.
+                    return Ok(());
+                }
+                // A slow link or a busy machine gets fewer frames rather than later ones.
+                earliest = Instant::now() + (began.elapsed() * 4).clamp(FRAME, FRAME * 8);
+                next_frame = app.next_tick().map(|wait| earliest.max(began + wait));
+                continue;
+            }
+            Some(done) = files.next() => {
+                app.set_time(Timestamp::now());
+                if !app.on_file(done) {
+                    continue;
+                }
+                Instant::now()
+            }
+            count = events.recv_many(&mut batch, EVENTS_AT_ONCE) => {
+                if count == 0 {
+                    return Err(io::Error::other("the session ended unexpectedly"));
+                }
+                app.set_time(Timestamp::now());
+                batch.drain(..).for_each(|event| app.on_event(&event));
+                earliest
+            }
+        };
+        next_frame = Some(next_frame.map_or(wanted, |planned| planned.min(wanted)));
+    }
+}

@@ -1,0 +1,7 @@
+//! The app without a terminal or a session: keys and events in, frames and commands out.
+
+mod driver;
+mod fixtures;
+mod live;
+mod screens;
+mod wizard;

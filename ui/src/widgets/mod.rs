@@ -1,0 +1,7 @@
+//! The parts that screens are made of. None knows about clusters.
+
+pub mod chrome;
+pub mod input;
+pub mod scroll;
+pub mod table;
+pub mod text;

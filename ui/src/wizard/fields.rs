@@ -1,0 +1,364 @@
+//! Every field of the wizard: its words, its default, and its place in the cluster file.
+
+use kubewright_model::{DEFAULT_IMAGE_REPOSITORY, Network, Severity};
+
+use super::{network, sheet::Sheet, versions};
+use crate::context::Context;
+
+const ALIYUN_IMAGES: &str = "registry.aliyuncs.com/google_containers";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Field {
+    User,
+    Password,
+    KeyFile,
+    Become,
+    RootPassword,
+    Port,
+    Bastion,
+    Vip,
+    Endpoint,
+    Pods,
+    Services,
+    /// Every node's at once.
+    Interfaces,
+    Bundle,
+    Version,
+    Images,
+    Cni,
+    Manifest,
+    ProxyMode,
+    Name,
+    NodeName(usize),
+    NodeAddress(usize),
+    NodeRole(usize),
+    NodeUser(usize),
+    NodePort(usize),
+    NodeKeyFile(usize),
+    NodeInterface(usize),
+}
+
+pub enum Kind {
+    Text,
+    Secret,
+    Path {
+        folders: bool,
+    },
+    /// One of these. The empty one stands for the default.
+    Choice(Vec<String>),
+    /// One of these, or anything typed.
+    Suggested(Vec<String>),
+}
+
+/// What is known about a field's value.
+pub enum Remark {
+    Good(String),
+    Busy(String),
+    Said(Severity, String),
+}
+
+/// One list of places, borrowed either way.
+macro_rules! place {
+    ($field:expr, $($sheet:tt)+) => {
+        match $field {
+            Field::User => $($sheet)+.draft.ssh.user,
+            Field::Password => $($sheet)+.passwords.login,
+            Field::KeyFile => $($sheet)+.draft.ssh.identity_file,
+            Field::Become => $($sheet)+.draft.ssh.become_method,
+            Field::RootPassword => $($sheet)+.passwords.root,
+            Field::Port => $($sheet)+.draft.ssh.port,
+            Field::Bastion => $($sheet)+.draft.ssh.proxy_jump,
+            Field::Vip => $($sheet)+.draft.vip.address,
+            Field::Endpoint => $($sheet)+.draft.endpoint,
+            Field::Pods => $($sheet)+.draft.network.pod_subnet,
+            Field::Services => $($sheet)+.draft.network.service_subnet,
+            Field::Interfaces => $($sheet)+.draft.nodes[0].interface,
+            Field::Bundle => $($sheet)+.draft.bundle[0],
+            Field::Version => $($sheet)+.draft.kubernetes.version,
+            Field::Images => $($sheet)+.draft.kubernetes.image_repository,
+            Field::Cni => $($sheet)+.draft.network.cni.kind,
+            Field::Manifest => $($sheet)+.draft.network.cni.manifest,
+            Field::ProxyMode => $($sheet)+.draft.network.proxy_mode,
+            Field::Name => $($sheet)+.draft.name,
+            Field::NodeName(row) => $($sheet)+.draft.nodes[row].name,
+            Field::NodeAddress(row) => $($sheet)+.draft.nodes[row].address,
+            Field::NodeRole(row) => $($sheet)+.draft.nodes[row].role,
+            Field::NodeUser(row) => $($sheet)+.draft.nodes[row].ssh.user,
+            Field::NodePort(row) => $($sheet)+.draft.nodes[row].ssh.port,
+            Field::NodeKeyFile(row) => $($sheet)+.draft.nodes[row].ssh.identity_file,
+            Field::NodeInterface(row) => $($sheet)+.draft.nodes[row].interface,
+        }
+    };
+}
+
+impl Field {
+    pub fn of_node(row: usize) -> Vec<Self> {
+        let fields = [
+            Self::NodeAddress,
+            Self::NodeName,
+            Self::NodeRole,
+            Self::NodeUser,
+            Self::NodePort,
+            Self::NodeKeyFile,
+        ];
+        fields.map(|field| field(row)).into()
+    }
+
+    pub fn is_secret(self) -> bool {
+        matches!(self, Self::Password | Self::RootPassword)
+    }
+
+    pub fn get(self, sheet: &Sheet) -> &str {
+        match self {
+            Self::Bundle if sheet.draft.bundle.is_empty() => "",
+            _ => place!(self, &sheet).as_str(),
+        }
+    }
+
+    pub fn set(self, sheet: &mut Sheet, typed: &str) {
+        let value = if self.is_secret() { typed } else { typed.trim() };
+        if self == Self::Bundle && sheet.draft.bundle.is_empty() {
+            sheet.draft.bundle.push(String::new());
+        }
+        value.clone_into(place!(self, &mut sheet));
+        let draft = &mut sheet.draft;
+        match self {
+            Self::Bundle if draft.bundle == [""] => draft.bundle.clear(),
+            Self::Endpoint if draft.vip.address.is_empty() => draft.vip = Default::default(),
+            Self::Cni if value != "manifest" => draft.network.cni.manifest.clear(),
+            Self::Interfaces => {
+                draft.nodes.iter_mut().for_each(|node| value.clone_into(&mut node.interface))
+            }
+            _ => {}
+        }
+    }
+
+    /// Where the cluster file has it, as problems name it.
+    pub fn path(self) -> String {
+        let (row, key) = match self {
+            Self::Password | Self::RootPassword | Self::Interfaces => (None, ""),
+            Self::User => (None, "ssh.user"),
+            Self::KeyFile => (None, "ssh.identityFile"),
+            Self::Become => (None, "ssh.become"),
+            Self::Port => (None, "ssh.port"),
+            Self::Bastion => (None, "ssh.proxyJump"),
+            Self::Vip => (None, "vip"),
+            Self::Endpoint => (None, "endpoint"),
+            Self::Pods => (None, "network.podSubnet"),
+            Self::Services => (None, "network.serviceSubnet"),
+            Self::Bundle => (None, "bundle"),
+            Self::Version => (None, "kubernetes.version"),
+            Self::Images => (None, "kubernetes.imageRepository"),
+            Self::Cni => (None, ""),
+            Self::Manifest => (None, "network.cni"),
+            Self::ProxyMode => (None, "network.proxyMode"),
+            Self::Name => (None, "name"),
+            Self::NodeName(row) => (Some(row), "name"),
+            Self::NodeAddress(row) => (Some(row), "address"),
+            Self::NodeRole(row) => (Some(row), "role"),
+            Self::NodeUser(row) => (Some(row), "ssh.user"),
+            Self::NodePort(row) => (Some(row), "ssh.port"),
+            Self::NodeKeyFile(row) => (Some(row), "ssh.identityFile"),
+            Self::NodeInterface(row) => (Some(row), "interface"),
+        };
+        row.map_or(key.to_owned(), |row| format!("nodes[{row}].{key}"))
+    }
+
+    pub fn kind(self, sheet: &Sheet) -> Kind {
+        let list = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect();
+        match self {
+            Self::Password | Self::RootPassword => Kind::Secret,
+            Self::KeyFile | Self::NodeKeyFile(_) | Self::Manifest => Kind::Path { folders: false },
+            Self::Bundle => Kind::Path { folders: true },
+            Self::Become => Kind::Choice(list(&["", "sudo", "su"])),
+            Self::Cni => Kind::Choice(list(&["routed", "flannel", "manifest", "none"])),
+            Self::ProxyMode => Kind::Choice(list(&["iptables", "ipvs", "nftables"])),
+            Self::NodeRole(_) => Kind::Choice(list(&["control-plane", "worker"])),
+            Self::Interfaces => Kind::Choice(network::interface_choices(sheet, 0)),
+            Self::NodeInterface(row) => Kind::Choice(network::interface_choices(sheet, row)),
+            Self::Images => Kind::Suggested(list(&["", ALIYUN_IMAGES])),
+            Self::Version => match versions::offered(sheet) {
+                offered if offered.is_empty() => Kind::Text,
+                offered => Kind::Suggested(offered),
+            },
+            _ => Kind::Text,
+        }
+    }
+
+    pub fn label(self, sheet: &Sheet, cx: &Context) -> String {
+        let label = match self {
+            Self::User | Self::NodeUser(_) => cx.t("User", "用户"),
+            Self::Password => cx.t("Password", "密码"),
+            Self::KeyFile | Self::NodeKeyFile(_) => cx.t("Key file", "私钥文件"),
+            Self::Become => cx.t("Become root by", "提权方式"),
+            Self::RootPassword if sheet.draft.ssh.become_method == "su" => {
+                cx.t("Root's password", "root 密码")
+            }
+            Self::RootPassword => cx.t("Sudo password", "sudo 密码"),
+            Self::Port | Self::NodePort(_) => cx.t("Port", "端口"),
+            Self::Bastion => cx.t("Bastion", "跳板机"),
+            Self::Vip => "VIP",
+            Self::Endpoint => cx.t("Own balancer", "已有负载均衡"),
+            Self::Pods => cx.t("Pod range", "Pod 网段"),
+            Self::Services => cx.t("Service range", "Service 网段"),
+            Self::Interfaces => cx.t("Interface", "网卡"),
+            Self::Bundle => cx.t("Offline bundle", "离线包"),
+            Self::Version => "Kubernetes",
+            Self::Images => cx.t("Images from", "镜像仓库"),
+            Self::Cni => cx.t("Pod network", "Pod 网络"),
+            Self::Manifest => cx.t("Manifest", "清单文件"),
+            Self::ProxyMode => cx.t("Proxy mode", "代理模式"),
+            Self::Name => cx.t("Cluster name", "集群名称"),
+            Self::NodeName(_) => cx.t("Name", "名称"),
+            Self::NodeAddress(_) => cx.t("Address", "地址"),
+            Self::NodeRole(_) => cx.t("Role", "角色"),
+            Self::NodeInterface(row) => {
+                return format!("{} {}", cx.t("NIC", "网卡"), sheet.draft.nodes[row].name);
+            }
+        };
+        label.to_owned()
+    }
+
+    /// What leaving it empty means.
+    pub fn default(self, sheet: &Sheet, cx: &Context) -> String {
+        let text = match self {
+            Self::User => cx.t("as ssh would choose", "与 ssh 命令相同"),
+            Self::Password => cx.t("asked for if keys do not work", "密钥不可用时再询问"),
+            Self::KeyFile => cx.t("the agent, and the keys in ~/.ssh", "agent 及 ~/.ssh 中的密钥"),
+            Self::Become => cx.t("whichever works", "自动"),
+            Self::RootPassword => cx.t("the password above", "同上面的密码"),
+            Self::Port => cx.t("22, or as in ~/.ssh/config", "22，或按 ~/.ssh/config"),
+            Self::Bastion | Self::Endpoint => cx.t("none", "无"),
+            Self::Vip => return network::vip_prompt(sheet, cx),
+            Self::Pods => return Network::default().pod_subnet.to_string(),
+            Self::Services => return Network::default().service_subnet.to_string(),
+            Self::Interfaces => return network::usual_interface(sheet, 0, cx),
+            Self::NodeInterface(row) => return network::usual_interface(sheet, row, cx),
+            Self::Bundle => cx.t("none: install from the internet", "无：从互联网安装"),
+            Self::Images => DEFAULT_IMAGE_REPOSITORY,
+            Self::Cni => "routed",
+            Self::ProxyMode => "iptables",
+            Self::NodeUser(_) | Self::NodePort(_) | Self::NodeKeyFile(_) => {
+                cx.t("as for all nodes", "与其他节点相同")
+            }
+            _ => "",
+        };
+        text.to_owned()
+    }
+
+    pub fn help(self, sheet: &Sheet, cx: &Context) -> &'static str {
+        match self {
+            Self::User => cx.t("root, or a user who may use sudo.", "root，或有 sudo 权限的用户。"),
+            Self::Password => cx.t(
+                "Never saved. Leave it empty if a key or the agent logs you in.",
+                "不会保存。若可用密钥或 agent 登录，请留空。",
+            ),
+            Self::KeyFile | Self::NodeKeyFile(_) => cx.t(
+                "A private key. If it has a passphrase, you will be asked for it.",
+                "私钥文件。若设有口令，届时会询问。",
+            ),
+            Self::Become => {
+                cx.t("Use su on a machine that has no sudo.", "机器上没有 sudo 时请选 su。")
+            }
+            Self::RootPassword => cx.t(
+                "Only if it differs from the login's. Never saved.",
+                "仅在与登录密码不同时填写。不会保存。",
+            ),
+            Self::Port | Self::NodePort(_) => {
+                cx.t("The port that sshd listens on.", "sshd 监听的端口。")
+            }
+            Self::Bastion => cx.t(
+                "A host to jump through, as user@host:port.",
+                "中转主机，格式为 user@host:port。",
+            ),
+            Self::Vip => cx.t(
+                "A spare address on the control planes' subnet, outside any DHCP pool.",
+                "控制平面所在子网内的空闲地址，不要位于 DHCP 地址池中。",
+            ),
+            Self::Endpoint => cx.t(
+                "Instead of a VIP: host:port of a balancer that fronts the API servers.",
+                "代替 VIP：位于 API 服务器之前的负载均衡器，格式为 host:port。",
+            ),
+            Self::Pods => cx.t(
+                "Pods get their addresses here. It cannot be changed later.",
+                "Pod 的地址范围，建成后无法更改。",
+            ),
+            Self::Services => cx.t(
+                "Services get their addresses here. It cannot be changed later.",
+                "Service 的地址范围，建成后无法更改。",
+            ),
+            Self::Interfaces | Self::NodeInterface(_) => cx.t(
+                "The interface that carries traffic between the nodes.",
+                "节点之间通信所用的网卡。",
+            ),
+            Self::Bundle => cx.t(
+                "A folder or archive of packages and images, relative to the cluster file.",
+                "包含软件包和镜像的文件夹或归档，路径相对于集群文件。",
+            ),
+            Self::Version => {
+                cx.t("A full version, 1.30.0 or newer.", "完整的版本号，不低于 1.30.0。")
+            }
+            Self::Images => cx.t(
+                "For images that the bundle lacks: upstream, the Aliyun mirror, or type one.",
+                "离线包中没有的镜像从这里拉取：官方仓库、阿里云镜像，或自行输入。",
+            ),
+            Self::Cni => match self.get(sheet) {
+                "flannel" => cx.t(
+                    "An overlay that works across subnets. It needs Flannel's images.",
+                    "可跨子网的覆盖网络，需要 Flannel 镜像。",
+                ),
+                "manifest" => cx.t(
+                    "Calico, Cilium or another, from a manifest of yours.",
+                    "使用您提供的清单安装 Calico、Cilium 等。",
+                ),
+                "none" => cx.t(
+                    "Nodes stay NotReady until you install a pod network.",
+                    "安装 Pod 网络之前，节点将一直处于 NotReady。",
+                ),
+                _ => cx.t(
+                    "Plain routes: no images, one shared subnet, no NetworkPolicy.",
+                    "直接路由：无需镜像，要求同一子网，不支持 NetworkPolicy。",
+                ),
+            },
+            Self::Manifest => cx.t(
+                "A YAML file that is applied once the API is up.",
+                "API 就绪后应用的 YAML 文件。",
+            ),
+            Self::ProxyMode => cx.t(
+                "How service traffic is routed. iptables suits most clusters.",
+                "Service 流量的转发方式。iptables 适合大多数集群。",
+            ),
+            Self::Name => cx.t(
+                "Names the cluster in kubeconfig and on the nodes.",
+                "用于在 kubeconfig 和节点上标识集群。",
+            ),
+            Self::NodeName(_) => cx.t(
+                "Becomes its hostname, and its name in the cluster.",
+                "将作为主机名及其在集群中的名称。",
+            ),
+            Self::NodeAddress(_) => cx.t(
+                "Where SSH connects: an address, a name or an ssh alias.",
+                "SSH 连接的目标：地址、域名或 ssh 别名。",
+            ),
+            Self::NodeRole(_) => cx.t(
+                "Control planes run the cluster; workers run applications.",
+                "控制平面运行集群本身，工作节点运行应用。",
+            ),
+            Self::NodeUser(_) => {
+                cx.t("Only if this machine has a different user.", "仅在这台机器的用户不同时填写。")
+            }
+        }
+    }
+
+    /// What the nodes or the bundle say about a value that is well formed.
+    pub fn remark(self, sheet: &Sheet, cx: &Context) -> Option<Remark> {
+        match self {
+            Self::Vip => network::vip_remark(sheet, cx),
+            Self::Pods | Self::Services => network::range_remark(self, sheet, cx),
+            Self::Bundle => versions::bundle_remark(sheet, cx),
+            Self::Version => versions::version_remark(sheet, cx),
+            Self::Cni => network::cni_remark(sheet, cx),
+            _ => None,
+        }
+    }
+}

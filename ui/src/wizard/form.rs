@@ -1,0 +1,281 @@
+//! A column of fields. Every key goes straight into the sheet, and is checked there.
+
+use kubewright_model::Severity;
+use ratatui::{
+    Frame,
+    layout::Rect,
+    text::{Line, Span},
+};
+use unicode_width::UnicodeWidthStr;
+
+use super::{
+    fields::{Field, Kind, Remark},
+    sheet::Sheet,
+    versions,
+};
+use crate::{
+    context::Context,
+    dialogs::Picker,
+    key::Key,
+    theme,
+    widgets::{
+        chrome::{Hint, rule},
+        input::{MASK, TextInput},
+        table::window,
+        text::{Prose, draw_lines, fit, span, tail},
+    },
+};
+
+const LABEL: usize = 17;
+const VALUE_COLUMN: usize = LABEL + 2;
+/// A remark that fits goes beside its value, no further left than this.
+const REMARK_COLUMN: usize = VALUE_COLUMN + 18;
+
+#[derive(Default)]
+pub struct Form {
+    fields: Vec<Field>,
+    focus: usize,
+    input: TextInput,
+    /// Whether the user is typing a value of their own in place of the suggested ones.
+    typing: bool,
+    /// An empty field is not scolded until the user has tried to go on.
+    tried: bool,
+}
+
+impl Form {
+    pub fn new(fields: Vec<Field>, sheet: &Sheet) -> Self {
+        let mut form = Self { fields, ..Self::default() };
+        form.move_to(0, sheet);
+        form
+    }
+
+    pub fn focused(&self) -> Option<Field> {
+        self.fields.get(self.focus).copied()
+    }
+
+    pub fn set_fields(&mut self, fields: Vec<Field>, sheet: &Sheet) {
+        let focused = self.focused();
+        self.fields = fields;
+        if self.focused() != focused {
+            self.move_to(self.focus.min(self.fields.len().saturating_sub(1)), sheet);
+        }
+    }
+
+    /// Picks up a value that was changed from outside.
+    pub fn reload(&mut self, sheet: &Sheet) {
+        if self.focused().is_some_and(|field| field.get(sheet) != self.input.value().trim()) {
+            self.move_to(self.focus, sheet);
+        }
+    }
+
+    fn move_to(&mut self, focus: usize, sheet: &Sheet) {
+        (self.focus, self.typing) = (focus, false);
+        if let Some(field) = self.focused() {
+            self.input = TextInput::new(field.get(sheet), field.is_secret());
+        }
+    }
+
+    /// Sets the focused field to something that was chosen rather than typed.
+    pub fn fill(&mut self, value: &str, sheet: &mut Sheet, cx: &mut Context) {
+        let Some(field) = self.focused() else { return };
+        field.set(sheet, value);
+        sheet.revise(cx);
+        self.move_to(self.focus, sheet);
+        self.settle(sheet, cx);
+    }
+
+    /// A half-typed path may name a whole disk, so a bundle is read only once it has been left.
+    fn settle(&self, sheet: &mut Sheet, cx: &mut Context) {
+        if self.focused() == Some(Field::Bundle) {
+            versions::read_bundle(sheet, cx);
+        }
+    }
+
+    /// Whether Enter has more to do on this page before it turns to the next.
+    pub fn takes_enter(&mut self, sheet: &mut Sheet, cx: &mut Context) -> bool {
+        match self.focused() {
+            Some(Field::User) if sheet.passwords.login.is_empty() => {
+                self.move_to(self.focus + 1, sheet)
+            }
+            Some(Field::Bundle) if versions::is_unread(sheet) => self.settle(sheet, cx),
+            _ => return false,
+        }
+        true
+    }
+
+    /// Whether every field is well formed. If not, the first that is not gets the focus.
+    pub fn accept(&mut self, sheet: &Sheet) -> bool {
+        self.tried = true;
+        let wrong = self.fields.iter().position(|field| sheet.problem_at(&field.path()).is_some());
+        wrong.inspect(|&index| self.move_to(index, sheet)).is_none()
+    }
+
+    /// The values that ← and → go through, if they do so now.
+    fn choices(&self, field: Field, sheet: &Sheet) -> Option<Vec<String>> {
+        match field.kind(sheet) {
+            Kind::Choice(choices) => Some(choices),
+            Kind::Suggested(choices) => {
+                let value = field.get(sheet);
+                let chosen = !self.typing && choices.iter().any(|choice| choice == value);
+                (chosen || value.is_empty()).then_some(choices)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn on_key(&mut self, key: &Key, sheet: &mut Sheet, cx: &mut Context) {
+        let Some(field) = self.focused() else { return };
+        let count = self.fields.len();
+        match (key, self.choices(field, sheet), field.kind(sheet)) {
+            (Key::Down | Key::Tab | Key::Up | Key::BackTab, ..) => {
+                self.settle(sheet, cx);
+                let step = if matches!(key, Key::Down | Key::Tab) { 1 } else { count - 1 };
+                self.move_to((self.focus + step) % count, sheet);
+            }
+            (Key::Ctrl('o'), _, Kind::Path { folders }) => {
+                let start = match field.get(sheet) {
+                    "" if !folders && field != Field::Manifest => "~/.ssh/",
+                    typed => typed,
+                };
+                Picker::open(cx.t("Choose a path", "选择路径"), start, folders, cx.base(), cx);
+            }
+            (Key::Left | Key::Right | Key::Char(' '), Some(choices), _) if !choices.is_empty() => {
+                let current = choices.iter().position(|choice| choice == field.get(sheet));
+                let step = if *key == Key::Left { choices.len() - 1 } else { 1 };
+                self.fill(&choices[(current.unwrap_or(0) + step) % choices.len()], sheet, cx);
+            }
+            (_, _, Kind::Choice(_)) => {}
+            (_, choices, _) => {
+                if choices.is_some() && matches!(key, Key::Char(_) | Key::Paste(_)) {
+                    self.input = TextInput::default();
+                }
+                if self.input.on_key(key) {
+                    self.typing = true;
+                    field.set(sheet, self.input.value());
+                    sheet.revise(cx);
+                }
+            }
+        }
+    }
+
+    pub fn hints(&self, sheet: &Sheet, cx: &Context) -> Vec<Hint> {
+        let mut hints = vec![("↑↓", cx.t("field", "切换字段"))];
+        let Some(field) = self.focused() else { return hints };
+        if self.choices(field, sheet).is_some() {
+            hints.push(("←→", cx.t("choose", "选择")));
+        } else if matches!(field.kind(sheet), Kind::Path { .. }) {
+            hints.push(("Ctrl-O", cx.t("browse", "浏览")));
+        }
+        if !matches!(field.kind(sheet), Kind::Choice(_)) && !field.get(sheet).is_empty() {
+            hints.push(("Ctrl-U", cx.t("clear", "清空")));
+        }
+        hints
+    }
+
+    fn remark(&self, field: Field, sheet: &Sheet, cx: &Context) -> Option<(Span<'static>, String)> {
+        let remark = match sheet.problem_at(&field.path()) {
+            Some(_) if field.get(sheet).is_empty() && !self.tried => return None,
+            // Half of a value is not yet a mistake.
+            Some(problem) if self.focused() == Some(field) && self.typing => {
+                Remark::Said(Severity::Warning, problem.message.clone())
+            }
+            Some(problem) => Remark::Said(Severity::Error, problem.message.clone()),
+            None => field.remark(sheet, cx).or_else(|| {
+                let path = field.path();
+                let warning = sheet.problems_at(&path).next()?;
+                Some(Remark::Said(warning.severity, warning.message.clone()))
+            })?,
+        };
+        Some(match remark {
+            Remark::Good(text) => (theme::done(), text),
+            Remark::Busy(text) => (cx.busy(), text),
+            Remark::Said(severity, text) => (theme::severity(severity), text),
+        })
+    }
+
+    fn value(&self, field: Field, sheet: &Sheet, width: usize, cx: &Context) -> Vec<Span<'static>> {
+        let value = field.get(sheet);
+        let text = match value {
+            "" => span(field.default(sheet, cx), theme::MUTED),
+            _ if field.is_secret() => span(MASK.repeat(value.chars().count()), theme::PLAIN),
+            _ => span(tail(value, width), theme::PLAIN),
+        };
+        if self.focused() == Some(field) && self.choices(field, sheet).is_some() {
+            return vec![
+                span("‹ ", theme::FOCUS),
+                text.style(theme::STRONG),
+                span(" ›", theme::FOCUS),
+            ];
+        }
+        vec![text]
+    }
+
+    /// The rows of all fields, and which of them is the focused field's.
+    fn rows(&self, width: u16, sheet: &Sheet, cx: &Context) -> (Prose, usize) {
+        let mut prose = Prose::new(width);
+        let mut focused_row = 0;
+        for (index, &field) in self.fields.iter().enumerate() {
+            let focused = index == self.focus;
+            if focused {
+                focused_row = prose.lines.len();
+            }
+            let label = span(
+                fit(&field.label(sheet, cx), LABEL - 1) + " ",
+                if focused { theme::FOCUS } else { theme::PLAIN },
+            );
+            let mut line = Line::from(vec![theme::pointer(focused), label]);
+            line.spans.extend(self.value(
+                field,
+                sheet,
+                prose.width.saturating_sub(VALUE_COLUMN),
+                cx,
+            ));
+            let column = REMARK_COLUMN.max(line.width() + 3);
+            match self.remark(field, sheet, cx) {
+                Some((mark, text)) if column + 2 + text.width() <= prose.width => {
+                    let style = mark.style;
+                    line.spans.extend([
+                        Span::raw(" ".repeat(column - line.width())),
+                        mark,
+                        span(text, style),
+                    ]);
+                    prose.lines.push(line);
+                }
+                Some((mark, text)) => {
+                    prose.lines.push(line);
+                    let indented = span(" ".repeat(VALUE_COLUMN) + &mark.content, mark.style);
+                    prose.item(indented, &text, mark.style);
+                }
+                None => prose.lines.push(line),
+            }
+        }
+        (prose, focused_row)
+    }
+
+    /// The focused field's line of help, under a rule.
+    pub fn help(&self, width: u16, sheet: &Sheet, cx: &Context) -> Prose {
+        let mut prose = Prose::new(width);
+        prose.lines.push(rule(width));
+        prose.add(self.focused().map_or("", |field| field.help(sheet, cx)), theme::PLAIN);
+        prose
+    }
+
+    pub fn height(&self, width: u16, sheet: &Sheet, cx: &Context) -> u16 {
+        self.rows(width, sheet, cx).0.height()
+    }
+
+    pub fn draw(&self, frame: &mut Frame, area: Rect, sheet: &Sheet, has_keys: bool, cx: &Context) {
+        let (prose, focused_row) = self.rows(area.width, sheet, cx);
+        let shown = window(focused_row, prose.lines.len(), area.height.into());
+        let y = area.y + focused_row.saturating_sub(shown.start) as u16;
+        draw_lines(frame, area, prose.lines.into_iter().skip(shown.start));
+        let typed_in =
+            self.focused().filter(|&field| has_keys && self.choices(field, sheet).is_none());
+        if let Some(field) = typed_in {
+            let indent = VALUE_COLUMN as u16;
+            let place =
+                Rect { x: area.x + indent, y, width: area.width.saturating_sub(indent), height: 1 };
+            self.input.draw(frame, place.intersection(area), &field.default(sheet, cx));
+        }
+    }
+}

@@ -1,0 +1,342 @@
+//! The wizard: seven pages over one sheet of answers. Going back loses nothing, since no page owns any.
+
+mod clones;
+mod diagram;
+mod fields;
+mod form;
+mod network;
+mod nodes;
+mod pages;
+mod probe_page;
+mod probes;
+mod review;
+mod sheet;
+mod versions;
+mod view;
+
+use std::{path::PathBuf, sync::Arc};
+
+use kubewright_config::{Draft, draft_from_live};
+use kubewright_model::{Command, Event, EventKind, Operation, Outcome, Severity};
+
+use self::{
+    fields::Field,
+    form::Form,
+    nodes::NodesPage,
+    pages::{Gate, Page},
+    probe_page::ProbePage,
+    review::{AfterSave, ReviewPage},
+    sheet::Sheet,
+};
+use crate::{
+    context::{Context, Request},
+    dialogs::Decision,
+    files::{Done, Job, Loaded},
+    findings::FindingList,
+    key::Key,
+    language::tr,
+    widgets::chrome::Hint,
+};
+
+pub struct Wizard {
+    page: Page,
+    sheet: Sheet,
+    draft_path: PathBuf,
+    /// The answers as the cluster file has them, or as they were proposed if there is none.
+    untouched: Draft,
+    nodes: NodesPage,
+    probe: ProbePage,
+    /// The fields of the current page, if it has any.
+    form: Form,
+    /// One node's fields, over the table that it was chosen in.
+    editor: Option<(usize, Form)>,
+    findings: FindingList,
+    review: ReviewPage,
+}
+
+impl Wizard {
+    pub fn new(loaded: Loaded, draft_path: PathBuf, cx: &mut Context) -> Self {
+        let (original, saved) = loaded.file.unzip();
+        let untouched = saved.unwrap_or_else(|| versions::proposal(loaded.has_default_bundle));
+        if loaded.draft.is_some() {
+            cx.cheer(tr!(cx, "Picked up the draft that you left.", "已载入上次留下的草稿。"));
+        }
+        let sheet = Sheet::new(loaded.draft.unwrap_or_else(|| untouched.clone()), original, cx);
+        Self {
+            page: Page::Nodes,
+            sheet,
+            draft_path,
+            untouched,
+            nodes: NodesPage::default(),
+            probe: ProbePage::default(),
+            form: Form::default(),
+            editor: None,
+            findings: FindingList::default(),
+            review: ReviewPage::default(),
+        }
+    }
+
+    /// Keeps a draft if there is anything unsaved, and returns what to say on leaving.
+    pub fn put_aside(&self, cx: &mut Context) -> String {
+        let path = self.draft_path.clone();
+        if self.sheet.draft == self.untouched {
+            cx.file_job(Job::DropDraft { path });
+            return String::new();
+        }
+        let (draft, original) = (Box::new(self.sheet.draft.clone()), self.sheet.original.clone());
+        cx.file_job(Job::KeepDraft { path, draft, original });
+        tr!(
+            cx,
+            "Your answers are kept as a draft, without passwords. To carry on:\n  {}",
+            "已将填写的内容保存为草稿（不含密码）。继续填写：\n  {}",
+            cx.command_line("wizard")
+        )
+    }
+
+    fn turn_to(&mut self, page: Page, cx: &mut Context) {
+        cx.stop();
+        self.put_aside(cx);
+        self.page = page;
+        match page {
+            Page::Probe => self.sheet.probe_changed_nodes(cx),
+            Page::Network => network::propose(&mut self.sheet, cx),
+            Page::Versions => versions::read_bundle(&mut self.sheet, cx),
+            Page::Preflight => self.check(Operation::Preflight, cx),
+            Page::Review => {
+                self.review = ReviewPage::new(&self.sheet);
+                self.check(Operation::Plan, cx);
+            }
+            Page::Nodes | Page::Login => {}
+        }
+        self.form = Form::new(page.fields(&self.sheet), &self.sheet);
+        self.sheet.revise(cx);
+    }
+
+    fn check(&mut self, operation: Operation, cx: &mut Context) {
+        self.findings = FindingList::default();
+        match self.sheet.cluster(cx) {
+            Ok(cluster) => cx.start(operation, Arc::new(cluster)),
+            Err(problem) => cx.tell(Severity::Error, problem),
+        }
+    }
+
+    pub fn advance(&mut self, cx: &mut Context) {
+        if let Some(next) = self.page.next() {
+            self.turn_to(next, cx);
+        }
+    }
+
+    fn try_to_advance(&mut self, cx: &mut Context) {
+        if !self.form.accept(&self.sheet) {
+            return;
+        }
+        match self.page.gate(&self.sheet, cx) {
+            Gate::Open => self.advance(cx),
+            Gate::Wait(reason) => cx.tell(Severity::Info, reason),
+            Gate::Doubtful(doubt) => cx.open(Decision::GoOn(doubt)),
+            Gate::Shut(reason) => cx.tell(Severity::Error, reason),
+        }
+    }
+
+    fn active_form(&self) -> &Form {
+        self.editor.as_ref().map_or(&self.form, |(_, form)| form)
+    }
+
+    pub fn is_typing_secret(&self) -> bool {
+        self.active_form().focused().is_some_and(Field::is_secret)
+    }
+
+    pub fn holds_questions(&self) -> bool {
+        self.editor.is_some() || !matches!(self.page, Page::Probe | Page::Preflight | Page::Review)
+    }
+
+    pub fn is_working(&self) -> bool {
+        match self.page {
+            Page::Probe => self.sheet.probes.under_way() > 0,
+            Page::Network => network::is_checking(&self.sheet),
+            Page::Versions => versions::is_reading(&self.sheet),
+            _ => false,
+        }
+    }
+
+    pub fn on_key(&mut self, key: &Key, cx: &mut Context) {
+        if let Some((_, form)) = &mut self.editor {
+            if *key == Key::Esc || (*key == Key::Enter && form.accept(&self.sheet)) {
+                self.close_editor(cx);
+            } else {
+                form.on_key(key, &mut self.sheet, cx);
+            }
+            return;
+        }
+        let row = match self.page {
+            Page::Nodes => self.nodes.selected(),
+            Page::Probe => Some(self.probe.selected),
+            _ => None,
+        };
+        let has_letter_keys = row.is_some() || matches!(self.page, Page::Preflight | Page::Review);
+        match (self.page, key, row) {
+            (_, Key::Char('q'), _) if has_letter_keys => {
+                let farewell = self.put_aside(cx);
+                cx.requests.push(Request::Exit(Outcome::Succeeded, farewell));
+            }
+            (_, Key::Char('e'), Some(row)) if row < self.sheet.draft.nodes.len() => {
+                self.editor = Some((row, Form::new(Field::of_node(row), &self.sheet)));
+            }
+            (Page::Nodes, Key::Enter, _) if !self.nodes.has_text() => self.try_to_advance(cx),
+            (Page::Nodes, ..) => self.nodes.on_key(key, &mut self.sheet, cx),
+            (page, Key::Esc, _) => self.turn_to(page.previous(), cx),
+            (Page::Preflight, Key::Char('r'), _) => self.check(Operation::Preflight, cx),
+            (Page::Review, Key::Char('r'), _) => self.check(Operation::Plan, cx),
+            (Page::Review, ..) => self.review.on_key(key, &self.sheet, cx),
+            (_, Key::Enter, _) if self.form.takes_enter(&mut self.sheet, cx) => {}
+            (_, Key::Enter, _) => self.try_to_advance(cx),
+            (Page::Probe, ..) => self.probe.on_key(key, &mut self.sheet, cx),
+            (Page::Preflight, ..) => self.findings.on_key(key, cx),
+            (page, ..) => {
+                self.form.on_key(key, &mut self.sheet, cx);
+                self.form.set_fields(page.fields(&self.sheet), &self.sheet);
+            }
+        }
+    }
+
+    fn close_editor(&mut self, cx: &mut Context) {
+        if let (Some((row, _)), Page::Probe) = (self.editor.take(), self.page) {
+            let name = self.sheet.draft.nodes[row].name.clone();
+            self.sheet.probe(&[name], cx);
+        }
+    }
+
+    pub fn on_picked(&mut self, path: String, cx: &mut Context) {
+        match (&mut self.editor, self.page) {
+            (Some((_, form)), _) => form.fill(&path, &mut self.sheet, cx),
+            (None, Page::Nodes) => cx.file_job(Job::Import { path }),
+            (None, _) => self.form.fill(&path, &mut self.sheet, cx),
+        }
+    }
+
+    pub fn recover(&mut self, name: &str, cx: &mut Context) {
+        if let Some(probe) = self.sheet.probes.get(name) {
+            cx.send(Command::Recover { node: Box::new(probe.node.clone()) });
+            cx.tell(
+                Severity::Info,
+                tr!(cx, "Asking {name} about its cluster…", "正在向 {name} 查询集群信息…"),
+            );
+        }
+    }
+
+    pub fn on_event(&mut self, event: &Event, cx: &mut Context) {
+        match &event.kind {
+            EventKind::AddressChecked { address, holder, error } => {
+                self.sheet.vip.record(*address, holder.clone(), error.clone());
+            }
+            EventKind::BundleRead { paths, summary, error } => {
+                versions::on_bundle(&mut self.sheet, paths, summary.as_ref(), error.as_deref(), cx);
+                self.form.reload(&self.sheet);
+            }
+            EventKind::Recovered { live: Some(live), .. } if self.page == Page::Probe => {
+                let found = draft_from_live(live, self.sheet.draft.ssh.clone());
+                self.sheet.adopt(found.draft, cx);
+                (self.editor, self.probe, self.nodes) = Default::default();
+                self.sheet.probe_changed_nodes(cx);
+                let nodes = cx.count(live.nodes.len(), "node", "个节点");
+                let text = tr!(
+                    cx,
+                    "Filled in from the running cluster: {nodes}.",
+                    "已从运行中的集群读取：{nodes}。"
+                );
+                nodes::announce(text, &found.notes, cx);
+            }
+            EventKind::Recovered { error: Some(error), .. } => {
+                cx.tell(Severity::Error, error.clone())
+            }
+            EventKind::RemedyFinished { .. } if cx.fixing.is_empty() => match self.page {
+                Page::Preflight => self.check(Operation::Preflight, cx),
+                _ => self.probe.after_fixes(&mut self.sheet, cx),
+            },
+            _ => {
+                if self.sheet.probes.on_event(event) {
+                    self.probe.show_failure(&self.sheet);
+                }
+            }
+        }
+    }
+
+    pub fn on_file(&mut self, done: Done, cx: &mut Context) {
+        match done {
+            Done::PathsChecked(draft, problems) if *draft == self.sheet.draft => {
+                self.sheet.path_problems = problems
+            }
+            Done::Imported(Ok(file)) => _ = nodes::add(&file.0, Some(file.1), &mut self.sheet, cx),
+            Done::Imported(Err(error)) => cx.tell(Severity::Error, error),
+            Done::ChangedMeanwhile(text) => {
+                self.sheet.original = Some(text);
+                self.review = ReviewPage::new(&self.sheet);
+                let text = tr!(
+                    cx,
+                    "Not saved: something else has changed the cluster file. Saving again puts these answers in place of its values.",
+                    "未保存：集群文件已被其他程序修改。再次保存将用当前填写的内容覆盖其中的值。"
+                );
+                cx.tell(Severity::Warning, text);
+            }
+            Done::Saved(Ok(())) => self.after_save(cx),
+            Done::Saved(Err(error)) => {
+                self.review.after_save = None;
+                cx.tell(Severity::Error, tr!(cx, "Not saved: {error}", "未能保存：{error}"));
+            }
+            _ => {}
+        }
+    }
+
+    fn after_save(&mut self, cx: &mut Context) {
+        self.untouched = self.sheet.draft.clone();
+        self.put_aside(cx);
+        match (self.review.after_save.take(), self.sheet.cluster(cx)) {
+            (Some(AfterSave::Build { agreed }), Ok(cluster)) => {
+                let (operation, cluster) = (Operation::Apply, Arc::new(cluster));
+                cx.requests.push(Request::Run { operation, cluster, agreed });
+            }
+            _ => {
+                let (file, apply) = (cx.file.display(), cx.command_line("apply"));
+                let farewell = tr!(
+                    cx,
+                    "Saved {file}. To build it:\n  {apply}",
+                    "已保存 {file}。开始构建：\n  {apply}"
+                );
+                cx.requests.push(Request::Exit(Outcome::Succeeded, farewell));
+            }
+        }
+    }
+
+    pub fn on_tick(&mut self, cx: &mut Context) {
+        if self.page == Page::Network {
+            network::check_vip(&mut self.sheet, cx);
+        }
+    }
+
+    pub fn about(&self, cx: &Context) -> &'static str {
+        self.page.about(cx)
+    }
+
+    pub fn hints(&self, cx: &Context) -> Vec<Hint> {
+        if let Some((_, form)) = &self.editor {
+            return [vec![("Enter", cx.t("done", "完成"))], form.hints(&self.sheet, cx)].concat();
+        }
+        let (next, back) = (("Enter", cx.t("next", "下一步")), ("Esc", cx.t("back", "返回")));
+        let quit = ("q", cx.t("quit", "退出"));
+        match self.page {
+            Page::Nodes => self.nodes.hints(&self.sheet, cx),
+            Page::Probe => {
+                [vec![next, back], self.probe.hints(&self.sheet, cx), vec![quit]].concat()
+            }
+            Page::Preflight => {
+                let rest = vec![("r", cx.t("check again", "重新检查")), quit];
+                [vec![next, back], self.findings.hints(cx), rest].concat()
+            }
+            Page::Review => {
+                [ReviewPage::hints(cx), vec![back, ("r", cx.t("plan again", "重新生成")), quit]]
+                    .concat()
+            }
+            _ => [vec![next, back], self.form.hints(&self.sheet, cx)].concat(),
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Everything that the user has answered, and everything learnt from the nodes since.
+
+use kubewright_config::{Draft, Problem};
+use kubewright_model::{Cluster, Command, Node, Role, Severity};
+use secrecy::SecretString;
+
+use super::{network::VipChecks, probes::Probes, versions::BundleReading};
+use crate::{context::Context, files::Job};
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Passwords {
+    pub login: String,
+    pub root: String,
+}
+
+pub struct Sheet {
+    pub draft: Draft,
+    /// The cluster file's text, if there is one.
+    pub original: Option<String>,
+    pub passwords: Passwords,
+    sent_passwords: Passwords,
+    pub problems: Vec<Problem>,
+    /// As `problems`, with the paths that lead nowhere. They arrive a moment later.
+    pub path_problems: Vec<Problem>,
+    /// Node names that the user did not choose, and that may follow a change of role.
+    pub proposed_names: Vec<String>,
+    pub probes: Probes,
+    pub vip: VipChecks,
+    pub bundle: Option<BundleReading>,
+}
+
+impl Sheet {
+    pub fn new(draft: Draft, original: Option<String>, cx: &Context) -> Self {
+        Self {
+            problems: draft.check(&cx.base()),
+            draft,
+            original,
+            passwords: Passwords::default(),
+            sent_passwords: Passwords::default(),
+            path_problems: Vec::new(),
+            proposed_names: Vec::new(),
+            probes: Probes::default(),
+            vip: VipChecks::default(),
+            bundle: None,
+        }
+    }
+
+    /// Follows every change to the draft.
+    pub fn revise(&mut self, cx: &mut Context) {
+        self.problems = self.draft.check(&cx.base());
+        self.path_problems.clear();
+        cx.file_job(Job::CheckPaths { base: cx.base(), draft: Box::new(self.draft.clone()) });
+    }
+
+    /// The first error at `path` or below it.
+    pub fn problem_at(&self, path: &str) -> Option<&Problem> {
+        self.problems_at(path).find(|problem| problem.is_error())
+    }
+
+    pub fn problems_at(&self, path: &str) -> impl Iterator<Item = &Problem> {
+        self.problems.iter().chain(&self.path_problems).filter(move |problem| {
+            let rest = problem.path.strip_prefix(path).filter(|_| !path.is_empty());
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        })
+    }
+
+    /// For a problem that is shown away from its field.
+    pub fn describe(&self, problem: &Problem) -> String {
+        let in_node = problem.path.strip_prefix("nodes[").and_then(|rest| rest.split_once(']'));
+        let node = in_node
+            .and_then(|(row, key)| Some((self.draft.nodes.get(row.parse::<usize>().ok()?)?, key)));
+        match node {
+            Some((node, key)) => {
+                format!("{}{}: {}", node.name, key.replacen('.', " ", 1), problem.message)
+            }
+            None => format!("{}: {}", problem.path, problem.message),
+        }
+    }
+
+    pub fn cluster(&self, cx: &Context) -> Result<Cluster, String> {
+        self.draft.to_cluster(&cx.base()).map_err(|problems| {
+            problems.first().map(|problem| self.describe(problem)).unwrap_or_default()
+        })
+    }
+
+    /// Fills an empty table from an inventory, with every setting that the inventory has.
+    pub fn start_from(&mut self, found: Draft) {
+        fn take<T: Default + PartialEq>(answer: &mut T, found: T) {
+            if found != T::default() {
+                *answer = found;
+            }
+        }
+        let draft = &mut self.draft;
+        let proposed_version = draft.kubernetes.version.clone();
+        draft.nodes = found.nodes;
+        take(&mut draft.name, found.name);
+        take(&mut draft.kubernetes, found.kubernetes);
+        take(&mut draft.ssh, found.ssh);
+        take(&mut draft.vip, found.vip);
+        take(&mut draft.endpoint, found.endpoint);
+        take(&mut draft.network, found.network);
+        take(&mut draft.trust, found.trust);
+        take(&mut draft.bundle, found.bundle);
+        take(&mut draft.repositories, found.repositories);
+        take(&mut draft.packages, found.packages);
+        take(&mut draft.registries, found.registries);
+        take(&mut draft.ntp, found.ntp);
+        take(&mut draft.ignore, found.ignore);
+        if draft.kubernetes.version.is_empty() {
+            draft.kubernetes.version = proposed_version;
+        }
+    }
+
+    pub fn toggle_role(&mut self, row: usize) {
+        let nodes = &mut self.draft.nodes;
+        let (role, stem) = match nodes[row].is_control_plane() {
+            true => (Role::Worker, "worker"),
+            false => (Role::ControlPlane, "master"),
+        };
+        nodes[row].role = role.to_string();
+        let mut names = (1..).map(|number| format!("{stem}{number}"));
+        if let Some(proposed) =
+            self.proposed_names.iter_mut().find(|name| **name == nodes[row].name)
+            && let Some(free) = names.find(|name| nodes.iter().all(|node| node.name != *name))
+        {
+            proposed.clone_from(&free);
+            nodes[row].name = free;
+        }
+    }
+
+    /// Takes what a running cluster knows, and keeps the rest.
+    pub fn adopt(&mut self, live: Draft, cx: &mut Context) {
+        let mut nodes = live.nodes;
+        for node in &mut nodes {
+            let is_same = |known: &&kubewright_config::NodeDraft| {
+                let facts = self.probes.facts(&known.name);
+                let holds =
+                    |address| facts.is_some_and(|facts| facts.interface_holding(address).is_some());
+                known.address == node.address || node.address.parse().is_ok_and(holds)
+            };
+            if let Some(known) = self.draft.nodes.iter().find(is_same) {
+                node.ssh = known.ssh.clone();
+                if known.address != node.address {
+                    node.cluster_address =
+                        std::mem::replace(&mut node.address, known.address.clone());
+                }
+            }
+        }
+        let record = self.probes.all_facts().find_map(|facts| facts.record.as_ref());
+        if let Some(record) = record {
+            self.draft.name.clone_from(&record.cluster);
+        }
+        self.proposed_names.clear();
+        self.draft.kubernetes.version = live.kubernetes.version;
+        self.draft.kubernetes.image_repository = live.kubernetes.image_repository;
+        let draft = &mut self.draft;
+        (draft.nodes, draft.vip, draft.endpoint, draft.network) =
+            (nodes, live.vip, live.endpoint, live.network);
+        self.revise(cx);
+    }
+
+    /// Probes the nodes that are new, edited or failed, and those still waiting if a password changed.
+    pub fn probe_changed_nodes(&mut self, cx: &mut Context) {
+        let new_passwords = self.passwords != self.sent_passwords;
+        if new_passwords {
+            let secret = |text: &str| (!text.is_empty()).then(|| SecretString::from(text));
+            let (login, root) = (secret(&self.passwords.login), secret(&self.passwords.root));
+            cx.send(Command::UsePasswords { login, root });
+            self.sent_passwords = self.passwords.clone();
+        }
+        let mut nodes = self.nodes(cx);
+        nodes.retain(|node| !self.probes.covers(node, new_passwords));
+        self.probes.start(nodes, cx);
+    }
+
+    pub fn probe(&mut self, names: &[String], cx: &mut Context) {
+        let mut nodes = self.nodes(cx);
+        nodes.retain(|node| names.contains(&node.name));
+        self.probes.start(nodes, cx);
+    }
+
+    fn nodes(&mut self, cx: &mut Context) -> Vec<Node> {
+        self.probes.keep_only(&self.draft.nodes);
+        if let Some(problem) = self.problem_at("nodes").or(self.problem_at("ssh")) {
+            cx.tell(Severity::Error, self.describe(problem));
+        }
+        self.draft.nodes_to_probe(&cx.base())
+    }
+}

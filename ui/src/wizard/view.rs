@@ -1,0 +1,151 @@
+//! Lays out the wizard: its steps above, the page in a box, and the answers so far where there is room.
+
+use ratatui::{
+    Frame,
+    layout::{Constraint, Layout, Rect},
+    text::{Line, Span},
+};
+
+use super::{
+    Wizard, diagram, fields::Field, nodes::NodesPage, pages::Page, probe_page::ProbePage,
+    review::ReviewPage,
+};
+use crate::{
+    context::Context,
+    findings::tally,
+    language::tr,
+    theme,
+    widgets::{
+        chrome::{Panel, dialog_width, split_bottom, split_top, title_row},
+        text::{Prose, draw_lines, fit, span, tail},
+    },
+};
+
+const SIDEBAR_FROM: u16 = 140;
+const SIDEBAR: u16 = 44;
+
+impl Wizard {
+    pub fn draw(&self, frame: &mut Frame, area: Rect, has_keys: bool, cx: &Context) {
+        let [title, rest] = split_top(area, 1);
+        let [steps, mut body] = split_top(rest, 1);
+        let what = match self.sheet.original {
+            Some(_) => tr!(cx, "edit {}", "编辑 {}", self.sheet.draft.name),
+            None => tr!(cx, "new cluster", "新建集群"),
+        };
+        let file = tail(&cx.file.display().to_string(), usize::from(area.width) / 2);
+        title_row(frame, title, vec![span(what, theme::STRONG)], span(file, theme::MUTED).into());
+        draw_lines(frame, steps, [self.steps(area.width, cx)]);
+        if area.width >= SIDEBAR_FROM {
+            let [page, side] = body
+                .layout(&Layout::horizontal([Constraint::Fill(1), Constraint::Length(SIDEBAR)]));
+            self.draw_sidebar(frame, side, cx);
+            body = page;
+        }
+        let corner = match self.page {
+            Page::Nodes if !self.sheet.draft.nodes.is_empty() => NodesPage::tally(&self.sheet, cx),
+            Page::Probe => ProbePage::tally(&self.sheet, cx),
+            Page::Preflight if !cx.is_running() => {
+                cx.run().map(|run| tally(&run.findings, cx)).unwrap_or_default()
+            }
+            Page::Review => ReviewPage::tally(cx),
+            _ => String::new(),
+        };
+        let inner = Panel::titled(self.page.question(cx))
+            .corner(span(corner, theme::MUTED))
+            .draw(frame, body);
+        match self.page {
+            Page::Nodes => {
+                self.nodes.draw(frame, inner, &self.sheet, has_keys && self.editor.is_none(), cx)
+            }
+            Page::Probe => self.probe.draw(frame, inner, &self.sheet, cx),
+            Page::Preflight => {
+                self.findings.draw_check(
+                    frame,
+                    inner,
+                    cx,
+                    cx.t("Nothing is in the way.", "一切就绪。"),
+                );
+            }
+            Page::Review => self.review.draw(frame, inner, cx),
+            _ => self.draw_form(frame, inner, has_keys, cx),
+        }
+        self.draw_editor(frame, body, has_keys, cx);
+    }
+
+    fn steps(&self, width: u16, cx: &Context) -> Line<'static> {
+        let separator = if width >= 100 { "  ›  " } else { "  " };
+        let mut line = Line::from(" ");
+        for (number, page) in (1..).zip(Page::ALL) {
+            let name = page.name(cx);
+            line.push_span(span(if number > 1 { separator } else { "" }, theme::MUTED));
+            line.push_span(match page.cmp(&self.page) {
+                std::cmp::Ordering::Less => span(format!("{} {name}", theme::DONE), theme::GOOD),
+                std::cmp::Ordering::Equal => {
+                    span(format!("{} {name}", theme::POINTER), theme::FOCUS)
+                }
+                std::cmp::Ordering::Greater => span(format!("{number} {name}"), theme::MUTED),
+            });
+        }
+        line
+    }
+
+    fn draw_form(&self, frame: &mut Frame, area: Rect, has_keys: bool, cx: &Context) {
+        let help = self.form.help(area.width, &self.sheet, cx);
+        let [above, foot] = split_bottom(area, help.height());
+        help.draw(frame, foot);
+        let height = self.form.height(area.width, &self.sheet, cx);
+        let above = split_top(above, u16::from(height < above.height))[1];
+        let [fields, spare] = split_top(above, height);
+        self.form.draw(frame, fields, &self.sheet, has_keys, cx);
+        if self.page == Page::Network {
+            let lines = diagram::lines(&self.sheet.draft, cx);
+            if let Some(slack) = spare.height.checked_sub(lines.len() as u16) {
+                draw_lines(frame, split_top(spare, slack.div_ceil(2).min(2))[1], lines);
+            }
+        }
+    }
+
+    fn draw_editor(&self, frame: &mut Frame, area: Rect, has_keys: bool, cx: &Context) {
+        let Some((row, form)) = &self.editor else { return };
+        frame.buffer_mut().set_style(area, theme::BEHIND);
+        let width = dialog_width(area);
+        let help = form.help(width, &self.sheet, cx);
+        let height = form.height(width, &self.sheet, cx).max(8) + help.height();
+        let title = tr!(cx, "Edit {}", "编辑 {}", self.sheet.draft.nodes[*row].name);
+        let inner = Panel::titled(title).border(theme::ACCENT).draw_over(frame, area, height);
+        let [fields, foot] = split_bottom(inner, help.height());
+        help.draw(frame, foot);
+        form.draw(frame, fields, &self.sheet, has_keys, cx);
+    }
+
+    fn draw_sidebar(&self, frame: &mut Frame, area: Rect, cx: &Context) {
+        let inner = Panel::titled(cx.t("So far", "当前配置")).draw(frame, area);
+        let mut prose = Prose::new(inner.width);
+        let label = |text: &str| span(fit(text, 16), theme::MUTED);
+        prose.item(
+            label(Page::Nodes.name(cx)),
+            &NodesPage::tally(&self.sheet, cx).replace(", ", "\n"),
+            theme::PLAIN,
+        );
+        use Field::*;
+        let shown: [(Page, &[Field]); 3] = [
+            (Page::Login, &[User, KeyFile, Bastion]),
+            (Page::Network, &[Vip, Endpoint, Pods, Services]),
+            (Page::Versions, &[Bundle, Version, Images, Cni, ProxyMode, Name]),
+        ];
+        for &field in
+            shown.iter().filter(|(page, _)| *page <= self.page).flat_map(|(_, fields)| *fields)
+        {
+            let value = match (field.get(&self.sheet), field) {
+                ("", Pods | Services | Images | Cni | ProxyMode) => field.default(&self.sheet, cx),
+                ("", _) => continue,
+                (value, _) => value.to_owned(),
+            };
+            let value = Span::raw(tail(&value, prose.width.saturating_sub(16)));
+            prose.lines.push(Line::from(vec![label(&field.label(&self.sheet, cx)), value]));
+        }
+        prose.gap();
+        prose.add(self.page.about(cx), theme::MUTED);
+        prose.draw(frame, inner);
+    }
+}
