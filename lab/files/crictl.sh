@@ -34,8 +34,12 @@ pull) k8s images pull --hosts-dir "$(setting config_path)" "$2" >/dev/null ;;
 pods) k8s containers list --quiet 'labels."io.cri-containerd.kind"==sandbox' ;;
 stopp)
     for id in $(members "$2"); do
-        # A container that has ended has no task.
-        k8s tasks delete --force "$id" 2>/dev/null || true
+        # containerd deletes a task once it has ended.
+        k8s tasks kill --signal KILL "$id" 2>/dev/null || continue
+        for _ in $(seq 50); do
+            k8s tasks list --quiet | grep -Fxq "$id" || break
+            sleep 0.2
+        done
     done
     ;;
 rmp)

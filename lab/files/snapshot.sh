@@ -20,6 +20,5 @@ fi
 for path in /etc /opt /usr/local /root/.ssh /root/.kube /home/*/.ssh /var/lib/kubewright \
     /var/lib/kubelet/config.yaml /var/lib/dpkg/status; do
     [ -e "$path" ] || continue
-    # Every run takes the run lock.
-    find "$path" ! -type d ! -path '/var/lib/kubewright/*lock*' -printf 'file %p\t%T+ inode %i mode %m\n'
+    find "$path" ! -type d -printf 'file %p\t%T+ inode %i mode %m\n'
 done
