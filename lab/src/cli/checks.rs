@@ -17,6 +17,7 @@ const SSH_TEST_NEEDS: &[host::Need] = &[
     ("/usr/lib/x86_64-linux-gnu/security/pam_oath.so", "libpam-oath"),
     ("fish", "fish"),
     ("ip", "iproute2"),
+    ("locale-gen", "locales"),
     ("ssh", "openssh-client"),
     ("sudo", "sudo"),
     ("useradd", "passwd"),
