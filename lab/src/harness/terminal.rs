@@ -39,11 +39,12 @@ pub struct Terminal {
     emulator: vt100::Parser,
     /// Gets the screen at the end of each wait.
     log: File,
-    _pty: Box<dyn MasterPty + Send>,
+    pty: Box<dyn MasterPty + Send>,
 }
 
 impl Terminal {
-    pub(crate) fn start(command: &Command, log: &Path) -> Result<Self> {
+    /// Starts `command` on a screen of 140 by 40.
+    pub fn start(command: &Command, log: &Path) -> Result<Self> {
         let mut builder = CommandBuilder::new(command.get_program());
         builder.args(command.get_args());
         builder.env("TERM", "xterm-256color");
@@ -74,7 +75,7 @@ impl Terminal {
             output,
             emulator,
             log: files::append(log)?,
-            _pty: pty.master,
+            pty: pty.master,
         })
     }
 
@@ -98,7 +99,22 @@ impl Terminal {
 
     /// The text on the screen, as of the last wait.
     pub fn screen(&self) -> String {
-        self.emulator.screen().rows(0, SIZE.cols).collect::<Vec<_>>().join("\n").trim_end().into()
+        let screen = self.emulator.screen();
+        screen.rows(0, screen.size().1.get()).collect::<Vec<_>>().join("\n").trim_end().into()
+    }
+
+    /// The same, as the escape sequences that would draw it.
+    pub fn formatted(&self) -> Vec<u8> {
+        self.emulator.screen().contents_formatted().into_bytes()
+    }
+
+    pub fn resize(&mut self, cols: u16, rows: u16) -> Result<()> {
+        self.emulator.set_size(rows.try_into()?, cols.try_into()?);
+        self.pty.resize(PtySize { rows, cols, ..SIZE })
+    }
+
+    pub fn process_id(&self) -> Option<u32> {
+        self.child.process_id()
     }
 
     /// Waits a minute at most for `text` to be on the screen.
@@ -207,6 +223,14 @@ mod tests {
         terminal.wait_for_absence("Name?")?;
         assert_eq!(terminal.wait_for_exit()?, 3);
         Ok(())
+    }
+
+    #[test]
+    fn the_program_and_the_screen_both_follow_a_resize() -> Result<()> {
+        let mut terminal = start("read line; stty size; printf %030d 0")?;
+        terminal.resize(20, 10)?;
+        terminal.send(key::ENTER)?;
+        terminal.wait_for(&format!("10 20\n{:020}\n{:010}", 0, 0))
     }
 
     #[test]
