@@ -1,6 +1,6 @@
 //! A row for each node and a column for each phase, for when panes do not fit.
 
-use kubewright_model::RunState;
+use kubewright_model::{Phase, RunState};
 use ratatui::{
     Frame,
     layout::Rect,
@@ -31,14 +31,8 @@ pub fn draw(
     let longest = run.nodes.iter().map(|node| node.heading.name.width()).max().unwrap_or(0);
     let name_width = longest.clamp(4, width.max(16) / 4);
     // Narrow screens give the room to what each node is doing.
-    let titles: Vec<&str> = phases
-        .iter()
-        .map(|&phase| match width {
-            150.. => phase.name(),
-            110.. => short_name(phase),
-            _ => short_name(phase).get(..3).unwrap_or(short_name(phase)),
-        })
-        .collect();
+    let title = if width >= 150 { Phase::name } else { short_name };
+    let titles: Vec<&str> = phases.iter().copied().map(title).collect();
     let place = order.iter().position(|&index| index == selected).unwrap_or(0);
     let shown = window(place, order.len(), usize::from(area.height).saturating_sub(1));
     let header = format!("  {} {}", fit(cx.t("NODE", "节点"), name_width), titles.join(" "));

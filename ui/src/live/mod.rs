@@ -221,13 +221,12 @@ impl Live {
                         ("R", cx.t("retry all", "全部重试")),
                     ]);
                 }
-                hints.push(("←→", cx.t("node", "选择节点")));
-                let other = if self.prefers_grid {
-                    cx.t("panes", "窗格")
-                } else {
-                    cx.t("grid", "表格")
-                };
-                hints.push(("g", other));
+                match self.columns.get() {
+                    Some(_) => hints
+                        .extend([("←→", cx.t("node", "选择节点")), ("g", cx.t("grid", "表格"))]),
+                    None => hints.push(("↑↓", cx.t("node", "选择节点"))),
+                }
+                hints.extend(self.prefers_grid.then(|| ("g", cx.t("panes", "窗格"))));
             }
         }
         hints
@@ -235,8 +234,8 @@ impl Live {
 
     pub fn about(cx: &Context) -> &'static str {
         cx.t(
-            "Each node goes through its phases at its own pace. A failure holds up only what depends on it: read the diagnosis, then fix, retry or stop. Stopping is safe, and the next run carries on from there.",
-            "每个节点按各自的进度完成各个阶段。某一步失败只会暂停依赖它的步骤：请查看诊断，然后修复、重试或停止。停止是安全的，下次运行会接着继续。",
+            "Each node goes through its phases at its own pace. A failure holds up only what depends on it: read the diagnosis, then fix, retry or stop. Stopping is safe, and the next run carries on from there.\nShort names: cri is containerd, k8s the Kubernetes packages, lb haproxy and keepalived, chk the final checks.",
+            "每个节点按各自的进度完成各个阶段。某一步失败只会暂停依赖它的步骤：请查看诊断，然后修复、重试或停止。停止是安全的，下次运行会接着继续。\n缩写：cri 为 containerd，k8s 为 Kubernetes 软件包，lb 为 haproxy 和 keepalived，chk 为最终验证。",
         )
     }
 }

@@ -38,6 +38,7 @@ pub fn short_name(phase: Phase) -> &'static str {
         Phase::Containerd => "cri",
         Phase::Kubernetes => "k8s",
         Phase::Network => "net",
+        Phase::Verify => "chk",
         other => other.name(),
     }
 }

@@ -43,11 +43,8 @@ impl Live {
         let mut nodes = body;
         if let Some(node) = self.node(cx).filter(|node| node.trouble.is_some()) {
             let prose = diagnosis::describe(node, body.width.saturating_sub(4), cx);
-            let grid_rows = (run.nodes.len().min(100) as u16 + 1).min(6);
-            let most = body
-                .height
-                .saturating_sub(grid_rows.max(body.height * 2 / 5 * u16::from(body.height > 30)));
-            let [above, below] = split_bottom(body, prose.height().saturating_add(2).min(most));
+            let height = diagnosis_height(prose.height().saturating_add(2), run.nodes.len(), body);
+            let [above, below] = split_bottom(body, height);
             let inner = diagnosis::panel(node, cx).draw(frame, below);
             self.scroll.draw(frame, inner, prose.lines);
             nodes = above;
@@ -133,6 +130,18 @@ impl Live {
                 pane::draw(frame, *place, run, node, row * columns + column == self.selected, cx);
             }
         }
+    }
+}
+
+/// What a diagnosis gets of `area`: all it wants while the other nodes stay in sight, and whatever a
+/// short grid of them leaves over.
+fn diagnosis_height(wanted: u16, nodes: usize, area: Rect) -> u16 {
+    let grid = nodes.min(1000) as u16 + 1;
+    let kept = if area.height > 30 { area.height / 2 } else { grid.min(6) };
+    let height = wanted.min(area.height.saturating_sub(kept));
+    match pane_columns(nodes, split_bottom(area, height)[0]) {
+        Some(_) => height,
+        None => height.max(area.height.saturating_sub(grid)),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use ratatui::{
     Frame,
-    layout::{Constraint, Layout, Rect},
+    layout::{Constraint, Layout, Margin, Rect},
     style::Style,
     text::{Line, Span},
     widgets::{Block, BorderType, Clear, Padding},
@@ -81,7 +81,7 @@ impl Panel {
         let size = (dialog_width(area) + 4, height.saturating_add(2));
         let place = area.centered(Constraint::Length(size.0), Constraint::Length(size.1));
         // The margin also removes any wide character that would straddle the border.
-        let margin = Rect { x: place.x.saturating_sub(2), width: place.width + 4, ..place };
+        let margin = place.outer(Margin::new(2, 1));
         frame.render_widget(Clear, margin.intersection(area));
         self.heavy(true).draw(frame, place)
     }

@@ -154,6 +154,8 @@ impl ProbePage {
         let facts = match &probe.state {
             ProbeState::Answered(facts) => facts,
             ProbeState::Failed(failure, findings) => {
+                let address = span(format!("  {}", probe.node.address), theme::MUTED);
+                prose.lines.push(Line::from(vec![span(name, theme::STRONG), address]));
                 return explain_trouble(prose, failure, findings, cx);
             }
             ProbeState::UnderWay(_) => {
