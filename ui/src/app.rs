@@ -8,7 +8,7 @@ use ratatui::{Frame, layout::Margin};
 
 use crate::{
     Exit, Options, Start,
-    context::{Context, Effect, Request, SPIN},
+    context::{Context, Effect, Request, SPIN, Toast},
     dashboard::Dashboard,
     dialogs::{Decision, Dialog, Help, Questions, Reply},
     files::{Done, Job},
@@ -25,7 +25,7 @@ use crate::{
 
 /// 80x24 is what the screens are made for. tmux's status line takes a row of that.
 const SMALLEST: (u16, u16) = (72, 20);
-const GOOD_NEWS_STAYS: Duration = Duration::from_secs(8);
+const NEWS_STAYS: Duration = Duration::from_secs(8);
 
 enum Screen {
     Loading,
@@ -235,11 +235,12 @@ impl App {
             Screen::Dashboard(dashboard) => dashboard.on_event(event, &mut self.cx),
             Screen::Live(live) if ended => {
                 self.dialog.take_if(|dialog| matches!(dialog, Dialog::Confirm(_)));
+                self.cx.fixing.clear();
                 if self.exits_unasked || live.is_stopping() {
                     live.interrupt(&mut self.cx);
                 }
             }
-            Screen::Live(live) => live.on_event(event, &self.cx),
+            Screen::Live(live) => live.on_event(event, &mut self.cx),
         }
         self.grant_requests();
     }
@@ -291,9 +292,7 @@ impl App {
 
     pub fn on_tick(&mut self) {
         let now = self.cx.now;
-        self.cx
-            .toast
-            .take_if(|toast| toast.severity.is_none() && toast.since + GOOD_NEWS_STAYS <= now);
+        self.cx.toast.take_if(|toast| toast.fades() && toast.since + NEWS_STAYS <= now);
         if let Some(Dialog::Pager(pager)) = &mut self.dialog {
             pager.on_tick(&mut self.cx);
         }
@@ -312,10 +311,7 @@ impl App {
         let following = matches!(&self.dialog, Some(Dialog::Pager(pager)) if pager.is_log());
         if !self.is_asking() && (working || !self.questions.is_empty()) {
             Some(SPIN)
-        } else if cx.is_running()
-            || following
-            || cx.toast.as_ref().is_some_and(|toast| toast.severity.is_none())
-        {
+        } else if cx.is_running() || following || cx.toast.as_ref().is_some_and(Toast::fades) {
             Some(Duration::from_secs(1))
         } else {
             matches!(self.screen, Screen::Dashboard(_)).then_some(Duration::from_secs(30))

@@ -52,6 +52,13 @@ pub struct Toast {
     pub since: Timestamp,
 }
 
+impl Toast {
+    /// Warnings and errors stay until a key is pressed.
+    pub fn fades(&self) -> bool {
+        matches!(self.severity, None | Some(Severity::Info))
+    }
+}
+
 pub struct Fixing {
     pub finding: String,
     pub node: Option<String>,

@@ -66,16 +66,22 @@ fn ctrl_c_asks_then_stops_then_says_how_to_resume() {
 
 #[test]
 fn a_signal_stops_the_run_but_never_a_second_time() {
-    for (keys, stops) in [("", 1), ("sy", 1)] {
+    for keys in ["", "sy"] {
         let mut ui = building(options(build(4)));
         ui.type_in(keys);
         ui.app.leave_now();
         ui.settle();
-        assert_eq!(
-            ui.sent().iter().filter(|command| matches!(command, Command::Stop)).count(),
-            stops
-        );
+        assert_eq!(ui.sent().iter().filter(|command| matches!(command, Command::Stop)).count(), 1);
     }
+}
+
+#[test]
+fn a_stop_before_the_run_begins_still_reaches_it() {
+    let mut ui = Driver::new(options(build(4)));
+    ui.type_in("sy");
+    ui.sent();
+    ui.begin(Operation::Apply, 4);
+    assert!(matches!(ui.sent()[..], [Command::Stop]));
 }
 
 #[test]

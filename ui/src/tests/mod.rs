@@ -3,5 +3,6 @@
 mod driver;
 mod fixtures;
 mod live;
+mod panic;
 mod screens;
 mod wizard;
