@@ -20,6 +20,11 @@ pub fn failures() -> PathBuf {
     cache().join("failures")
 }
 
+/// What was last filmed for the screenshots.
+pub fn frames() -> PathBuf {
+    cache().join("frames")
+}
+
 /// The running lab. `down` deletes it, so it is a folder of our own inside the one that the user names.
 pub(crate) fn state() -> PathBuf {
     folder("KUBEWRIGHT_LAB_STATE", "/var/lib").join("kubewright-lab")

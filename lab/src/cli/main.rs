@@ -2,6 +2,7 @@
 
 mod cargo;
 mod checks;
+mod screenshots;
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -27,6 +28,8 @@ enum Verb {
     Demo(Options),
     /// Run the lints, the unit tests and a real build
     Test(checks::Selection),
+    /// Build a cluster through the wizard, and make screenshots/ from what it showed
+    Screenshots(screenshots::Choice),
     /// Boot bare nodes and write their cluster file
     Up(Options),
     /// Build the cached parts that `up` would need, and boot nothing
@@ -71,6 +74,7 @@ fn run(verb: Verb) -> Result<()> {
     }
     match verb {
         Verb::Test(selection) => checks::run(&selection, &this),
+        Verb::Screenshots(choice) => screenshots::run(&choice),
         _ if !host::is_root() => become_program(
             host::as_root("env")
                 .arg(format!("{BUILT}=1"))

@@ -1,9 +1,12 @@
 //! For end-to-end tests: a lab per scenario, the product run inside it, and ways to see what it did.
 
+mod camera;
+mod picture;
 mod scenario;
 mod snapshot;
 mod terminal;
 
+pub use camera::Camera;
 pub use scenario::Scenario;
 pub use snapshot::{Difference, Snapshot};
 pub use terminal::{Terminal, key};

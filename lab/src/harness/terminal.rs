@@ -103,9 +103,9 @@ impl Terminal {
         screen.rows(0, screen.size().1.get()).collect::<Vec<_>>().join("\n").trim_end().into()
     }
 
-    /// The same, as the escape sequences that would draw it.
-    pub fn formatted(&self) -> Vec<u8> {
-        self.emulator.screen().contents_formatted().into_bytes()
+    /// The screen with its colours and modes, as of the last wait.
+    pub fn cells(&self) -> &vt100::Screen {
+        self.emulator.screen()
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) -> Result<()> {
