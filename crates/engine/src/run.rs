@@ -147,6 +147,9 @@ impl Run {
 
 async fn apply_and_check(work: &dyn Work) -> Result<Ended, Failure> {
     work.apply().await?;
+    if work.only_waits() {
+        return Ok(Ended::Inspected(Inspection::Done));
+    }
     let left = match work.inspect().await? {
         Inspection::Done => return Ok(Ended::Applied),
         Inspection::Change(changes) => changes.into_iter().map(|change| change.summary).collect::<Vec<_>>().join("; "),

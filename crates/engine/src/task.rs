@@ -35,6 +35,11 @@ pub trait Work: Send + Sync {
     async fn inspect(&self) -> Result<Inspection, Failure>;
 
     async fn apply(&self) -> Result<(), Failure>;
+
+    /// Applying only waits for something to come true, so it changes nothing and is its own proof.
+    fn only_waits(&self) -> bool {
+        false
+    }
 }
 
 /// Limits how many tasks apply at once.

@@ -1,1 +1,39 @@
+//! A machine as an API: facts, files, units, packages, long commands and kubectl. No policy.
+//!
+//! Everything goes through a [`Script`]. Reads that are asked for at the same time share one round trip.
 
+pub mod apt;
+mod batch;
+mod certificates;
+mod error;
+pub mod etcd;
+mod facts;
+pub mod files;
+pub mod images;
+mod job;
+pub mod kube;
+mod lines;
+mod lock;
+mod machine;
+pub mod net;
+mod script;
+pub mod units;
+mod upload;
+
+pub use error::login_failure;
+pub use kubewright_ssh as ssh;
+pub use lock::Claimant;
+pub use machine::Machine;
+pub use script::{Reply, Script};
+
+/// kubewright's own folder on a node.
+pub const STATE_DIR: &str = "/var/lib/kubewright";
+
+/// Receives a command's output as it comes.
+pub type OnLine<'a> = &'a (dyn Fn(&str) + Send + Sync);
+
+/// Says which cluster a node belongs to.
+pub const RECORD: &str = "/var/lib/kubewright/node.json";
+
+/// Made on the node itself the moment its init or join succeeds.
+pub const COMPLETED: &str = "/var/lib/kubewright/completed";

@@ -1,0 +1,183 @@
+//! Gathers a machine's facts in one round trip.
+
+use std::{collections::HashMap, net::IpAddr};
+
+use ipnet::Ipv4Net;
+use jiff::Timestamp;
+use kubewright_model::{
+    Facts, Failure, Interface, KubeState, Listener, LoginFacts, NodeRecord, Os, ProxyMode, Route, TimeSource,
+};
+use serde_json::Value;
+
+use crate::{Machine, Script, net::ROUTE_PROTOCOL};
+
+const CAP_SYS_RESOURCE: u64 = 1 << 24;
+
+impl Machine {
+    pub async fn facts(&self) -> Result<Facts, Failure> {
+        let modules = [ProxyMode::Ipvs.modules(), ProxyMode::Nftables.modules()].concat();
+        let script = Script::new(include_str!("../scripts/facts.sh")).args(modules).named("gathering facts");
+        let report = self.read(script).await?;
+        let login = self.login();
+        let latency_ms = login.round_trip.as_millis() as u64;
+        // The node reads its clock last, half a round trip before the reply arrives.
+        let mut facts = parse(&report, Timestamp::now().as_millisecond() - latency_ms as i64 / 2)?;
+        facts.login = LoginFacts {
+            user: login.user.clone(),
+            host: login.host.clone(),
+            port: login.port,
+            host_key: login.host_key.clone(),
+            via_bastion: login.via_bastion,
+            server_address: login.server_address,
+            latency_ms,
+        };
+        Ok(facts)
+    }
+}
+
+/// Lines of `key value`; a key may come many times.
+struct Report<'a>(HashMap<&'a str, Vec<&'a str>>);
+
+impl<'a> Report<'a> {
+    fn all(&self, key: &str) -> impl Iterator<Item = &'a str> {
+        self.0.get(key).into_iter().flatten().copied().filter(|value| !value.is_empty())
+    }
+
+    fn text(&self, key: &str) -> String {
+        self.all(key).next().unwrap_or_default().to_owned()
+    }
+
+    fn list(&self, key: &str) -> Vec<String> {
+        self.all(key).map(str::to_owned).collect()
+    }
+
+    fn has(&self, key: &str) -> bool {
+        self.0.contains_key(key)
+    }
+
+    fn number(&self, key: &str) -> u64 {
+        self.text(key).parse().unwrap_or_default()
+    }
+
+    fn json_list(&self, key: &str) -> Vec<Value> {
+        serde_json::from_str(&self.text(key)).unwrap_or_default()
+    }
+}
+
+fn parse(text: &str, now_ms: i64) -> Result<Facts, Failure> {
+    let mut report = Report(HashMap::new());
+    for line in text.lines() {
+        let (key, value) = line.split_once(' ').unwrap_or((line, ""));
+        report.0.entry(key).or_default().push(value.trim());
+    }
+    let record = report.all("record").next().map(serde_json::from_str::<NodeRecord>).transpose();
+    let record = record.map_err(|error| Failure::new(format!("{} is damaged: {error}", crate::RECORD)))?;
+    let container = report.has("container");
+    let capabilities = u64::from_str_radix(&report.text("capabilities"), 16).unwrap_or_default();
+    let nameservers = report.all("nameserver").filter_map(|address| address.parse::<IpAddr>().ok());
+    Ok(Facts {
+        login: LoginFacts::default(),
+        hostname: report.text("hostname"),
+        machine_id: report.text("machine-id"),
+        product_uuid: if container { String::new() } else { report.text("product-uuid") },
+        os: Os { id: report.text("os-id"), version: report.text("os-version"), name: report.text("os-name") },
+        kernel: report.text("kernel"),
+        architecture: report.text("architecture"),
+        cpus: report.number("cpus") as u32,
+        memory_mb: report.number("memory-kb") / 1024,
+        disk_free_mb: report.number("disk-free-mb"),
+        disk_total_mb: report.number("disk-total-mb"),
+        systemd: report.has("systemd"),
+        container,
+        cgroup_v2: report.text("cgroups") == "cgroup2fs",
+        can_raise_limits: capabilities & CAP_SYS_RESOURCE != 0 && !report.has("user-namespace"),
+        open_file_limit: report.number("open-files"),
+        interfaces: report.json_list("addresses").iter().filter_map(interface).collect(),
+        routes: report.json_list("routes").iter().filter_map(route).collect(),
+        nameservers: nameservers.filter(|address| !address.is_loopback()).collect(),
+        clock_offset_ms: report.number("clock-ms") as i64 - now_ms,
+        time_source: match report.text("time-source").as_str() {
+            "managed" => TimeSource::Managed,
+            "own" => TimeSource::Own,
+            _ => TimeSource::None,
+        },
+        swap: report.list("swap"),
+        missing_modules: report.list("missing-module"),
+        listeners: report.all("listener").filter_map(listener).collect(),
+        packages: report.all("package").filter_map(|p| p.split_once(' ')).map(|(n, v)| (n.into(), v.into())).collect(),
+        kube: KubeState {
+            ca: report.all("ca").next().map(str::to_owned),
+            admin_conf: report.has("admin-conf"),
+            kubelet_conf: report.has("kubelet-conf"),
+            static_pods: report.list("static-pod"),
+            etcd_data: report.has("etcd-data"),
+            completed: report.has("completed"),
+        },
+        record,
+    })
+}
+
+fn interface(link: &Value) -> Option<Interface> {
+    let network = |address: &Value| format!("{}/{}", address["local"].as_str()?, address["prefixlen"]).parse().ok();
+    Some(Interface {
+        name: link["ifname"].as_str().filter(|name| *name != "lo")?.to_owned(),
+        mac: link["address"].as_str().unwrap_or_default().to_owned(),
+        mtu: link["mtu"].as_u64()? as u32,
+        addresses: link["addr_info"].as_array()?.iter().filter_map(network).collect(),
+    })
+}
+
+fn route(route: &Value) -> Option<Route> {
+    let destination = match route["dst"].as_str()? {
+        "default" => Ipv4Net::default(),
+        host if !host.contains('/') => Ipv4Net::from(host.parse::<std::net::Ipv4Addr>().ok()?),
+        network => network.parse().ok()?,
+    };
+    let interface = route["dev"].as_str().unwrap_or_default().to_owned();
+    Some(Route { destination, interface, ours: route["protocol"] == ROUTE_PROTOCOL })
+}
+
+/// A line of `ss -Hltnp`.
+fn listener(line: &str) -> Option<Listener> {
+    let (address, port) = line.split_whitespace().nth(3)?.rsplit_once(':')?;
+    let pid = line.split_once("pid=").and_then(|(_, rest)| rest.split(',').next()?.parse().ok());
+    let process = line.split('"').nth(1).unwrap_or_default().to_owned();
+    Some(Listener { address: address.to_owned(), port: port.parse().ok()?, process, pid })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const REPORT: &str = r#"hostname debian
+container
+product-uuid of-the-host
+capabilities 000000c0befcffff
+memory-kb 2048000
+addresses [{"ifname":"lo","mtu":65536,"addr_info":[]},{"ifname":"eth0","mtu":1500,"address":"02:00:00:00:00:0b","addr_info":[{"local":"192.0.2.11","prefixlen":24},{"local":"fe80::1","prefixlen":64}]}]
+routes [{"dst":"192.0.2.0/24","dev":"eth0","protocol":"2"},{"dst":"10.96.0.0/12","dev":"eth0","protocol":"107"}]
+nameserver 127.0.0.53
+listener LISTEN 0 128 [::]:22 [::]:* users:(("sshd",pid=71,fd=4))
+package kubeadm 1.33.4-1.1
+ca 
+clock-ms 1500
+"#;
+
+    #[test]
+    fn reads_an_isolated_container() {
+        let facts = parse(REPORT, 1000).unwrap();
+        assert_eq!((facts.memory_mb, facts.clock_offset_ms, facts.product_uuid.as_str()), (2000, 500, ""));
+        assert!(!facts.can_raise_limits && !facts.has_default_route() && facts.nameservers.is_empty());
+        assert_eq!(facts.interfaces.len(), 1);
+        assert_eq!(facts.interfaces[0].addresses, ["192.0.2.11/24".parse().unwrap()]);
+        assert_eq!(facts.routes.iter().map(|route| route.ours).collect::<Vec<_>>(), [false, true]);
+        assert_eq!(facts.listeners, [Listener { address: "[::]".into(), port: 22, process: "sshd".into(), pid: Some(71) }]);
+        assert_eq!(facts.packages["kubeadm"], "1.33.4-1.1");
+        assert_eq!(facts.kube, KubeState::default());
+    }
+
+    #[test]
+    fn a_damaged_record_is_not_taken_for_a_fresh_machine() {
+        assert!(parse("record {\"vers", 0).unwrap_err().message.contains("node.json is damaged"));
+    }
+}

@@ -1,0 +1,125 @@
+//! The Kubernetes API, through kubectl on a node. The jump host needs no route to it.
+
+use kubewright_model::{Failure, LiveCluster, LiveNode, LiveSettings};
+use serde_json::Value;
+
+use crate::{Machine, OnLine, Reply, Script};
+
+pub const ADMIN_CONF: &str = "/etc/kubernetes/admin.conf";
+pub const KUBELET_CONF: &str = "/etc/kubernetes/kubelet.conf";
+
+#[derive(Clone)]
+pub struct Api {
+    machine: Machine,
+    kubeconfig: &'static str,
+    /// Empty for the one that the kubeconfig names.
+    server: String,
+}
+
+impl Machine {
+    /// `server` is `host:port`.
+    pub fn api(&self, kubeconfig: &'static str, server: Option<String>) -> Api {
+        let server = server.map(|server| format!("https://{server}")).unwrap_or_default();
+        Api { machine: self.clone(), kubeconfig, server }
+    }
+}
+
+impl Api {
+    /// `input` may be secret; `words` may not.
+    fn kubectl(&self, words: &[&str], input: &str) -> Script {
+        let script = Script::new(include_str!("../scripts/kubectl.sh"));
+        script.arg(self.kubeconfig).arg(&self.server).arg(input).args(words).named(format!("kubectl {}", words.join(" ")))
+    }
+
+    /// Runs a kubectl command that changes nothing.
+    pub async fn ask(&self, words: &[&str], input: &str) -> Result<Reply, Failure> {
+        self.machine.ask(&self.kubectl(words, input)).await
+    }
+
+    pub async fn run(&self, words: &[&str], input: &str, on_line: OnLine<'_>) -> Result<(), Failure> {
+        self.machine.run(self.kubectl(words, input), on_line).await
+    }
+
+    pub async fn apply(&self, manifest: &str, on_line: OnLine<'_>) -> Result<(), Failure> {
+        self.run(&[&["apply"], SERVER_SIDE].concat(), manifest, on_line).await
+    }
+
+    pub async fn is_applied(&self, manifest: &str) -> Result<bool, Failure> {
+        Ok(self.ask(&[&["diff"], SERVER_SIDE].concat(), manifest).await?.succeeded())
+    }
+
+    /// The object at an API path, or None if there is none.
+    pub async fn get(&self, path: &str) -> Result<Option<Value>, Failure> {
+        let script = self.kubectl(&["get", "--request-timeout=8s", "--raw", path], "");
+        let reply = self.machine.ask(&script).await?;
+        if reply.stderr.contains("(NotFound)") {
+            return Ok(None);
+        }
+        let text = reply.into_stdout(&script)?;
+        serde_json::from_str(&text).map_err(|error| Failure::new(format!("the API's {path} is not JSON: {error}")))
+    }
+
+    pub async fn list(&self, path: &str) -> Result<Vec<Value>, Failure> {
+        Ok(self.get(path).await?.and_then(|list| list["items"].as_array().cloned()).unwrap_or_default())
+    }
+
+    /// Why the API server is not ready, if it is not.
+    pub async fn trouble(&self) -> Result<Option<String>, Failure> {
+        let reply = self.ask(&["get", "--request-timeout=3s", "--raw", "/readyz"], "").await?;
+        Ok((!reply.succeeded()).then(|| reply.stderr.lines().last().unwrap_or("no answer").to_owned()))
+    }
+
+    pub async fn nodes(&self) -> Result<Vec<LiveNode>, Failure> {
+        Ok(self.list("/api/v1/nodes").await?.iter().map(live_node).collect())
+    }
+
+    pub async fn live_cluster(&self, answered_by: &str) -> Result<LiveCluster, Failure> {
+        let (nodes, config) = tokio::try_join!(self.nodes(), self.get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config"))?;
+        let settings = config.and_then(|config| live_settings(config["data"]["ClusterConfiguration"].as_str()?));
+        Ok(LiveCluster { answered_by: answered_by.to_owned(), settings, nodes })
+    }
+}
+
+const SERVER_SIDE: &[&str] = &["--server-side", "--force-conflicts", "--field-manager=kubewright", "-f", "-"];
+
+/// The condition of this type in an object's status, or null.
+pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
+    find_by_type(&object["status"]["conditions"], kind)
+}
+
+fn find_by_type<'a>(list: &'a Value, kind: &str) -> &'a Value {
+    list.as_array().and_then(|items| items.iter().find(|item| item["type"] == kind)).unwrap_or(&Value::Null)
+}
+
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+fn live_node(node: &Value) -> LiveNode {
+    let (metadata, ready) = (&node["metadata"], condition(node, "Ready"));
+    LiveNode {
+        name: text(&metadata["name"]),
+        address: text(&find_by_type(&node["status"]["addresses"], "InternalIP")["address"]).parse().ok(),
+        control_plane: metadata["labels"].get("node-role.kubernetes.io/control-plane").is_some(),
+        ready: ready["status"] == "True",
+        message: text(&ready["message"]),
+        version: text(&node["status"]["nodeInfo"]["kubeletVersion"]).parse().ok(),
+        pod_range: text(&node["spec"]["podCIDR"]).parse().ok(),
+        labels: serde_json::from_value(metadata["labels"].clone()).unwrap_or_default(),
+        annotations: serde_json::from_value(metadata["annotations"].clone()).unwrap_or_default(),
+        taints: serde_json::from_value(node["spec"]["taints"].clone()).unwrap_or_default(),
+    }
+}
+
+fn live_settings(yaml: &str) -> Option<LiveSettings> {
+    let config: Value = serde_saphyr::from_str(yaml).ok()?;
+    let networking = &config["networking"];
+    Some(LiveSettings {
+        version: text(&config["kubernetesVersion"]).parse().ok(),
+        endpoint: config["controlPlaneEndpoint"].as_str().map(str::to_owned),
+        image_repository: text(&config["imageRepository"]),
+        pod_subnet: text(&networking["podSubnet"]).parse().ok(),
+        service_subnet: text(&networking["serviceSubnet"]).parse().ok(),
+        domain: text(&networking["dnsDomain"]),
+    })
+}
