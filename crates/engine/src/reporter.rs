@@ -33,11 +33,18 @@ impl Reporter {
     }
 
     pub fn for_node(&self, node: &str) -> Self {
-        Self { listener: self.listener.clone(), scope: Scope { node: Some(node.to_owned()), ..Scope::default() } }
+        Self {
+            listener: self.listener.clone(),
+            scope: Scope { node: Some(node.to_owned()), ..Scope::default() },
+        }
     }
 
     pub fn for_task(&self, task: &TaskId) -> Self {
-        let scope = Scope { node: Some(task.node.clone()), phase: Some(task.phase), step: Some(task.step.clone()) };
+        let scope = Scope {
+            node: Some(task.node.clone()),
+            phase: Some(task.phase),
+            step: Some(task.step.clone()),
+        };
         Self { listener: self.listener.clone(), scope }
     }
 

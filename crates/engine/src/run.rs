@@ -54,16 +54,26 @@ impl Run {
 
     /// Inspects every task at once, which lets each node answer in one batch.
     pub async fn plan(&mut self) -> Vec<PlannedChange> {
-        let inspections = join_all(self.schedule.tasks.iter().map(|task| task.work.inspect())).await;
+        let inspections =
+            join_all(self.schedule.tasks.iter().map(|task| task.work.inspect())).await;
         let mut planned = Vec::new();
         for (index, inspection) in inspections.into_iter().enumerate() {
             let task = self.schedule.tasks[index].id.clone();
-            let entry = |change: Change, certain: bool| PlannedChange { task: task.clone(), change, certain };
+            let entry = |change: Change, certain: bool| PlannedChange {
+                task: task.clone(),
+                change,
+                certain,
+            };
             match inspection {
                 Ok(Inspection::Done) => self.schedule.found_done_by_plan(index),
-                Ok(Inspection::Change(changes)) => planned.extend(changes.into_iter().map(|c| entry(c, true))),
-                Ok(Inspection::Unknown(summary)) => planned.push(entry(Change::new(summary), false)),
-                Err(failure) => planned.push(entry(Change::new(format!("could not be inspected: {failure}")), false)),
+                Ok(Inspection::Change(changes)) => {
+                    planned.extend(changes.into_iter().map(|c| entry(c, true)))
+                }
+                Ok(Inspection::Unknown(summary)) => {
+                    planned.push(entry(Change::new(summary), false))
+                }
+                Err(failure) => planned
+                    .push(entry(Change::new(format!("could not be inspected: {failure}")), false)),
             }
         }
         planned
@@ -81,12 +91,17 @@ impl Run {
                 None => return Progress::Parked,
                 Some(Ok(ended)) => ended,
                 Some(Err(error)) if error.is_cancelled() => continue,
-                Some(Err(error)) => (error.id(), Err(Failure::new(format!("a fault in kubewright itself: {error}")))),
+                Some(Err(error)) => (
+                    error.id(),
+                    Err(Failure::new(format!("a fault in kubewright itself: {error}"))),
+                ),
             };
             let Some((index, _)) = self.handles.remove(&id) else { continue };
             match result {
                 Ok(Ended::Inspected(Inspection::Done)) => self.succeed(index, false),
-                Ok(Ended::Inspected(inspection)) => self.schedule.queue(index, inspection.disrupts()),
+                Ok(Ended::Inspected(inspection)) => {
+                    self.schedule.queue(index, inspection.disrupts())
+                }
                 Ok(Ended::Applied) => self.succeed(index, true),
                 Err(failure) => {
                     self.schedule.fail(index);
@@ -105,7 +120,8 @@ impl Run {
     /// Starts nothing more, and lets the tasks that must not be cut short come to their end.
     pub fn stop(&mut self) {
         self.stopping = true;
-        let interruptible = self.handles.values().filter(|(index, _)| self.schedule.tasks[*index].interruptible);
+        let interruptible =
+            self.handles.values().filter(|(index, _)| self.schedule.tasks[*index].interruptible);
         interruptible.for_each(|(_, handle)| handle.abort());
     }
 
@@ -128,7 +144,9 @@ impl Run {
                     self.emit(index, EventKind::StepDone { changed: false });
                     continue;
                 }
-                Move::Inspect(_) => self.running.spawn(async move { work.inspect().await.map(Ended::Inspected) }),
+                Move::Inspect(_) => {
+                    self.running.spawn(async move { work.inspect().await.map(Ended::Inspected) })
+                }
                 Move::Apply(_) => {
                     self.emit(index, EventKind::StepStarted { title: task.title.clone() });
                     self.reported_waits.remove(&task.id.node);
@@ -139,7 +157,9 @@ impl Run {
         }
         for (node, on) in self.schedule.waits() {
             if self.reported_waits.insert(node.to_owned(), on) != Some(on) {
-                self.reporter.for_node(node).emit(EventKind::Waiting { on: self.schedule.tasks[on].id.clone() });
+                self.reporter
+                    .for_node(node)
+                    .emit(EventKind::Waiting { on: self.schedule.tasks[on].id.clone() });
             }
         }
     }
@@ -147,12 +167,14 @@ impl Run {
 
 async fn apply_and_check(work: &dyn Work) -> Result<Ended, Failure> {
     work.apply().await?;
-    if work.only_waits() {
+    if work.proves_itself() {
         return Ok(Ended::Inspected(Inspection::Done));
     }
     let left = match work.inspect().await? {
         Inspection::Done => return Ok(Ended::Applied),
-        Inspection::Change(changes) => changes.into_iter().map(|change| change.summary).collect::<Vec<_>>().join("; "),
+        Inspection::Change(changes) => {
+            changes.into_iter().map(|change| change.summary).collect::<Vec<_>>().join("; ")
+        }
         Inspection::Unknown(summary) => summary,
     };
     Err(Failure::new(format!("the step ran, but this is still to do: {left}")))

@@ -58,8 +58,13 @@ impl Schedule {
             let done = |other: &usize| self.entries[*other].state == State::Done;
             match self.entries[index].state {
                 State::Failed => parked[index] = true,
-                State::Pending if task.needs.iter().any(|need| parked[*need]) => parked[index] = true,
-                State::Pending if task.needs.iter().all(done) && task.follows.iter().all(|t| done(t) || parked[*t]) => {
+                State::Pending if task.needs.iter().any(|need| parked[*need]) => {
+                    parked[index] = true
+                }
+                State::Pending
+                    if task.needs.iter().all(done)
+                        && task.follows.iter().all(|t| done(t) || parked[*t]) =>
+                {
                     let entry = &mut self.entries[index];
                     moves.push(if entry.fresh { Move::Skip(index) } else { Move::Inspect(index) });
                     entry.state = if entry.fresh { State::Done } else { State::Inspecting };
@@ -71,7 +76,8 @@ impl Schedule {
                         self.entries[index].state = State::Applying;
                         moves.push(Move::Apply(index));
                     } else {
-                        parked[index] = ahead.iter().all(|holder| self.entries[*holder].state == State::Failed);
+                        parked[index] =
+                            ahead.iter().all(|holder| self.entries[*holder].state == State::Failed);
                     }
                 }
                 _ => {}
@@ -84,7 +90,8 @@ impl Schedule {
         let Some(lane) = self.entries[index].lane else { return Vec::new() };
         let holds = |entry: &Entry| {
             entry.lane == Some(lane)
-                && (entry.state == State::Applying || entry.state == State::Failed && lane.halts_on_failure)
+                && (entry.state == State::Applying
+                    || entry.state == State::Failed && lane.halts_on_failure)
         };
         (0..self.entries.len()).filter(|other| holds(&self.entries[*other])).collect()
     }
@@ -110,8 +117,11 @@ impl Schedule {
 
     /// A remedy may have undone more than the step that failed, so the node's other tasks are looked at again.
     pub(crate) fn retry(&mut self, node: Option<&str>) {
-        let failed = |(task, entry): (&Task, &Entry)| (entry.state == State::Failed).then(|| task.id.node.clone());
-        let nodes: BTreeSet<String> = self.tasks.iter().zip(&self.entries).filter_map(failed).collect();
+        let failed = |(task, entry): (&Task, &Entry)| {
+            (entry.state == State::Failed).then(|| task.id.node.clone())
+        };
+        let nodes: BTreeSet<String> =
+            self.tasks.iter().zip(&self.entries).filter_map(failed).collect();
         for (task, entry) in self.tasks.iter().zip(&mut self.entries) {
             if nodes.contains(&task.id.node) && node.is_none_or(|node| node == task.id.node) {
                 entry.fresh = false;

@@ -36,8 +36,8 @@ pub trait Work: Send + Sync {
 
     async fn apply(&self) -> Result<(), Failure>;
 
-    /// Applying only waits for something to come true, so it changes nothing and is its own proof.
-    fn only_waits(&self) -> bool {
+    /// For work that leaves nothing to inspect, such as a wait: it is not inspected again, and counts as no change.
+    fn proves_itself(&self) -> bool {
         false
     }
 }
@@ -53,7 +53,8 @@ pub struct Lane {
 
 impl Lane {
     /// Taken by any task whose inspection found a disruptive change.
-    pub(crate) const DISRUPTION: Self = Self { name: "disruption", width: 1, halts_on_failure: true };
+    pub(crate) const DISRUPTION: Self =
+        Self { name: "disruption", width: 1, halts_on_failure: true };
 }
 
 /// `needs` and `follows` are positions in the list of tasks, always before the task's own.

@@ -33,7 +33,9 @@ impl Work for Fake {
         let mut world = self.0.get();
         world.inspections += 1;
         let risk = if world.disruptive { Risk::Disruptive } else { Risk::Safe };
-        Ok(Inspection::of((!world.done.contains(&self.1)).then(|| Change::new("work").with_risk(risk))))
+        Ok(Inspection::of(
+            (!world.done.contains(&self.1)).then(|| Change::new("work").with_risk(risk)),
+        ))
     }
 
     async fn apply(&self) -> Result<(), Failure> {
@@ -55,7 +57,12 @@ impl Work for Fake {
 impl Listener for Shared {
     fn hear(&self, scope: &Scope, kind: EventKind) {
         if let EventKind::Waiting { on } = kind {
-            self.get().waits.push(format!("{} for {}/{}", scope.node.clone().unwrap(), on.node, on.step));
+            self.get().waits.push(format!(
+                "{} for {}/{}",
+                scope.node.clone().unwrap(),
+                on.node,
+                on.step
+            ));
         }
     }
 
@@ -119,7 +126,8 @@ async fn a_finished_build_is_inspected_once_and_never_applied() {
 async fn a_lane_takes_one_at_a_time_and_says_who_waits() {
     let world = Shared::default();
     let lane = Some(Lane { name: "join", width: 1, halts_on_failure: false });
-    let mut run = world.run(["a/join", "b/join"].map(|name| Task { lane, ..world.task(name, &[]) }).into());
+    let mut run =
+        world.run(["a/join", "b/join"].map(|name| Task { lane, ..world.task(name, &[]) }).into());
     assert_eq!(run.next().await, Progress::Finished);
     assert_eq!(world.get().log, ["+a/join", "-a/join", "+b/join", "-b/join"]);
     assert_eq!(world.get().waits, ["b for a/join"]);
@@ -141,7 +149,9 @@ async fn a_step_that_leaves_its_work_undone_fails() {
     let world = Shared::default();
     world.get().forgetful = true;
     let progress = world.run(vec![world.task("a/1", &[])]).next().await;
-    assert!(matches!(progress, Progress::Failed(_, failure) if failure.message.contains("still to do: work")));
+    assert!(
+        matches!(progress, Progress::Failed(_, failure) if failure.message.contains("still to do: work"))
+    );
 }
 
 #[tokio::test(start_paused = true)]

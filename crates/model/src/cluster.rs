@@ -67,6 +67,10 @@ impl Cluster {
         self.nodes.iter().filter(|node| node.is_control_plane())
     }
 
+    pub fn ignores(&self, finding: &str) -> bool {
+        self.ignore.iter().any(|id| id == finding)
+    }
+
     /// The address shared by all control planes, if there is one.
     pub fn shared_endpoint(&self) -> Option<Endpoint> {
         let vip =

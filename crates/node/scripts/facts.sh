@@ -60,6 +60,6 @@ for manifest in /etc/kubernetes/manifests/*.yaml; do
     [ -e "$manifest" ] && say static-pod "$(basename "$manifest" .yaml)"
 done
 [ -d /var/lib/etcd/member ] && echo etcd-data
-[ -e /var/lib/kubewright/completed ] && echo completed
+[ -e /var/lib/kubewright/completed ] && echo completed-marker
 say record "$(tr -d '\n' </var/lib/kubewright/node.json)"
 say clock-ms "$(date +%s%3N)"

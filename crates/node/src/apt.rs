@@ -42,7 +42,12 @@ fn apt_script(verb: &str, sources: Sources) -> Script {
 
 impl Machine {
     pub async fn packages(&self) -> Result<Packages, Failure> {
-        let query = ["dpkg-query", "-W", "-f", "${db:Status-Want} ${db:Status-Status} ${Package} ${Version}\\n"];
+        let query = [
+            "dpkg-query",
+            "-W",
+            "-f",
+            "${db:Status-Want} ${db:Status-Status} ${Package} ${Version}\\n",
+        ];
         let mut packages = Packages::default();
         for line in self.read(Script::command(query)).await?.lines() {
             if let [want, "installed", name, version] = line.split(' ').collect::<Vec<_>>()[..] {
@@ -59,27 +64,47 @@ impl Machine {
     }
 
     pub async fn apt_update(&self, sources: Sources, on_line: OnLine<'_>) -> Result<(), Failure> {
-        self.run_job(apt_script("update", sources).named("apt-get update"), Duration::from_secs(600), on_line).await
+        self.run_job(
+            apt_script("update", sources).named("apt-get update"),
+            Duration::from_secs(600),
+            on_line,
+        )
+        .await
     }
 
-    pub async fn apt_simulate(&self, sources: Sources, wanted: &[String]) -> Result<Simulation, Failure> {
+    pub async fn apt_simulate(
+        &self,
+        sources: Sources,
+        wanted: &[String],
+    ) -> Result<Simulation, Failure> {
         let script = apt_script("simulate", sources).args(wanted).named("apt-get install");
         let reply = self.ask(&script).await?;
         if !reply.succeeded() {
-            let output = reply.stdout.lines().chain(reply.stderr.lines()).map(str::to_owned).collect();
+            let output =
+                reply.stdout.lines().chain(reply.stderr.lines()).map(str::to_owned).collect();
             return Ok(Simulation::Impossible(script.failure(reply.status, output)));
         }
         let removed = |line: &str| Some(line.strip_prefix("Remv ")?.split(' ').next()?.to_owned());
         Ok(Simulation::Possible { removes: reply.stdout.lines().filter_map(removed).collect() })
     }
 
-    pub async fn apt_install(&self, sources: Sources, wanted: &[String], on_line: OnLine<'_>) -> Result<(), Failure> {
+    pub async fn apt_install(
+        &self,
+        sources: Sources,
+        wanted: &[String],
+        on_line: OnLine<'_>,
+    ) -> Result<(), Failure> {
         let script = apt_script("install", sources).args(wanted).named("apt-get install");
         self.run_job(script, Duration::from_secs(3600), on_line).await
     }
 
     /// Fetches a file with apt's own downloader, and so through apt's proxy.
-    pub async fn apt_download(&self, url: &str, path: &str, on_line: OnLine<'_>) -> Result<(), Failure> {
+    pub async fn apt_download(
+        &self,
+        url: &str,
+        path: &str,
+        on_line: OnLine<'_>,
+    ) -> Result<(), Failure> {
         let script = apt_script("download", Sources::Ours).arg(url).arg(path);
         self.run(script.named(format!("downloading {url}")), on_line).await
     }

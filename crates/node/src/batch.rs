@@ -51,13 +51,20 @@ async fn answer(link: &Link, batch: HashMap<Script, Vec<Asker>>) {
     let (scripts, askers): (Vec<Script>, Vec<Vec<Asker>>) = batch.into_iter().unzip();
     let replies = match tokio::time::timeout(BATCH_LIMIT, link.capture(&combine(&scripts))).await {
         Ok(output) => output.and_then(|output| {
-            split(&output, scripts.len()).ok_or_else(|| Failure::new("the node's reply was cut short"))
+            split(&output, scripts.len())
+                .ok_or_else(|| Failure::new("the node's reply was cut short"))
         }),
-        Err(_) => Err(Failure::new(format!("the node did not answer within {} s", BATCH_LIMIT.as_secs()))),
+        Err(_) => {
+            Err(Failure::new(format!("the node did not answer within {} s", BATCH_LIMIT.as_secs())))
+        }
     };
     for (index, askers) in askers.into_iter().enumerate() {
         for asker in askers {
-            asker.send(replies.as_ref().map(|replies| replies[index].clone()).map_err(Failure::clone)).ok();
+            asker
+                .send(
+                    replies.as_ref().map(|replies| replies[index].clone()).map_err(Failure::clone),
+                )
+                .ok();
         }
     }
 }
@@ -65,7 +72,9 @@ async fn answer(link: &Link, batch: HashMap<Script, Vec<Asker>>) {
 /// Runs the scripts side by side, then prints the sizes of their outputs and the outputs themselves.
 /// /dev/shm is memory, so this works on a full disk and leaves no secret on one.
 fn combine(scripts: &[Script]) -> String {
-    let mut text = String::from("dir=$(mktemp -d -p /dev/shm) || exit 1\ntrap 'rm -rf \"$dir\"' EXIT HUP PIPE TERM\n");
+    let mut text = String::from(
+        "dir=$(mktemp -d -p /dev/shm) || exit 1\ntrap 'rm -rf \"$dir\"' EXIT HUP PIPE TERM\n",
+    );
     let mut files = String::new();
     for (n, script) in scripts.iter().enumerate() {
         let script = script.render();
@@ -82,7 +91,11 @@ fn split(output: &[u8], count: usize) -> Option<Vec<Reply>> {
         let part = body.split_off(..sizes.next()?.parse::<usize>().ok()?)?;
         Some(String::from_utf8_lossy(part).into_owned())
     };
-    (0..count).map(|_| Some(Reply { status: next()?.trim().parse().ok()?, stdout: next()?, stderr: next()? })).collect()
+    (0..count)
+        .map(|_| {
+            Some(Reply { status: next()?.trim().parse().ok()?, stdout: next()?, stderr: next()? })
+        })
+        .collect()
 }
 
 #[cfg(test)]
@@ -98,8 +111,15 @@ mod tests {
             Script::new("exit 7"),
         ];
         let output = run_in_local_shell(&combine(&scripts)).stdout;
-        let reply = |status, stdout: &str, stderr: &str| Reply { status, stdout: stdout.into(), stderr: stderr.into() };
-        assert_eq!(split(&output, 3).unwrap(), [reply(0, "no newline", ""), reply(1, "12 34\n", "bad\n"), reply(7, "", "")]);
+        let reply = |status, stdout: &str, stderr: &str| Reply {
+            status,
+            stdout: stdout.into(),
+            stderr: stderr.into(),
+        };
+        assert_eq!(
+            split(&output, 3).unwrap(),
+            [reply(0, "no newline", ""), reply(1, "12 34\n", "bad\n"), reply(7, "", "")]
+        );
         assert_eq!(split(&output[..output.len() - 1], 3), None);
     }
 }

@@ -19,7 +19,8 @@ impl Machine {
         }
         let certificates = Certificate::load_pem_chain(pem.as_bytes())
             .map_err(|error| Failure::new(format!("a certificate is unreadable: {error}")))?;
-        let ends = certificates.iter().map(|certificate| certificate.tbs_certificate.validity.not_after);
+        let ends =
+            certificates.iter().map(|certificate| certificate.tbs_certificate.validity.not_after);
         Ok(ends.filter_map(|end| Timestamp::try_from(end.to_system_time()).ok()).min())
     }
 }

@@ -18,8 +18,10 @@ pub struct Member {
     pub learner: bool,
 }
 
-fn etcdctl(words: &[&str]) -> Script {
-    Script::new(include_str!("../scripts/etcdctl.sh")).args(words).named(format!("etcdctl {}", words.join(" ")))
+pub(crate) fn etcdctl(words: &[&str]) -> Script {
+    Script::new(include_str!("../scripts/etcdctl.sh"))
+        .args(words)
+        .named(format!("etcdctl {}", words.join(" ")))
 }
 
 impl Machine {
@@ -35,10 +37,16 @@ impl Machine {
         }
         let reply = self.read(etcdctl(&["member", "list", "--write-out=json"])).await?;
         let list = serde_json::from_str::<List>(&reply);
-        Ok(list.map_err(|error| Failure::new(format!("etcd's member list is unreadable: {error}")))?.members)
+        Ok(list
+            .map_err(|error| Failure::new(format!("etcd's member list is unreadable: {error}")))?
+            .members)
     }
 
-    pub async fn remove_etcd_member(&self, member: &Member, on_line: OnLine<'_>) -> Result<(), Failure> {
+    pub async fn remove_etcd_member(
+        &self,
+        member: &Member,
+        on_line: OnLine<'_>,
+    ) -> Result<(), Failure> {
         self.run(etcdctl(&["member", "remove", &format!("{:x}", member.id)]), on_line).await
     }
 }

@@ -5,7 +5,8 @@ use std::{collections::HashMap, net::IpAddr};
 use ipnet::Ipv4Net;
 use jiff::Timestamp;
 use kubewright_model::{
-    Facts, Failure, Interface, KubeState, Listener, LoginFacts, NodeRecord, Os, ProxyMode, Route, TimeSource,
+    Facts, Failure, Interface, KubeState, Listener, LoginFacts, NodeRecord, Os, ProxyMode, Route,
+    TimeSource,
 };
 use serde_json::Value;
 
@@ -16,7 +17,8 @@ const CAP_SYS_RESOURCE: u64 = 1 << 24;
 impl Machine {
     pub async fn facts(&self) -> Result<Facts, Failure> {
         let modules = [ProxyMode::Ipvs.modules(), ProxyMode::Nftables.modules()].concat();
-        let script = Script::new(include_str!("../scripts/facts.sh")).args(modules).named("gathering facts");
+        let script =
+            Script::new(include_str!("../scripts/facts.sh")).args(modules).named("gathering facts");
         let report = self.read(script).await?;
         let login = self.login();
         let latency_ms = login.round_trip.as_millis() as u64;
@@ -71,7 +73,8 @@ fn parse(text: &str, now_ms: i64) -> Result<Facts, Failure> {
         report.0.entry(key).or_default().push(value.trim());
     }
     let record = report.all("record").next().map(serde_json::from_str::<NodeRecord>).transpose();
-    let record = record.map_err(|error| Failure::new(format!("{} is damaged: {error}", crate::RECORD)))?;
+    let record =
+        record.map_err(|error| Failure::new(format!("{} is damaged: {error}", crate::RECORD)))?;
     let container = report.has("container");
     let capabilities = u64::from_str_radix(&report.text("capabilities"), 16).unwrap_or_default();
     let nameservers = report.all("nameserver").filter_map(|address| address.parse::<IpAddr>().ok());
@@ -80,7 +83,11 @@ fn parse(text: &str, now_ms: i64) -> Result<Facts, Failure> {
         hostname: report.text("hostname"),
         machine_id: report.text("machine-id"),
         product_uuid: if container { String::new() } else { report.text("product-uuid") },
-        os: Os { id: report.text("os-id"), version: report.text("os-version"), name: report.text("os-name") },
+        os: Os {
+            id: report.text("os-id"),
+            version: report.text("os-version"),
+            name: report.text("os-name"),
+        },
         kernel: report.text("kernel"),
         architecture: report.text("architecture"),
         cpus: report.number("cpus") as u32,
@@ -104,21 +111,33 @@ fn parse(text: &str, now_ms: i64) -> Result<Facts, Failure> {
         swap: report.list("swap"),
         missing_modules: report.list("missing-module"),
         listeners: report.all("listener").filter_map(listener).collect(),
-        packages: report.all("package").filter_map(|p| p.split_once(' ')).map(|(n, v)| (n.into(), v.into())).collect(),
-        kube: KubeState {
-            ca: report.all("ca").next().map(str::to_owned),
-            admin_conf: report.has("admin-conf"),
-            kubelet_conf: report.has("kubelet-conf"),
-            static_pods: report.list("static-pod"),
-            etcd_data: report.has("etcd-data"),
-            completed: report.has("completed"),
-        },
+        packages: report
+            .all("package")
+            .filter_map(|p| p.split_once(' '))
+            .map(|(n, v)| (n.into(), v.into()))
+            .collect(),
+        kube: kube_state(&report),
         record,
     })
 }
 
+fn kube_state(report: &Report<'_>) -> KubeState {
+    let state = KubeState {
+        ca: report.all("ca").next().map(str::to_owned),
+        admin_conf: report.has("admin-conf"),
+        kubelet_conf: report.has("kubelet-conf"),
+        static_pods: report.list("static-pod"),
+        etcd_data: report.has("etcd-data"),
+        completed: false,
+    };
+    // A `kubeadm reset` run by hand leaves our marker behind.
+    KubeState { completed: report.has("completed-marker") && state.is_touched(), ..state }
+}
+
 fn interface(link: &Value) -> Option<Interface> {
-    let network = |address: &Value| format!("{}/{}", address["local"].as_str()?, address["prefixlen"]).parse().ok();
+    let network = |address: &Value| {
+        format!("{}/{}", address["local"].as_str()?, address["prefixlen"]).parse().ok()
+    };
     Some(Interface {
         name: link["ifname"].as_str().filter(|name| *name != "lo")?.to_owned(),
         mac: link["address"].as_str().unwrap_or_default().to_owned(),
@@ -166,12 +185,20 @@ clock-ms 1500
     #[test]
     fn reads_an_isolated_container() {
         let facts = parse(REPORT, 1000).unwrap();
-        assert_eq!((facts.memory_mb, facts.clock_offset_ms, facts.product_uuid.as_str()), (2000, 500, ""));
-        assert!(!facts.can_raise_limits && !facts.has_default_route() && facts.nameservers.is_empty());
+        assert_eq!(
+            (facts.memory_mb, facts.clock_offset_ms, facts.product_uuid.as_str()),
+            (2000, 500, "")
+        );
+        assert!(
+            !facts.can_raise_limits && !facts.has_default_route() && facts.nameservers.is_empty()
+        );
         assert_eq!(facts.interfaces.len(), 1);
         assert_eq!(facts.interfaces[0].addresses, ["192.0.2.11/24".parse().unwrap()]);
         assert_eq!(facts.routes.iter().map(|route| route.ours).collect::<Vec<_>>(), [false, true]);
-        assert_eq!(facts.listeners, [Listener { address: "[::]".into(), port: 22, process: "sshd".into(), pid: Some(71) }]);
+        assert_eq!(
+            facts.listeners,
+            [Listener { address: "[::]".into(), port: 22, process: "sshd".into(), pid: Some(71) }]
+        );
         assert_eq!(facts.packages["kubeadm"], "1.33.4-1.1");
         assert_eq!(facts.kube, KubeState::default());
     }

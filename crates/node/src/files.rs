@@ -42,7 +42,8 @@ pub fn sha256(content: &[u8]) -> String {
 
 impl Machine {
     pub async fn read_file(&self, path: &str) -> Result<Option<Found>, Failure> {
-        let script = Script::new(r#"if [ -e "$1" ]; then stat -L -c %a "$1"; base64 -w 0 "$1"; fi"#);
+        let script =
+            Script::new(r#"if [ -e "$1" ]; then stat -L -c %a "$1"; base64 -w 0 "$1"; fi"#);
         let reply = self.read(script.arg(path).named(format!("reading {path}"))).await?;
         let Some((mode, content)) = reply.split_once('\n') else { return Ok(None) };
         match (u32::from_str_radix(mode, 8), BASE64_STANDARD.decode(content)) {
@@ -52,7 +53,10 @@ impl Machine {
     }
 
     pub async fn read_text(&self, path: &str) -> Result<Option<String>, Failure> {
-        Ok(self.read_file(path).await?.map(|found| String::from_utf8_lossy(&found.content).into_owned()))
+        Ok(self
+            .read_file(path)
+            .await?
+            .map(|found| String::from_utf8_lossy(&found.content).into_owned()))
     }
 
     pub async fn exists(&self, path: &str) -> Result<bool, Failure> {
@@ -61,7 +65,8 @@ impl Machine {
 
     /// The names in a folder; none if it does not exist.
     pub async fn list(&self, folder: &str) -> Result<Vec<String>, Failure> {
-        let names = self.read(Script::new(r#"if [ -d "$1" ]; then ls -A "$1"; fi"#).arg(folder)).await?;
+        let names =
+            self.read(Script::new(r#"if [ -d "$1" ]; then ls -A "$1"; fi"#).arg(folder)).await?;
         Ok(names.lines().map(str::to_owned).collect())
     }
 

@@ -13,14 +13,20 @@ const PATIENCE: Duration = Duration::from_secs(120);
 const RECONNECT_PAUSE: Duration = Duration::from_secs(2);
 
 impl Machine {
-    pub async fn run_job(&self, script: Script, limit: Duration, on_line: OnLine<'_>) -> Result<(), Failure> {
+    pub async fn run_job(
+        &self,
+        script: Script,
+        limit: Duration,
+        on_line: OnLine<'_>,
+    ) -> Result<(), Failure> {
         let id = Timestamp::now().as_nanosecond();
         let mut lines = Lines::new(on_line);
         let mut seen = 0;
         let mut away_since: Option<Instant> = None;
         let status = loop {
             let follow = Script::new(include_str!("../scripts/job.sh"));
-            let follow = follow.arg(id).arg(seen).arg(limit.as_secs()).arg(script.render()).render();
+            let follow =
+                follow.arg(id).arg(seen).arg(limit.as_secs()).arg(script.render()).render();
             let mut collect = |stream: Stream, bytes: &[u8]| {
                 if matches!(stream, Stream::Stdout) {
                     seen += bytes.len();
@@ -36,7 +42,11 @@ impl Machine {
             };
             match attempt {
                 Ok(status) => break status,
-                Err(failure) if away_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE => return Err(failure),
+                Err(failure)
+                    if away_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE =>
+                {
+                    return Err(failure);
+                }
                 Err(failure) => on_line(&format!("{failure} Trying again.")),
             }
             tokio::time::sleep(RECONNECT_PAUSE).await;
@@ -50,7 +60,9 @@ impl Machine {
         let running = self.read(Script::new(include_str!("../scripts/running-jobs.sh"))).await?;
         for job in running.lines() {
             on_line("waiting for a command that an earlier run left working");
-            let follow = Script::new(r#"tail -n 5 -s 0.2 -f --pid="$(cat "$1/pid")" "$1/log"; rm -rf "$1""#).arg(job);
+            let follow =
+                Script::new(r#"tail -n 5 -s 0.2 -f --pid="$(cat "$1/pid")" "$1/log"; rm -rf "$1""#)
+                    .arg(job);
             self.run_with_input(&follow, Stdin::None, on_line).await?;
         }
         Ok(!running.is_empty())

@@ -28,7 +28,12 @@ impl Api {
     /// `input` may be secret; `words` may not.
     fn kubectl(&self, words: &[&str], input: &str) -> Script {
         let script = Script::new(include_str!("../scripts/kubectl.sh"));
-        script.arg(self.kubeconfig).arg(&self.server).arg(input).args(words).named(format!("kubectl {}", words.join(" ")))
+        script
+            .arg(self.kubeconfig)
+            .arg(&self.server)
+            .arg(input)
+            .args(words)
+            .named(format!("kubectl {}", words.join(" ")))
     }
 
     /// Runs a kubectl command that changes nothing.
@@ -36,7 +41,12 @@ impl Api {
         self.machine.ask(&self.kubectl(words, input)).await
     }
 
-    pub async fn run(&self, words: &[&str], input: &str, on_line: OnLine<'_>) -> Result<(), Failure> {
+    pub async fn run(
+        &self,
+        words: &[&str],
+        input: &str,
+        on_line: OnLine<'_>,
+    ) -> Result<(), Failure> {
         self.machine.run(self.kubectl(words, input), on_line).await
     }
 
@@ -56,17 +66,23 @@ impl Api {
             return Ok(None);
         }
         let text = reply.into_stdout(&script)?;
-        serde_json::from_str(&text).map_err(|error| Failure::new(format!("the API's {path} is not JSON: {error}")))
+        serde_json::from_str(&text)
+            .map_err(|error| Failure::new(format!("the API's {path} is not JSON: {error}")))
     }
 
     pub async fn list(&self, path: &str) -> Result<Vec<Value>, Failure> {
-        Ok(self.get(path).await?.and_then(|list| list["items"].as_array().cloned()).unwrap_or_default())
+        Ok(self
+            .get(path)
+            .await?
+            .and_then(|list| list["items"].as_array().cloned())
+            .unwrap_or_default())
     }
 
     /// Why the API server is not ready, if it is not.
     pub async fn trouble(&self) -> Result<Option<String>, Failure> {
         let reply = self.ask(&["get", "--request-timeout=3s", "--raw", "/readyz"], "").await?;
-        Ok((!reply.succeeded()).then(|| reply.stderr.lines().last().unwrap_or("no answer").to_owned()))
+        Ok((!reply.succeeded())
+            .then(|| reply.stderr.lines().last().unwrap_or("no answer").to_owned()))
     }
 
     pub async fn nodes(&self) -> Result<Vec<LiveNode>, Failure> {
@@ -74,13 +90,18 @@ impl Api {
     }
 
     pub async fn live_cluster(&self, answered_by: &str) -> Result<LiveCluster, Failure> {
-        let (nodes, config) = tokio::try_join!(self.nodes(), self.get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config"))?;
-        let settings = config.and_then(|config| live_settings(config["data"]["ClusterConfiguration"].as_str()?));
+        let (nodes, config) = tokio::try_join!(
+            self.nodes(),
+            self.get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config")
+        )?;
+        let settings = config
+            .and_then(|config| live_settings(config["data"]["ClusterConfiguration"].as_str()?));
         Ok(LiveCluster { answered_by: answered_by.to_owned(), settings, nodes })
     }
 }
 
-const SERVER_SIDE: &[&str] = &["--server-side", "--force-conflicts", "--field-manager=kubewright", "-f", "-"];
+const SERVER_SIDE: &[&str] =
+    &["--server-side", "--force-conflicts", "--field-manager=kubewright", "-f", "-"];
 
 /// The condition of this type in an object's status, or null.
 pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
@@ -88,7 +109,9 @@ pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
 }
 
 fn find_by_type<'a>(list: &'a Value, kind: &str) -> &'a Value {
-    list.as_array().and_then(|items| items.iter().find(|item| item["type"] == kind)).unwrap_or(&Value::Null)
+    list.as_array()
+        .and_then(|items| items.iter().find(|item| item["type"] == kind))
+        .unwrap_or(&Value::Null)
 }
 
 pub fn text(value: &Value) -> String {
@@ -99,7 +122,9 @@ fn live_node(node: &Value) -> LiveNode {
     let (metadata, ready) = (&node["metadata"], condition(node, "Ready"));
     LiveNode {
         name: text(&metadata["name"]),
-        address: text(&find_by_type(&node["status"]["addresses"], "InternalIP")["address"]).parse().ok(),
+        address: text(&find_by_type(&node["status"]["addresses"], "InternalIP")["address"])
+            .parse()
+            .ok(),
         control_plane: metadata["labels"].get("node-role.kubernetes.io/control-plane").is_some(),
         ready: ready["status"] == "True",
         message: text(&ready["message"]),

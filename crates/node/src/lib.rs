@@ -16,6 +16,7 @@ mod lines;
 mod lock;
 mod machine;
 pub mod net;
+mod probes;
 mod script;
 pub mod units;
 mod upload;
@@ -24,6 +25,7 @@ pub use error::login_failure;
 pub use kubewright_ssh as ssh;
 pub use lock::Claimant;
 pub use machine::Machine;
+pub use probes::probe_script;
 pub use script::{Reply, Script};
 
 /// kubewright's own folder on a node.

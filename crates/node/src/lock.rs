@@ -1,5 +1,7 @@
 //! The lock that keeps two runs off one node. It lasts as long as the run's connection does.
 
+use std::time::Duration;
+
 use kubewright_model::Failure;
 use kubewright_ssh::{Connection, Held};
 
@@ -20,16 +22,19 @@ impl Claimant {
 
 pub(crate) struct RunLock {
     pub(crate) claimant: Claimant,
-    _held: Held,
+    held: Held,
 }
 
 impl RunLock {
     pub(crate) async fn take(connection: &Connection, claimant: Claimant) -> Result<Self, Failure> {
-        let script = Script::new(include_str!("../scripts/lock.sh")).arg(&claimant.run_id).arg(&claimant.description);
+        let script = Script::new(include_str!("../scripts/lock.sh"))
+            .arg(&claimant.run_id)
+            .arg(&claimant.description);
         let (reply, held) = connection.hold(&script.render()).await.map_err(login_failure)?;
         match reply.trim() {
-            "taken" => Ok(Self { claimant, _held: held }),
-            holder => Err(Failure::new(format!("another run holds the cluster: {holder}")).caused_by(Claimant::REFUSED)),
+            "taken" => Ok(Self { claimant, held }),
+            holder => Err(Failure::new(format!("another run holds the cluster: {holder}"))
+                .caused_by(Claimant::REFUSED)),
         }
     }
 }
@@ -45,6 +50,10 @@ impl Machine {
     }
 
     pub async fn unlock(&self) {
-        self.link.lock.lock().await.take();
+        let lock = self.link.lock.lock().await.take();
+        if let Some(lock) = lock {
+            // On a node that has stopped answering, the lock lapses by itself.
+            tokio::time::timeout(Duration::from_secs(2), lock.held.release()).await.ok();
+        }
     }
 }

@@ -10,7 +10,10 @@ use kubewright_model::Failure;
 use kubewright_ssh::{Connection, Connector, Error, Login, Stdin, Stream, Target};
 use tokio::sync::Mutex;
 
-use crate::{OnLine, Reply, Script, batch::Batcher, lines::Lines, lock::RunLock, login_failure, script::TIMED_OUT};
+use crate::{
+    OnLine, Reply, Script, batch::Batcher, lines::Lines, lock::RunLock, login_failure,
+    script::TIMED_OUT,
+};
 
 /// For a command that should be quick. Anything longer is a job.
 const RUN_LIMIT: Duration = Duration::from_secs(300);
@@ -54,7 +57,12 @@ impl Link {
             };
             match self.connection().await?.run(text, Stdin::None, &mut collect).await {
                 Ok(0) => return Ok(stdout),
-                Ok(_) => return Err(Failure::new(format!("cannot read: {}", String::from_utf8_lossy(&stderr).trim()))),
+                Ok(_) => {
+                    return Err(Failure::new(format!(
+                        "cannot read: {}",
+                        String::from_utf8_lossy(&stderr).trim()
+                    )));
+                }
                 Err(Error::Disconnected { .. }) if !retried => retried = true,
                 Err(error) => return Err(login_failure(error)),
             }
@@ -97,13 +105,22 @@ impl Machine {
 
     pub async fn run(&self, script: Script, on_line: OnLine<'_>) -> Result<(), Failure> {
         let run = self.run_with_input(&script, Stdin::None, on_line);
-        tokio::time::timeout(RUN_LIMIT, run).await.map_err(|_| script.failure(TIMED_OUT, Vec::new()))?
+        tokio::time::timeout(RUN_LIMIT, run)
+            .await
+            .map_err(|_| script.failure(TIMED_OUT, Vec::new()))?
     }
 
-    pub(crate) async fn run_with_input(&self, script: &Script, stdin: Stdin, on_line: OnLine<'_>) -> Result<(), Failure> {
+    pub(crate) async fn run_with_input(
+        &self,
+        script: &Script,
+        stdin: Stdin,
+        on_line: OnLine<'_>,
+    ) -> Result<(), Failure> {
         let mut lines = Lines::new(on_line);
         let connection = self.link.connection().await?;
-        let status = connection.run(&script.render(), stdin, &mut |stream, bytes| lines.push(stream, bytes)).await;
+        let status = connection
+            .run(&script.render(), stdin, &mut |stream, bytes| lines.push(stream, bytes))
+            .await;
         let tail = lines.into_tail();
         match status.map_err(login_failure)? {
             0 => Ok(()),
@@ -113,17 +130,29 @@ impl Machine {
 
     /// Logs in afresh with `key` alone, and becomes root.
     pub async fn prove_key(&self, key: &Path) -> Result<(), Failure> {
-        self.link.connector.connect_with_key_only(&self.link.target, key).await.map_err(login_failure)?;
+        self.link
+            .connector
+            .connect_with_key_only(&self.link.target, key)
+            .await
+            .map_err(login_failure)?;
         self.link.proven_keys.lock().unwrap_or_else(PoisonError::into_inner).push(key.to_owned());
         Ok(())
     }
 
     pub fn has_proven(&self, key: &Path) -> bool {
-        self.link.proven_keys.lock().unwrap_or_else(PoisonError::into_inner).iter().any(|proven| proven == key)
+        self.link
+            .proven_keys
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .any(|proven| proven == key)
     }
 
     /// Trusts a host key that was read from the machine over this connection.
     pub fn pin_host_key(&self, key: &str) -> Result<(), Failure> {
-        self.link.connector.pin_host_key(&self.login().host, self.login().port, key).map_err(login_failure)
+        self.link
+            .connector
+            .pin_host_key(&self.login().host, self.login().port, key)
+            .map_err(login_failure)
     }
 }

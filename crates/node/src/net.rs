@@ -45,7 +45,12 @@ impl Machine {
     }
 
     /// Connects from inside the network namespace of the local pod that has the address `pod`.
-    pub async fn reach_from_pod(&self, pod: Ipv4Addr, host: Ipv4Addr, port: u16) -> Result<Reach, Failure> {
+    pub async fn reach_from_pod(
+        &self,
+        pod: Ipv4Addr,
+        host: Ipv4Addr,
+        port: u16,
+    ) -> Result<Reach, Failure> {
         self.reach_by(connect_script(host, port).arg(pod)).await
     }
 
@@ -63,13 +68,18 @@ impl Machine {
     }
 
     pub async fn holds_address(&self, address: Ipv4Addr) -> Result<bool, Failure> {
-        Ok(!self.read(Script::command(["ip", "-o", "address", "show", "to"]).arg(address)).await?.is_empty())
+        Ok(!self
+            .read(Script::command(["ip", "-o", "address", "show", "to"]).arg(address))
+            .await?
+            .is_empty())
     }
 
     /// The address that `server` gives for `name`, if it answers with one.
     pub async fn resolve(&self, server: Ipv4Addr, name: &str) -> Result<Option<Ipv4Addr>, Failure> {
         let script = Script::new(include_str!("../scripts/udp-exchange.sh"));
-        let reply = self.read(script.arg(server).arg(53).arg(BASE64_STANDARD.encode(dns_query(name)))).await?;
+        let reply = self
+            .read(script.arg(server).arg(53).arg(BASE64_STANDARD.encode(dns_query(name))))
+            .await?;
         Ok(BASE64_STANDARD.decode(reply.trim()).ok().and_then(|reply| dns_answer(&reply)))
     }
 }
@@ -88,7 +98,9 @@ fn dns_query(name: &str) -> Vec<u8> {
 /// Understands only a reply whose last record is the answer, as cluster DNS gives for a service.
 fn dns_answer(reply: &[u8]) -> Option<Ipv4Addr> {
     match *reply {
-        [b'k', b'w', _, flags, _, _, 0, 1.., 0, 0, 0, 0, .., 0, 4, a, b, c, d] if flags & 0x0f == 0 => {
+        [b'k', b'w', _, flags, _, _, 0, 1..=255, 0, 0, 0, 0, .., 0, 4, a, b, c, d]
+            if flags & 0x0f == 0 =>
+        {
             Some(Ipv4Addr::new(a, b, c, d))
         }
         _ => None,
@@ -107,7 +119,10 @@ mod tests {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let script = connect_script("127.0.0.1", listener.local_addr().unwrap().port()).render();
         assert_eq!(run_in_local_shell(&script).stdout, b"open\n");
-        assert_eq!(run_in_local_shell(&connect_script("127.0.0.1", 1).render()).stdout, b"refused\n");
+        assert_eq!(
+            run_in_local_shell(&connect_script("127.0.0.1", 1).render()).stdout,
+            b"refused\n"
+        );
     }
 
     #[test]

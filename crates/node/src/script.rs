@@ -51,7 +51,12 @@ impl Script {
             (_, Some(line)) => format!("{what} failed: {}", line.trim()),
             (_, None) => format!("{what} failed with exit status {status}"),
         };
-        Failure { command: self.name.clone(), exit_status: Some(status), output, ..Failure::new(message) }
+        Failure {
+            command: self.name.clone(),
+            exit_status: Some(status),
+            output,
+            ..Failure::new(message)
+        }
     }
 }
 
@@ -105,8 +110,13 @@ mod tests {
 
     #[test]
     fn a_failure_quotes_the_error_and_not_the_advice_after_it() {
-        let output = ["error execution phase preflight", "\t[ERROR Port-6443]: in use", "To see the stack trace"];
-        let failure = Script::command(["kubeadm", "init"]).failure(1, output.map(String::from).into());
+        let output = [
+            "error execution phase preflight",
+            "\t[ERROR Port-6443]: in use",
+            "To see the stack trace",
+        ];
+        let failure =
+            Script::command(["kubeadm", "init"]).failure(1, output.map(String::from).into());
         assert_eq!(failure.message, "kubeadm init failed: [ERROR Port-6443]: in use");
     }
 }

@@ -28,18 +28,29 @@ impl Machine {
     pub async fn unit(&self, unit: &str, files: &[&str]) -> Result<Unit, Failure> {
         let reply = self.read(unit_script("show", unit, files)).await?;
         let has = |word: &str| reply.lines().any(|line| line == word);
-        Ok(Unit { enabled: has("UnitFileState=enabled"), active: has("ActiveState=active"), current: has("current") })
+        Ok(Unit {
+            enabled: has("UnitFileState=enabled"),
+            active: has("ActiveState=active"),
+            current: has("current"),
+        })
     }
 
     pub async fn enable_unit(&self, unit: &str, on_line: OnLine<'_>) -> Result<(), Failure> {
         self.run(Script::command(["systemctl", "enable", "--quiet", unit]), on_line).await
     }
 
-    pub async fn refresh_unit(&self, unit: &str, how: Refresh, files: &[&str], on_line: OnLine<'_>) -> Result<(), Failure> {
+    pub async fn refresh_unit(
+        &self,
+        unit: &str,
+        how: Refresh,
+        files: &[&str],
+        on_line: OnLine<'_>,
+    ) -> Result<(), Failure> {
         let verb = match how {
             Refresh::Restart => "restart",
             Refresh::Reload => "reload-or-restart",
         };
-        self.run(unit_script(verb, unit, files).named(format!("systemctl {verb} {unit}")), on_line).await
+        self.run(unit_script(verb, unit, files).named(format!("systemctl {verb} {unit}")), on_line)
+            .await
     }
 }

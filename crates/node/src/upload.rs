@@ -23,7 +23,9 @@ impl Machine {
         destination: &str,
         on_progress: &(dyn Fn(u64) + Send + Sync),
     ) -> Result<(), Failure> {
-        let unreadable = |error: std::io::Error| Failure::new(format!("cannot read {}: {error}", source.display()));
+        let unreadable = |error: std::io::Error| {
+            Failure::new(format!("cannot read {}: {error}", source.display()))
+        };
         let mut file = tokio::fs::File::open(source).await.map_err(unreadable)?;
         let (reader, mut writer) = tokio::io::duplex(2 * CHUNK);
         let feed = async move {
@@ -42,8 +44,13 @@ impl Machine {
                 }
             }
         };
-        let script = Script::new(include_str!("../scripts/receive.sh")).arg(destination).arg(sha256);
+        let script =
+            Script::new(include_str!("../scripts/receive.sh")).arg(destination).arg(sha256);
         let script = script.named(format!("uploading {}", source.display()));
-        tokio::try_join!(feed, self.run_with_input(&script, Stdin::Stream(Box::new(reader)), &|_| {})).map(drop)
+        tokio::try_join!(
+            feed,
+            self.run_with_input(&script, Stdin::Stream(Box::new(reader)), &|_| {})
+        )
+        .map(drop)
     }
 }

@@ -1,0 +1,6 @@
+#!/bin/sh
+lslocks --noheadings --raw --output PATH,PID,COMMAND |
+    awk '$1 ~ /^\/var\/(lib|cache)\/(dpkg|apt)\/.*lock/ { print "locked", $2, "(" $3 ")" }'
+for file in /var/lib/dpkg/updates/[0-9]*; do
+    if [ -e "$file" ]; then echo "interrupted $file"; fi
+done

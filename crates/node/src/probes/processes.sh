@@ -1,0 +1,10 @@
+#!/bin/sh
+grep -sHxE 'kubeadm|haproxy|keepalived' /proc/[0-9]*/comm | while IFS=: read -r file name; do
+    process=${file%/comm}
+    grep -qs '^State:.Z' "$process/status" && continue
+    group=$(grep -sE '^0::|name=systemd:' "$process/cgroup" | head -n 1)
+    case $group in
+    '' | *kubepods* | *docker*) ;;
+    *) echo "${process#/proc/} $name ${group##*/}" ;;
+    esac
+done

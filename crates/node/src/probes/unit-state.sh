@@ -1,0 +1,3 @@
+#!/bin/sh
+# UNIT
+systemctl show -p LoadState,ActiveState,SubState,UnitFileState,Result,MainPID -- "$1.service"
