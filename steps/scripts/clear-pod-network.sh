@@ -1,0 +1,17 @@
+#!/bin/sh
+# Removes the links and rules of kube-proxy and the CNI, and leaves everybody else's.
+if [ -e /sys/class/net/kube-ipvs0 ] && command -v ipvsadm >/dev/null; then ipvsadm --clear; fi
+for link in cni0 flannel.1 kube-ipvs0; do
+    if [ -e "/sys/class/net/$link" ]; then ip link delete "$link"; fi
+done
+for family in ip ip6; do
+    if command -v nft >/dev/null; then nft delete table "$family" kube-proxy 2>/dev/null || true; fi
+    "${family}tables-save" 2>/dev/null | awk '
+        BEGIN { ours = "^(KUBE|CNI|FLANNEL)-" }
+        /^\*/ { print; chains = "" }
+        /^:/ && substr($1, 2) ~ ours { print $1, "- [0:0]"; chains = chains "-X " substr($1, 2) "\n" }
+        /^-A/ && $2 !~ ours && /-[jg] (KUBE|CNI|FLANNEL)-/ { sub(/^-A/, "-D"); print }
+        /^COMMIT/ { printf "%sCOMMIT\n", chains }
+    ' | "${family}tables-restore" --noflush
+done
+rm -rf --one-file-system /run/cni-ipam-state /run/flannel /var/lib/cni/networks /etc/cni/net.d/10-flannel.conflist

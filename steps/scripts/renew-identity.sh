@@ -1,0 +1,22 @@
+#!/bin/sh
+# HOST_KEYS_TOO
+backup=/var/lib/kubewright/backups/$(date -u +%Y%m%dT%H%M%SZ)
+install -d -m 755 /var/lib/kubewright
+install -d -m 700 /var/lib/kubewright/backups "$backup"
+cp -p /etc/machine-id "$backup/"
+# Written in place, since systemd may have mounted the file.
+id=$(tr -d - </proc/sys/kernel/random/uuid)
+echo "$id" >/etc/machine-id
+if [ -f /var/lib/dbus/machine-id ] && [ ! -L /var/lib/dbus/machine-id ]; then echo "$id" >/var/lib/dbus/machine-id; fi
+# The journal is filed under the machine's id.
+systemctl restart systemd-journald
+
+if [ "$1" = true ]; then
+    mkdir -p "$backup/new/etc/ssh"
+    ssh-keygen -A -f "$backup/new" >/dev/null
+    cp -p /etc/ssh/ssh_host_*_key /etc/ssh/ssh_host_*_key.pub "$backup/"
+    mv -f "$backup"/new/etc/ssh/* /etc/ssh/
+    rm -r "$backup/new"
+    systemctl try-reload-or-restart ssh
+fi
+echo "the old identity was saved in $backup"

@@ -1,0 +1,18 @@
+#!/bin/sh
+# check|off. Besides fstab, swap comes from GPT partitions and zram, through swap.target, and from these services.
+services="zramswap zram-config dphys-swapfile"
+
+if [ "$1" = check ]; then
+    [ "$(wc -l </proc/swaps)" -le 1 ]
+    [ "$(systemctl show -P LoadState swap.target)" = masked ]
+    for service in $services; do
+        if systemctl --quiet is-enabled "$service" 2>/dev/null; then exit 1; fi
+    done
+    exit 0
+fi
+
+for service in $services; do
+    if systemctl --quiet is-enabled "$service" 2>/dev/null; then systemctl disable --now "$service"; fi
+done
+swapoff --all
+systemctl mask --quiet swap.target

@@ -1,0 +1,25 @@
+#!/bin/sh
+# CRI_SOCKET KEEP_BACKUP
+systemctl stop kubelet
+
+if [ "$2" = true ]; then
+    backup=/var/lib/kubewright/backups/$(date -u +%Y%m%dT%H%M%SZ)
+    install -d -m 700 /var/lib/kubewright/backups "$backup"
+    for path in /etc/kubernetes /var/lib/etcd /var/lib/kubelet/pki; do
+        if [ -e "$path" ]; then cp -ax --parents "$path" "$backup"; fi
+    done
+    echo "what is being removed was copied to $backup"
+fi
+
+# Volumes are mounted under the kubelet's folder, and deleting through them would empty them.
+volumes() { findmnt --raw --noheadings --output TARGET | grep '^/var/lib/kubelet/' | sort -r; }
+volumes | while read -r target; do umount "$(printf %b "$target")" || true; done
+if [ -n "$(volumes)" ]; then
+    echo "error: nothing was deleted, since these are still mounted: $(volumes | tr '\n' ' ')" >&2
+    exit 1
+fi
+
+# kubeadm stops the containers through containerd. It would also wait in vain for an etcd that is going away.
+systemctl start containerd
+kubeadm reset --force --cri-socket "$1" --skip-phases remove-etcd-member
+rm -rf --one-file-system /var/lib/etcd/member

@@ -1,0 +1,126 @@
+//! The build, in order. The same table resumes it, repairs it and adds nodes to it.
+
+use std::sync::Arc;
+
+use kubewright_engine::{Lane, Reporter, Task};
+use kubewright_model::Phase::*;
+
+use crate::{
+    Site,
+    check::Until,
+    host, kubeadm, lb, network, repos, runtime,
+    table::{On::*, Row, Wait::*, plan, row},
+    trust, verify,
+};
+
+/// etcd admits one new member at a time.
+const ETCD_JOIN: Lane = Lane { name: "etcd-join", width: 1, halts_on_failure: true };
+const WORKER_JOIN: Lane = Lane { name: "worker-join", width: 20, halts_on_failure: false };
+const UPLOAD: Lane = Lane { name: "upload", width: 8, halts_on_failure: false };
+
+#[rustfmt::skip]
+fn table() -> Vec<Row> {
+    vec![
+        row(SshTrust,   "claim",        All,           trust::Claim,        &[]),
+        row(SshTrust,   "login-key",    All,           trust::LoginKey,     &[Own("claim")]),
+        row(SshTrust,   "node-key",     All,           trust::NodeKey,      &[Own("claim")]),
+        row(SshTrust,   "root-keys",    All,           trust::RootKeys,     &[Own("login-key"), Own("node-key"), AfterAll("node-key")]),
+        row(SshTrust,   "sshd",         All,           trust::Sshd,         &[Own("root-keys")]),
+        row(SshTrust,   "ssh-config",   Acting,        trust::SshConfig,    &[Own("login-key")]),
+        row(Host,       "hosts",        All,           host::Hosts,         &[Own("claim")]),
+        row(Host,       "hostname",     All,           host::Hostname,      &[Own("hosts")]),
+        row(Host,       "swap",         All,           host::Swap,          &[Own("hostname")]),
+        row(Host,       "modules",      All,           host::Modules,       &[Own("swap")]),
+        row(Host,       "sysctls",      All,           host::Sysctls,       &[Own("modules")]),
+        row(Host,       "resolver",     All,           host::Resolver,      &[Own("sysctls")]),
+        row(Host,       "routes",       All,           network::Routes,     &[Own("resolver")]),
+        row(Repos,      "repos",        All,           repos::Sources,      &[Own("claim"), AfterActing("repos")]).lane(UPLOAD).interruptible(),
+        row(Repos,      "archives",     All,           repos::Archives,     &[Own("repos"), AfterActing("archives")]).lane(UPLOAD).interruptible(),
+        row(Repos,      "packages",     All,           repos::Packages,     &[Own("repos"), Own("routes")]),
+        row(Host,       "time",         All,           host::Time,          &[Own("packages")]),
+        row(Containerd, "containerd",   All,           runtime::Containerd, &[Own("packages")]).rolling(),
+        row(Containerd, "images",       All,           runtime::Images,     &[Own("containerd"), Own("archives")]),
+        row(Kubernetes, "kubelet",      All,           runtime::Kubelet,    &[Own("images"), Own("time")]),
+        row(Lb,         "haproxy",      Balancers,     lb::Haproxy,         &[Own("packages")]).rolling(),
+        row(Lb,         "keepalived",   Balancers,     lb::Keepalived,      &[Own("haproxy")]).rolling(),
+        row(Lb,         "vip",          WithVip,       Until(lb::Vip),      &[OnActing("keepalived"), Own("keepalived")]),
+        row(Init,       "init",         Acting,        kubeadm::Init,       &[Own("kubelet"), Own("vip"), AfterAll("vip")]),
+        row(Join,       "join",         OtherPlanes,   kubeadm::Join,       &[OnActing("init"), Own("kubelet"), Own("vip")]).lane(ETCD_JOIN),
+        row(Join,       "join",         Workers,       kubeadm::Join,       &[OnActing("init"), Own("kubelet"), Own("vip")]).lane(WORKER_JOIN),
+        row(Init,       "kubeconfig",   Acting,        kubeadm::Kubeconfig, &[Own("init")]),
+        row(Join,       "kubeconfig",   OtherPlanes,   kubeadm::Kubeconfig, &[Own("join")]),
+        row(Network,    "labels",       All,           kubeadm::Labels,     &[Own("init"), Own("join")]),
+        row(Network,    "coredns",      Acting,        network::CoreDns,    &[Own("init")]),
+        row(Network,    "cni",          All,           network::Cni,        &[OnActing("coredns"), Own("labels")]),
+        row(Network,    "pod-routes",   All,           network::PodRoutes,  &[Own("cni"), AfterAll("join")]),
+        row(Verify,     "revoke",       Acting,        kubeadm::Revoke,     &[Own("init"), AfterAll("join")]),
+        row(Verify,     "ready",        WithNetwork,   Until(verify::Ready), &[Own("pod-routes")]),
+        row(Verify,     "etcd",         ControlPlanes, Until(verify::Etcd),  &[Own("pod-routes")]),
+        row(Verify,     "api",          All,           Until(verify::Api),   &[Own("pod-routes"), AfterAll("keepalived")]),
+        row(Verify,     "dns-spread",   Acting,        verify::DnsSpread,   &[Own("ready"), AfterAll("ready")]).interruptible(),
+        row(Verify,     "pod-network",  Acting,        verify::PodNetwork,  &[Own("ready"), AfterAll("ready")]).interruptible(),
+        row(Verify,     "dns",          WithNetwork,   Until(verify::Dns),   &[Own("ready"), AfterActing("dns-spread")]),
+    ]
+}
+
+pub fn apply_tasks(site: &Arc<Site>, reporter: &Reporter) -> Vec<Task> {
+    plan(&table(), site, reporter)
+}
+
+#[cfg(test)]
+mod tests {
+    use kubewright_model::TaskId;
+
+    use super::*;
+    use crate::{site::fixture, table::lay_out};
+
+    fn waits_of(layout: &[crate::table::Slot], node: &str, step: &str) -> Vec<String> {
+        let name = |id: &TaskId| format!("{}/{}", id.node, id.step);
+        let slot = layout.iter().find(|slot| slot.id.node == node && slot.id.step == step).unwrap();
+        slot.needs.iter().chain(&slot.follows).map(|index| name(&layout[*index].id)).collect()
+    }
+
+    #[test]
+    fn every_wait_names_a_step_that_is_not_below_it() {
+        let table = table();
+        for (index, row) in table.iter().enumerate() {
+            for wait in row.waits {
+                assert!(
+                    table[..=index].iter().any(|above| above.id == wait.step()),
+                    "{} waits for {}",
+                    row.id,
+                    wait.step()
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn exactly_one_node_inits_and_only_after_every_node_has_tried_the_vip() {
+        let (cluster, survey) = fixture::fresh();
+        let layout = lay_out(&table(), &cluster, &survey);
+        assert_eq!(layout.iter().filter(|slot| slot.id.step == "init").count(), 1);
+        assert!(waits_of(&layout, "master1", "init").contains(&"worker1/vip".to_owned()));
+        assert_eq!(waits_of(&layout, "worker1", "packages"), ["worker1/repos", "worker1/routes"]);
+    }
+
+    #[test]
+    fn a_live_cluster_changes_the_vips_holder_last_and_a_newcomer_after_that() {
+        let (cluster, mut survey) = fixture::fresh();
+        for member in ["master1", "master2"] {
+            survey.facts.get_mut(member).unwrap().kube.completed = true;
+        }
+        survey.facts.get_mut("master1").unwrap().interfaces[0]
+            .addresses
+            .push("192.0.2.58/24".parse().unwrap());
+        let layout = lay_out(&table(), &cluster, &survey);
+        assert_eq!(waits_of(&layout, "master2", "keepalived"), ["master2/haproxy"]);
+        assert_eq!(
+            waits_of(&layout, "master1", "keepalived"),
+            ["master1/haproxy", "master2/keepalived"]
+        );
+        assert!(
+            waits_of(&layout, "master3", "keepalived").contains(&"master1/keepalived".to_owned())
+        );
+    }
+}

@@ -1,0 +1,50 @@
+//! Steps that change nothing, and only wait for something to hold.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use kubewright_engine::Inspection;
+
+use crate::{
+    context::Context,
+    step::{Outcome, Step},
+};
+
+#[async_trait]
+pub(crate) trait Check: Send + Sync {
+    const TITLE: &'static str;
+    /// Completes "waiting for ...".
+    const GOAL: &'static str;
+    const LIMIT: Duration = Duration::from_secs(180);
+
+    /// What is wrong at this moment, if anything is.
+    async fn trouble(&self, cx: &Context<'_>) -> Outcome<Option<String>>;
+}
+
+pub(crate) struct Until<C>(pub(crate) C);
+
+#[async_trait]
+impl<C: Check> Step for Until<C> {
+    fn title(&self) -> &'static str {
+        C::TITLE
+    }
+
+    async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
+        // A node that is not built yet could only time out.
+        if !cx.facts.kube.completed {
+            return Ok(Inspection::Unknown(format!("wait for {}", C::GOAL)));
+        }
+        let trouble = self.0.trouble(cx).await.unwrap_or_else(|failure| Some(failure.message));
+        Ok(trouble.map_or(Inspection::Done, |reason| {
+            Inspection::Unknown(format!("wait for {}: {reason}", C::GOAL))
+        }))
+    }
+
+    async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        cx.wait(C::GOAL, C::LIMIT, || self.0.trouble(cx)).await
+    }
+
+    fn proves_itself(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,112 @@
+//! What a step is given: its node, the rest of the site, and a voice.
+
+use std::{net::Ipv4Addr, time::Duration};
+
+use kubewright_engine::Reporter;
+use kubewright_model::{Cluster, Facts, Failure, Interface, Node, Severity};
+use kubewright_node::{COMPLETED, Machine, Script, kube::KUBELET_CONF};
+use tokio::time::Instant;
+
+use crate::{Site, step::Outcome};
+
+const POLL: Duration = Duration::from_millis(400);
+
+pub(crate) struct Context<'a> {
+    pub(crate) site: &'a Site,
+    pub(crate) cluster: &'a Cluster,
+    pub(crate) node: &'a Node,
+    /// As surveyed at the start of the run.
+    pub(crate) facts: &'a Facts,
+    pub(crate) machine: &'a Machine,
+    pub(crate) reporter: &'a Reporter,
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(site: &'a Site, name: &str, reporter: &'a Reporter) -> Outcome<Self> {
+        let (Some(node), Some(facts)) = (site.cluster.node(name), site.survey.facts.get(name))
+        else {
+            return Err(Failure::new(format!("{name} has not been surveyed")));
+        };
+        Ok(Self {
+            site,
+            cluster: &site.cluster,
+            node,
+            facts,
+            machine: site.machine(name)?,
+            reporter,
+        })
+    }
+
+    pub(crate) fn address(&self) -> Outcome<Ipv4Addr> {
+        self.site.address(self.node)
+    }
+
+    /// The interface that holds the node's cluster address.
+    pub(crate) fn interface(&self) -> Outcome<&Interface> {
+        let address = self.address()?;
+        let missing = || {
+            Failure::new(format!("no interface holds {address}"))
+                .caused_by("advertise-address-not-local")
+        };
+        self.facts.interface_holding(address).ok_or_else(missing)
+    }
+
+    pub(crate) fn is_acting(&self) -> bool {
+        self.site.acting().is_ok_and(|acting| acting.name == self.node.name)
+    }
+
+    pub(crate) fn is_balancer(&self) -> bool {
+        self.node.is_control_plane() && self.cluster.vip.is_some()
+    }
+
+    /// Whether the node's init or join has succeeded by now.
+    pub(crate) async fn has_joined(&self) -> Outcome<bool> {
+        let script =
+            Script::new(r#"[ -e "$1" ] && { [ -e "$2" ] || [ -d /var/lib/etcd/member ]; }"#);
+        self.machine.test(script.arg(COMPLETED).arg(KUBELET_CONF)).await
+    }
+
+    /// Passes a command's output on to the admin.
+    pub(crate) fn echo(&self) -> impl Fn(&str) + Send + Sync {
+        |line| self.reporter.output(line)
+    }
+
+    pub(crate) async fn run(&self, script: Script) -> Outcome {
+        self.machine.run(script, &self.echo()).await
+    }
+
+    pub(crate) fn remark(&self, severity: Severity, text: String) {
+        if self.site.first_mention(&text) {
+            self.reporter.notice(severity, text);
+        }
+    }
+
+    /// Asks until `trouble` finds none. Its errors count as trouble too, since what it asks may still be starting.
+    pub(crate) async fn wait<F>(
+        &self,
+        goal: &str,
+        limit: Duration,
+        trouble: impl Fn() -> F,
+    ) -> Outcome
+    where
+        F: Future<Output = Outcome<Option<String>>>,
+    {
+        let deadline = Instant::now() + limit;
+        let mut told = String::new();
+        loop {
+            let Some(reason) = trouble().await.unwrap_or_else(|failure| Some(failure.message))
+            else {
+                return Ok(());
+            };
+            if Instant::now() >= deadline {
+                let message = format!("waited {} s for {goal}: {reason}", limit.as_secs());
+                return Err(Failure { output: vec![reason], ..Failure::new(message) });
+            }
+            if reason != told {
+                self.reporter.output(&format!("waiting for {goal}: {reason}"));
+                told = reason;
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Every node can find every other by name.
+
+use async_trait::async_trait;
+use kubewright_node::files::File;
+
+use crate::{
+    context::Context,
+    desired::{Configure, Desired},
+    step::Outcome,
+};
+
+/// User data can make cloud-init rewrite /etc/hosts from this at each boot, whatever a drop-in says.
+const CLOUD_INIT_TEMPLATE: &str = "/etc/cloud/templates/hosts.debian.tmpl";
+
+pub(crate) struct Hosts;
+
+pub(crate) async fn hosts_files(cx: &Context<'_>, lines: &str) -> Outcome<Vec<File>> {
+    let (hosts, template, has_template) = tokio::try_join!(
+        cx.with_block("/etc/hosts", lines, 0o644),
+        cx.with_block(CLOUD_INIT_TEMPLATE, lines, 0o644),
+        cx.machine.exists(CLOUD_INIT_TEMPLATE)
+    )?;
+    Ok([hosts].into_iter().chain(has_template.then_some(template)).collect())
+}
+
+#[async_trait]
+impl Configure for Hosts {
+    const TITLE: &'static str = "listing the nodes in /etc/hosts";
+
+    async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
+        let line = |node| Some(format!("{} {}\n", cx.site.survey.address_of(node)?, node.name));
+        let lines: String = cx.cluster.nodes.iter().filter_map(line).collect();
+        Ok(Desired::nothing().files(hosts_files(cx, &lines).await?))
+    }
+}

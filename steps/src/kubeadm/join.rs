@@ -1,0 +1,108 @@
+//! Joins a node, with a token that is made for it and revoked straight after.
+
+use async_trait::async_trait;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use futures::future::try_join_all;
+use kubewright_engine::Inspection;
+use kubewright_model::{Change, Failure, Risk};
+use kubewright_node::{Machine, files::File, units::Refresh};
+use serde_json::json;
+
+use super::{await_registration, config, live_node, run, tokens::Token, unregistered};
+use crate::{
+    context::Context,
+    step::{Outcome, Step},
+};
+
+const DISCOVERY: &str = "/run/kubewright/discovery.conf";
+const SHARED_PKI: [&str; 8] = [
+    "ca.crt",
+    "ca.key",
+    "sa.pub",
+    "sa.key",
+    "front-proxy-ca.crt",
+    "front-proxy-ca.key",
+    "etcd/ca.crt",
+    "etcd/ca.key",
+];
+
+pub(crate) struct Join;
+
+async fn pki_file(from: &Machine, name: &str) -> Outcome<File> {
+    let path = format!("/etc/kubernetes/pki/{name}");
+    let found = from
+        .read_file(&path)
+        .await?
+        .ok_or_else(|| Failure::new(format!("the acting control plane has no {path}")))?;
+    Ok(File::new(path, found.content).mode(found.mode))
+}
+
+/// Tells the node whom to trust. A control plane also gets the CA keys: they travel over SSH, so unlike
+/// kubeadm's `upload-certs` they are never stored in the cluster, and there is no certificate key to leak.
+async fn introduce(cx: &Context<'_>) -> Outcome {
+    let acting = cx.site.acting()?;
+    let from = cx.site.machine(&acting.name)?;
+    let own_address = format!("{}:{}", cx.site.address(acting)?, cx.cluster.kubernetes.api_port);
+    let endpoint =
+        cx.cluster.shared_endpoint().map_or(own_address, |endpoint| endpoint.to_string());
+    let ca = BASE64_STANDARD.encode(pki_file(from, "ca.crt").await?.content);
+    let cluster =
+        json!({ "server": format!("https://{endpoint}"), "certificate-authority-data": ca });
+    let discovery = json!({ "apiVersion": "v1", "kind": "Config", "clusters": [{ "name": "", "cluster": cluster }] });
+    let mut files = vec![File::new(DISCOVERY, discovery.to_string())];
+    if cx.node.is_control_plane() {
+        files.extend(try_join_all(SHARED_PKI.map(|name| pki_file(from, name))).await?);
+    }
+    try_join_all(files.iter().map(|file| cx.machine.write_file(file))).await.map(drop)
+}
+
+#[async_trait]
+impl Step for Join {
+    fn title(&self) -> &'static str {
+        "joining the cluster"
+    }
+
+    async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
+        let (joined, trouble) = tokio::join!(cx.has_joined(), unregistered(cx));
+        if !joined? {
+            // A second etcd member makes a quorum of two, which pauses writes while the newcomer catches up.
+            let members = cx
+                .site
+                .survey
+                .live
+                .iter()
+                .flat_map(|live| &live.nodes)
+                .filter(|node| node.control_plane);
+            let risk = if cx.node.is_control_plane() && members.count() == 1 {
+                Risk::Disruptive
+            } else {
+                Risk::Safe
+            };
+            return Ok(Inspection::of([Change::new(format!(
+                "run kubeadm join as a {}",
+                cx.node.role
+            ))
+            .with_risk(risk)]));
+        }
+        let trouble = trouble.unwrap_or_else(|failure| Some(failure.message));
+        Ok(trouble.map_or(Inspection::Done, |reason| {
+            Inspection::Unknown(format!("register the node again: {reason}"))
+        }))
+    }
+
+    async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        if !cx.has_joined().await? {
+            let (token, ()) = tokio::try_join!(Token::create(cx), introduce(cx))?;
+            let config =
+                config::join(cx.cluster, &cx.site.survey, cx.node, DISCOVERY, &token.text())?;
+            let joined = run(cx, "join", &config).await;
+            // The `revoke` step sweeps up after an API that was too busy for this.
+            token.revoke(cx).await.ok();
+            joined?;
+        } else if matches!(live_node(cx).await, Ok(None)) {
+            // kubelet creates its Node only when it starts.
+            cx.machine.refresh_unit("kubelet", Refresh::Restart, &[], &cx.echo()).await?;
+        }
+        await_registration(cx).await
+    }
+}

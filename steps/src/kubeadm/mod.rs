@@ -1,0 +1,65 @@
+//! Phases `init` and `join`: kubeadm, and what it leaves for us to finish.
+
+mod config;
+mod init;
+mod join;
+mod kubeconfig;
+mod labels;
+mod tokens;
+
+use std::time::Duration;
+
+pub(crate) use init::Init;
+pub(crate) use join::Join;
+pub(crate) use kubeconfig::{Kubeconfig, ROOT_KUBECONFIG};
+use kubewright_model::{Failure, LiveNode, Version};
+use kubewright_node::{COMPLETED, Script};
+pub(crate) use labels::Labels;
+pub(crate) use tokens::Revoke;
+
+use crate::{context::Context, step::Outcome};
+
+/// Runs `kubeadm init` or `join` on a node that neither has touched, and marks the node if it succeeds.
+async fn run(cx: &Context<'_>, verb: &str, config: &str) -> Outcome {
+    if cx.machine.facts().await?.kube.is_touched() {
+        let message = format!("an earlier kubeadm {verb} stopped halfway on this node");
+        return Err(Failure::new(message).caused_by("leftover-kubeadm-state"));
+    }
+    let script =
+        Script::new(include_str!("../../scripts/kubeadm.sh")).arg(verb).arg(config).arg(COMPLETED);
+    cx.machine
+        .run_job(script.named(format!("kubeadm {verb}")), Duration::from_secs(1200), &cx.echo())
+        .await
+}
+
+/// This node's Node object.
+pub(crate) async fn live_node(cx: &Context<'_>) -> Outcome<Option<LiveNode>> {
+    Ok(cx.site.api()?.nodes().await?.into_iter().find(|node| node.name == cx.node.name))
+}
+
+/// Why the node does not yet count as registered. Later steps need its pod range.
+async fn unregistered(cx: &Context<'_>) -> Outcome<Option<String>> {
+    Ok(match live_node(cx).await? {
+        None => Some("the cluster does not list it".to_owned()),
+        Some(node) => node.pod_range.is_none().then(|| "it has no pod range yet".to_owned()),
+    })
+}
+
+async fn await_registration(cx: &Context<'_>) -> Outcome {
+    cx.wait("the node to register", Duration::from_secs(240), || unregistered(cx)).await
+}
+
+/// The images that the installed kubeadm will ask for, by their exact names. None until it is installed.
+pub(crate) async fn required_images(cx: &Context<'_>) -> Outcome<Option<Vec<String>>> {
+    let script = Script::new(r#"printf %s "$1" | kubeadm config images list --config /dev/stdin"#);
+    let script = script
+        .arg(config::init(cx.cluster, &cx.site.survey, cx.node)?)
+        .named("kubeadm config images list");
+    let (packages, list) = tokio::join!(cx.machine.packages(), cx.machine.read(script));
+    if packages?.installed.get("kubeadm").and_then(|text| Version::of_package(text))
+        != Some(cx.cluster.kubernetes.version)
+    {
+        return Ok(None);
+    }
+    Ok(Some(list?.lines().map(str::to_owned).collect()))
+}

@@ -1,0 +1,65 @@
+//! Passes the VIP's port on to whichever API servers are ready.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use kubewright_node::{files::File, net::Reach, units::Refresh};
+use serde_json::{Value, json};
+
+use super::{MONITOR_ADDRESS, settings};
+use crate::{
+    context::Context,
+    desired::{Configure, Desired},
+    step::Outcome,
+    template::render,
+};
+
+pub(crate) const CONFIG: &str = "/etc/haproxy/haproxy.cfg";
+
+pub(crate) struct Haproxy;
+
+/// Each connection takes two descriptors, and haproxy will not start if it cannot have them all.
+fn max_connections(open_file_limit: u64) -> u64 {
+    (open_file_limit.saturating_sub(200) / 2).clamp(100, 20_000)
+}
+
+#[async_trait]
+impl Configure for Haproxy {
+    const TITLE: &'static str = "configuring haproxy";
+
+    async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
+        let server = |node| Ok(json!({ "address": cx.site.address(node)?, "name": node.name }));
+        let values = json!({
+            "port": settings(cx.cluster)?.port,
+            "api_port": cx.cluster.kubernetes.api_port,
+            "servers": cx.cluster.control_planes().map(server).collect::<Outcome<Vec<Value>>>()?,
+            "max_connections": max_connections(cx.facts.open_file_limit),
+            "monitor_address": MONITOR_ADDRESS,
+        });
+        let config =
+            File::new(CONFIG, render(include_str!("../../templates/haproxy.cfg.j2"), values)?);
+        Ok(Desired::nothing()
+            .file(config.validated_by(&["haproxy", "-c", "-q", "-f"]))
+            .service("haproxy", Refresh::Reload))
+    }
+
+    async fn settle(&self, cx: &Context<'_>) -> Outcome {
+        let port = settings(cx.cluster)?.port;
+        let closed = || async {
+            let reach = cx.machine.reach("127.0.0.1", port).await?;
+            Ok((reach != Reach::Open).then(|| format!("port {port}: {reach}")))
+        };
+        cx.wait("haproxy", Duration::from_secs(15), closed).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn connections_fit_the_open_file_limit() {
+        assert_eq!(max_connections(20_000), 9_900);
+        assert_eq!(max_connections(1_073_741_816), 20_000);
+    }
+}

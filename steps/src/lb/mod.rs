@@ -1,0 +1,19 @@
+//! Phase `lb`: keepalived moves the VIP between control planes, and haproxy spreads it over the API servers.
+
+mod haproxy;
+mod keepalived;
+mod vip;
+
+pub(crate) use haproxy::{CONFIG as HAPROXY_CONFIG, Haproxy};
+pub(crate) use keepalived::{CHECK as KEEPALIVED_CHECK, CONFIG as KEEPALIVED_CONFIG, Keepalived};
+use kubewright_model::{Cluster, Failure};
+pub(crate) use vip::Vip;
+
+use crate::step::Outcome;
+
+/// haproxy reports its own health here. A loopback address of its own spares the node a second port.
+const MONITOR_ADDRESS: &str = "127.0.0.2";
+
+fn settings(cluster: &Cluster) -> Outcome<&kubewright_model::Vip> {
+    cluster.vip.as_ref().ok_or_else(|| Failure::new("the cluster has no VIP"))
+}

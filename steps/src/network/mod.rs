@@ -1,0 +1,11 @@
+//! Phase `network`: the pod network and cluster DNS.
+
+mod cni;
+mod coredns;
+mod flannel;
+mod routes;
+
+pub(crate) use cni::{BRIDGE_CONFIG, Cni};
+pub(crate) use coredns::CoreDns;
+pub use flannel::flannel_manifest;
+pub(crate) use routes::{KEEPER, KEEPER_UNIT, PodRoutes, Routes};

@@ -1,0 +1,24 @@
+//! Gives a cloned machine an identity of its own.
+
+use kubewright_node::Script;
+
+use crate::{context::Context, step::Outcome};
+
+pub(super) async fn renew(cx: &Context<'_>, host_keys: bool) -> Outcome {
+    cx.run(
+        Script::new(include_str!("../../scripts/renew-identity.sh"))
+            .arg(host_keys)
+            .named("renewing the identity"),
+    )
+    .await?;
+    if host_keys {
+        // Read over the connection that the old key vouches for, so the new one needs no question.
+        cx.machine.pin_host_key(
+            cx.machine
+                .read(Script::command(["cat", "/etc/ssh/ssh_host_ed25519_key.pub"]))
+                .await?
+                .trim(),
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,91 @@
+//! Remedies as tasks for the engine. Whether one worked is for the doctor to say, by looking again.
+
+mod identity;
+mod reset_node;
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use kubewright_engine::{Inspection, Reporter, Task};
+use kubewright_model::{Action, Failure, NodeAction, Phase, TaskId};
+use kubewright_node::{Script, units::Refresh};
+
+use crate::{
+    Site, apply_tasks,
+    context::Context,
+    step::{Outcome, Step, task},
+};
+
+/// One task for each action, in order. `TrustHostKey` is the session's own to do, and yields none.
+pub fn remedy_tasks(
+    site: &Arc<Site>,
+    actions: &[NodeAction],
+    reporter: &Reporter,
+) -> Result<Vec<Task>, Failure> {
+    let mut tasks: Vec<Task> = Vec::new();
+    for NodeAction { node, action } in actions {
+        let next = match action {
+            Action::TrustHostKey { .. } => continue,
+            Action::RerunStep { step } => {
+                let found = apply_tasks(site, reporter)
+                    .into_iter()
+                    .find(|t| t.id.node == *node && t.id.step == *step);
+                found.ok_or_else(|| Failure::new(format!("{node} has no step {step}")))?
+            }
+            action => task(
+                TaskId::new(node, Phase::Remedy, "remedy"),
+                Arc::new(Perform(action.clone())),
+                site,
+                reporter,
+            ),
+        };
+        tasks.push(Task {
+            needs: tasks.len().checked_sub(1).into_iter().collect(),
+            follows: Vec::new(),
+            ..next
+        });
+    }
+    Ok(tasks)
+}
+
+struct Perform(Action);
+
+#[async_trait]
+impl Step for Perform {
+    fn title(&self) -> &'static str {
+        "applying the remedy"
+    }
+
+    async fn inspect(&self, _: &Context<'_>) -> Outcome<Inspection> {
+        Ok(Inspection::Unknown(self.title().to_owned()))
+    }
+
+    async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        match &self.0 {
+            Action::RestartUnit { unit } => {
+                cx.run(Script::command(["systemctl", "unmask", unit])).await?;
+                cx.machine.enable_unit(unit, &cx.echo()).await?;
+                cx.machine.refresh_unit(unit, Refresh::Restart, &[], &cx.echo()).await
+            }
+            Action::ConfigurePackages => {
+                let script = Script::new(
+                    "DEBIAN_FRONTEND=noninteractive dpkg --force-confdef --force-confold --configure -a",
+                );
+                cx.machine
+                    .run_job(
+                        script.named("dpkg --configure -a"),
+                        Duration::from_secs(1800),
+                        &cx.echo(),
+                    )
+                    .await
+            }
+            Action::ResetNode => reset_node::reset_node(cx).await,
+            Action::RenewIdentity { host_keys } => identity::renew(cx, *host_keys).await,
+            Action::RerunStep { .. } | Action::TrustHostKey { .. } => Ok(()),
+        }
+    }
+
+    fn proves_itself(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,60 @@
+//! Undoes one node's half-finished init or join, so that it can be tried again.
+
+use kubewright_model::Failure;
+use kubewright_node::Machine;
+
+use crate::{
+    context::Context,
+    reset::{is_ours, undo_kubeadm},
+    step::Outcome,
+};
+
+/// Another control plane, whose etcd has a quorum.
+async fn healthy_peer<'a>(
+    cx: &'a Context<'_>,
+) -> Option<(&'a kubewright_model::Node, &'a Machine)> {
+    for (node, machine) in
+        cx.site.reached_control_planes().filter(|(node, _)| node.name != cx.node.name)
+    {
+        if machine.etcd_is_healthy().await.unwrap_or(false) {
+            return Some((node, machine));
+        }
+    }
+    None
+}
+
+pub(super) async fn reset_node(cx: &Context<'_>) -> Outcome {
+    if !is_ours(cx)? {
+        return Err(Failure::new("kubewright has not built anything on this node"));
+    }
+    match healthy_peer(cx).await {
+        Some((peer, machine)) => {
+            let own_url = format!("https://{}:2380", cx.address()?);
+            // etcd itself refuses a removal that would cost it its quorum.
+            for member in machine
+                .etcd_members()
+                .await?
+                .iter()
+                .filter(|member| member.peer_urls.contains(&own_url))
+            {
+                machine.remove_etcd_member(member, &cx.echo()).await?;
+            }
+            undo_kubeadm(cx, true).await?;
+            cx.site
+                .api_on(peer)?
+                .run(&["delete", "node", "--ignore-not-found", &cx.node.name], "", &cx.echo())
+                .await
+        }
+        None if cx.machine.facts().await?.kube.etcd_data && has_been_a_cluster(cx).await? => {
+            Err(Failure::new(
+                "no other control plane has a working etcd, so this node's data may be the only copy",
+            ))
+        }
+        None => undo_kubeadm(cx, true).await,
+    }
+}
+
+/// Whether any init or join has ever completed. Until one has, there is no data to lose.
+async fn has_been_a_cluster(cx: &Context<'_>) -> Outcome<bool> {
+    Ok(cx.site.survey.facts.values().any(|facts| facts.kube.completed) || cx.has_joined().await?)
+}

@@ -1,0 +1,84 @@
+//! The repositories of an online install.
+
+use kubewright_model::{AptKey, AptRepository, Cluster};
+use kubewright_node::files::{File, sha256};
+
+use crate::{jump_host, step::Outcome};
+
+#[derive(Default)]
+pub(super) struct Online {
+    pub(super) lines: String,
+    pub(super) keyrings: Vec<File>,
+    /// Keys that the node fetches: the URL, and where it goes.
+    pub(super) downloads: Vec<(String, String)>,
+}
+
+pub(super) fn repositories(cluster: &Cluster) -> Outcome<Online> {
+    let version = cluster.kubernetes.version;
+    let upstream = AptRepository {
+        url: format!("https://pkgs.k8s.io/core:/stable:/v{}.{}/deb/", version.major, version.minor),
+        suite: "/".to_owned(),
+        components: Vec::new(),
+        key: None,
+    };
+    let mut online = Online::default();
+    for repository in [cluster.repositories.kubernetes.as_ref().unwrap_or(&upstream)]
+        .into_iter()
+        .chain(&cluster.repositories.extra)
+    {
+        let AptRepository { url, suite, components, key } = repository;
+        let beside = suite
+            .ends_with('/')
+            .then(|| AptKey::Url(format!("{}/Release.key", url.trim_end_matches('/'))));
+        let options = match key.clone().or(beside) {
+            Some(key) => format!("[signed-by={}] ", online.add_key(key)?),
+            None => String::new(),
+        };
+        online.lines += format!("deb {options}{url} {suite} {}", components.join(" ")).trim_end();
+        online.lines.push('\n');
+    }
+    Ok(online)
+}
+
+impl Online {
+    /// apt tells an armoured key from a binary one by its extension.
+    fn add_key(&mut self, key: AptKey) -> Outcome<String> {
+        let path = |name: &[u8], armored: bool| {
+            format!(
+                "/etc/apt/keyrings/kubewright-{:.12}.{}",
+                sha256(name),
+                if armored { "asc" } else { "gpg" }
+            )
+        };
+        match key {
+            AptKey::File(source) => {
+                let content = jump_host::read(&source)?;
+                let path = path(&content, content.trim_ascii_start().starts_with(b"-----"));
+                self.keyrings.push(File::new(&path, content));
+                Ok(path)
+            }
+            AptKey::Url(url) => {
+                let path = path(url.as_bytes(), !url.ends_with(".gpg"));
+                self.downloads.push((url, path.clone()));
+                Ok(path)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::site::fixture;
+
+    #[test]
+    fn the_default_is_the_signed_upstream_repository_of_the_minor() {
+        let online = repositories(&fixture::fresh().0).unwrap();
+        let [(url, path)] = &online.downloads[..] else { panic!("one key") };
+        assert_eq!(url, "https://pkgs.k8s.io/core:/stable:/v1.33/deb/Release.key");
+        assert_eq!(
+            online.lines,
+            format!("deb [signed-by={path}] https://pkgs.k8s.io/core:/stable:/v1.33/deb/ /\n")
+        );
+    }
+}

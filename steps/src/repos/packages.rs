@@ -1,0 +1,207 @@
+//! Everything that the node's role needs, in one apt transaction.
+
+use async_trait::async_trait;
+use futures::future::try_join_all;
+use kubewright_engine::Inspection;
+use kubewright_model::{Answer, Failure, Question, Risk, Severity, Version};
+use kubewright_node::apt::{self, Simulation};
+
+use super::sources::sources;
+use crate::{
+    context::Context,
+    host::wants_chrony,
+    step::{Outcome, Step},
+};
+
+/// An admin's everyday tools. Each is installed if the bundle has it.
+const TOOLS: &[&str] = &[
+    "apt-transport-https",
+    "bind9-utils",
+    "conntrack",
+    "cri-tools",
+    "ebtables",
+    "ethtool",
+    "expect",
+    "git",
+    "ipset",
+    "ipvsadm",
+    "jq",
+    "lvm2",
+    "net-tools",
+    "ntpdate",
+    "psmisc",
+    "rsync",
+    "socat",
+    "sysstat",
+    "telnet",
+    "unzip",
+    "vim",
+    "wget",
+];
+
+/// chrony takes its place. apt may remove nothing else on our account.
+const REPLACEABLE: &str = "systemd-timesyncd";
+
+pub(crate) struct Packages;
+
+/// Docker's package of containerd conflicts with the distribution's, so whichever is there stays.
+pub(crate) fn runtime_package(cx: &Context<'_>) -> &'static str {
+    let installed = |name: &str| cx.facts.packages.contains_key(name);
+    let offered = |name: &str| cx.site.offered.packages.contains_key(name);
+    let dockers =
+        installed("containerd.io") || !installed("containerd") && offered("containerd.io");
+    if dockers { "containerd.io" } else { "containerd" }
+}
+
+/// What the node lacks, as arguments for apt.
+struct Lacking {
+    required: Vec<String>,
+    optional: Vec<String>,
+}
+
+async fn lacking(cx: &Context<'_>) -> Outcome<Lacking> {
+    let installed = cx.machine.packages().await?.installed;
+    let version = cx.cluster.kubernetes.version;
+    let mut names = vec![runtime_package(cx), "kubernetes-cni", "iptables"];
+    names.extend((runtime_package(cx) == "containerd").then_some("runc"));
+    names.extend((version.minor <= 30).then_some("cri-tools"));
+    names.extend((version.minor <= 31).then_some("conntrack"));
+    names.extend(["haproxy", "keepalived"].into_iter().filter(|_| cx.is_balancer()));
+    names.extend(cx.cluster.packages.iter().map(String::as_str));
+
+    let other_version = |name: &&str| {
+        installed.get(*name).and_then(|text| Version::of_package(text)) != Some(version)
+    };
+    let exact = ["kubeadm", "kubelet", "kubectl"]
+        .into_iter()
+        .filter(other_version)
+        .map(|name| format!("{name}={version}-*"));
+    let absent = |name: &&str| !installed.contains_key(*name);
+    let offered = |name: &&str| cx.site.offered.packages.contains_key(*name);
+    let chrony = Some("chrony")
+        .filter(|name| wants_chrony(cx) && (offered(name) || sources(cx) != apt::Sources::Ours));
+    let tools =
+        TOOLS.iter().copied().filter(offered).chain(chrony).filter(|name| !names.contains(name));
+    Ok(Lacking {
+        optional: tools.filter(absent).map(str::to_owned).collect(),
+        required: names.iter().copied().filter(absent).map(str::to_owned).chain(exact).collect(),
+    })
+}
+
+/// Why apt would not install these, or would do harm by it.
+async fn objection(
+    cx: &Context<'_>,
+    sources: apt::Sources,
+    wanted: &[String],
+) -> Outcome<Option<Failure>> {
+    Ok(match cx.machine.apt_simulate(sources, wanted).await? {
+        Simulation::Impossible(failure) => Some(failure),
+        Simulation::Possible { removes } => {
+            removes.iter().any(|name| name != REPLACEABLE).then(|| {
+                Failure::new(format!(
+                    "installing the packages would remove {}; remove them yourself first",
+                    removes.join(", ")
+                ))
+            })
+        }
+    })
+}
+
+/// The optional packages that can go in beside the required ones. One that cannot does not take the rest with it.
+async fn installable(
+    cx: &Context<'_>,
+    sources: apt::Sources,
+    lacking: &Lacking,
+) -> Outcome<Vec<String>> {
+    let with = |extra: &[String]| [&lacking.required, extra].concat();
+    let tries: Vec<Vec<String>> = lacking.optional.chunks(1).map(with).collect();
+    let objections =
+        try_join_all(tries.iter().map(|wanted| objection(cx, sources, wanted))).await?;
+    Ok(lacking
+        .optional
+        .iter()
+        .zip(objections)
+        .filter(|(_, why)| why.is_none())
+        .map(|(name, _)| name.clone())
+        .collect())
+}
+
+async fn may_use_own_sources(cx: &Context<'_>, why: &Failure) -> bool {
+    let mut allowed = cx.site.own_sources_allowed.lock().await;
+    if !*allowed {
+        let text = format!(
+            "The bundle is not enough for {}: {why}. Take what it lacks from the nodes' own apt sources?",
+            cx.node.name
+        );
+        *allowed = matches!(
+            cx.reporter
+                .ask(Question::Confirm { text, risk: Risk::Safe, type_to_confirm: None })
+                .await,
+            Answer::Yes
+        );
+    }
+    *allowed
+}
+
+/// The sources that can supply the required packages.
+async fn sufficient_sources(cx: &Context<'_>, required: &[String]) -> Outcome<apt::Sources> {
+    let first = sources(cx);
+    let Some(why) = objection(cx, first, required).await? else { return Ok(first) };
+    if first == apt::Sources::Ours && may_use_own_sources(cx, &why).await {
+        cx.machine.apt_update(apt::Sources::WithTheNodes, &cx.echo()).await?;
+        if objection(cx, apt::Sources::WithTheNodes, required).await?.is_none() {
+            return Ok(apt::Sources::WithTheNodes);
+        }
+    }
+    Err(why)
+}
+
+#[async_trait]
+impl Step for Packages {
+    fn title(&self) -> &'static str {
+        "installing packages"
+    }
+
+    async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
+        let (mut lacking, indexed) =
+            tokio::try_join!(lacking(cx), cx.machine.apt_is_indexed(sources(cx)))?;
+        if lacking.required.is_empty() && indexed {
+            lacking.optional = installable(cx, sources(cx), &lacking).await?;
+        }
+        let wanted = [lacking.required, lacking.optional].concat();
+        Ok(Inspection::unless(
+            wanted.is_empty(),
+            format!("install {}", wanted.join(", ").replace("-*", "")),
+        ))
+    }
+
+    async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        let mut lacking = lacking(cx).await?;
+        let mut sources = sources(cx);
+        if sources == apt::Sources::WithTheNodes && cx.facts.record.is_some() {
+            // An earlier run's lists may name versions that the mirrors have since dropped.
+            cx.machine.apt_update(sources, &cx.echo()).await?;
+        }
+        if objection(cx, sources, &[&lacking.required[..], &lacking.optional].concat())
+            .await?
+            .is_some()
+        {
+            sources = sufficient_sources(cx, &lacking.required).await?;
+            lacking.optional = installable(cx, sources, &lacking).await?;
+        }
+        cx.machine
+            .apt_install(sources, &[lacking.required, lacking.optional].concat(), &cx.echo())
+            .await?;
+
+        let installed = cx.machine.packages().await?.installed;
+        let left_out: Vec<&str> =
+            TOOLS.iter().copied().filter(|tool| !installed.contains_key(*tool)).collect();
+        if !cx.site.offered.packages.is_empty() && !left_out.is_empty() {
+            cx.remark(
+                Severity::Info,
+                format!("optional tools that the bundle cannot supply: {}", left_out.join(", ")),
+            );
+        }
+        Ok(())
+    }
+}

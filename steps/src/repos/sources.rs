@@ -1,0 +1,72 @@
+//! Gives apt its sources: the bundle's alone, or online ones beside the node's own.
+
+use async_trait::async_trait;
+use kubewright_engine::Inspection;
+use kubewright_model::Change;
+use kubewright_node::{apt, files::File};
+
+use super::{
+    offline,
+    online::{self, Online},
+    upload_summary,
+};
+use crate::{
+    context::Context,
+    desired::Desired,
+    step::{Outcome, Step},
+};
+
+pub(crate) struct Sources;
+
+/// A bundle may hold images alone, and then packages come from online repositories.
+pub(super) fn sources(cx: &Context<'_>) -> apt::Sources {
+    if cx.site.offered.packages.is_empty() {
+        apt::Sources::WithTheNodes
+    } else {
+        apt::Sources::Ours
+    }
+}
+
+fn desired(cx: &Context<'_>) -> Outcome<(Desired, Vec<(String, String)>)> {
+    let Online { lines, keyrings, downloads } = match sources(cx) {
+        apt::Sources::WithTheNodes => online::repositories(cx.cluster)?,
+        apt::Sources::Ours => {
+            let keyrings = offline::keyrings(cx)?;
+            Online { lines: offline::source_lines(cx, &keyrings), keyrings, downloads: Vec::new() }
+        }
+    };
+    Ok((Desired::nothing().files(keyrings).file(File::new(apt::SOURCES, lines)), downloads))
+}
+
+#[async_trait]
+impl Step for Sources {
+    fn title(&self) -> &'static str {
+        "setting up package sources"
+    }
+
+    async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
+        let (desired, _) = desired(cx)?;
+        let (missing, files, indexed) = tokio::try_join!(
+            offline::missing(cx),
+            desired.inspect(cx),
+            cx.machine.apt_is_indexed(sources(cx))
+        )?;
+        let mut changes: Vec<Change> =
+            missing.into_iter().map(|part| Change::new(upload_summary(part))).collect();
+        if let Inspection::Change(files) = files {
+            changes.extend(files);
+        }
+        changes.extend((!indexed).then(|| Change::new("read the package lists")));
+        Ok(Inspection::of(changes))
+    }
+
+    async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        let (desired, downloads) = desired(cx)?;
+        offline::deliver(cx).await?;
+        for (url, path) in downloads {
+            cx.machine.apt_download(&url, &path, &cx.echo()).await?;
+        }
+        desired.apply(cx).await?;
+        cx.machine.apt_update(sources(cx), &cx.echo()).await
+    }
+}

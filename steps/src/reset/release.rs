@@ -1,0 +1,57 @@
+//! Removes the routes, names, holds and credentials, and last of all our claim on the node.
+
+use async_trait::async_trait;
+use kubewright_engine::Inspection;
+use kubewright_model::Failure;
+use kubewright_node::{RECORD, Script};
+
+use super::is_ours;
+use crate::{
+    context::Context,
+    desired::Desired,
+    host::hosts_files,
+    kubeadm::ROOT_KUBECONFIG,
+    network::{KEEPER, KEEPER_UNIT},
+    runtime::held_packages,
+    step::{Outcome, Step},
+};
+
+const STOP_ROUTES: &str = r#"if [ -x "$1" ]; then systemctl disable --quiet --now kubewright-routes || true; "$1" clear; fi
+rm -rf --one-file-system /etc/kubewright"#;
+
+const UNHOLD: &str = r#"apt-mark showhold "$@" | sed 's/$/ install/' | dpkg --set-selections
+systemctl disable --quiet kubelet 2>/dev/null || true"#;
+
+pub(super) struct Release;
+
+#[async_trait]
+impl Step for Release {
+    fn title(&self) -> &'static str {
+        "releasing the machine"
+    }
+
+    async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
+        let claimed = is_ours(cx)? && cx.machine.exists(RECORD).await?;
+        Ok(Inspection::unless(
+            !claimed,
+            "remove routes, /etc/hosts entries, package holds and kubeconfigs",
+        ))
+    }
+
+    async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        cx.run(Script::new(STOP_ROUTES).arg(KEEPER).named("removing routes")).await?;
+        cx.machine.restore_files(&[KEEPER, KEEPER_UNIT, ROOT_KUBECONFIG]).await?;
+        // The node keeps its name, and sudo is slow on a machine that cannot resolve its own.
+        let own_line = format!("{} {}\n", cx.address()?, cx.node.name);
+        Desired::nothing().files(hosts_files(cx, &own_line).await?).apply(cx).await?;
+        cx.run(Script::new(UNHOLD).args(held_packages(cx)).named("releasing package holds"))
+            .await?;
+        let kubeconfig = &cx.site.jump_host.kubeconfig;
+        if cx.is_acting() && kubeconfig.exists() {
+            let failed =
+                |error| Failure::new(format!("cannot remove {}: {error}", kubeconfig.display()));
+            std::fs::remove_file(kubeconfig).map_err(failed)?;
+        }
+        cx.run(Script::command(["rm", "-f", RECORD])).await
+    }
+}

@@ -1,0 +1,110 @@
+//! containerd's settings, in the format of the installed version.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use kubewright_model::{Failure, Version};
+use kubewright_node::{files::File, images::HOSTS_DIR, units::Refresh};
+use serde_json::json;
+
+use super::{CRI_SOCKET, registries::registry_files};
+use crate::{
+    context::Context,
+    desired::{Configure, Desired},
+    kubeadm::required_images,
+    repos::runtime_package,
+    step::Outcome,
+    template::render,
+};
+
+pub(crate) struct Containerd;
+
+fn config(version: Version, pause: &str, can_raise_limits: bool) -> Outcome<String> {
+    let values = json!({
+        "major": version.major,
+        "has_bin_dirs": version >= Version::new(2, 1, 0),
+        "pause": pause,
+        "restrict_oom": !can_raise_limits,
+        "hosts_dir": HOSTS_DIR,
+    });
+    render(include_str!("../../templates/containerd.toml.j2"), values)
+}
+
+#[async_trait]
+impl Configure for Containerd {
+    const TITLE: &'static str = "configuring containerd";
+
+    async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
+        let (packages, images) = tokio::try_join!(cx.machine.packages(), required_images(cx))?;
+        let version =
+            packages.installed.get(runtime_package(cx)).and_then(|text| Version::of_package(text));
+        let (Some(version), Some(images)) = (version, images) else {
+            return Ok(Desired::later("configure containerd for the version that gets installed"));
+        };
+        let pause = images.iter().find(|image| image.contains("/pause:"));
+        let pause = pause.ok_or_else(|| Failure::new("kubeadm names no pause image"))?;
+        let config = File::new(
+            "/etc/containerd/config.toml",
+            config(version, pause, cx.facts.can_raise_limits)?,
+        );
+        let crictl = format!(
+            "# Managed by kubewright.\nruntime-endpoint: {CRI_SOCKET}\nimage-endpoint: {CRI_SOCKET}\ntimeout: 10\n"
+        );
+        Ok(Desired::nothing()
+            .file(config.validated_by(&[
+                "sh",
+                "-c",
+                r#"containerd --config "$0" config dump >/dev/null"#,
+            ]))
+            .service("containerd", Refresh::Restart)
+            .file(File::new("/etc/crictl.yaml", crictl))
+            .files(registry_files(cx.cluster)?))
+    }
+
+    async fn settle(&self, cx: &Context<'_>) -> Outcome {
+        let silent = || async {
+            Ok(cx.machine.images().await?.is_none().then(|| "it does not answer".to_owned()))
+        };
+        cx.wait("containerd", Duration::from_secs(30), silent).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plugins(version: Version) -> toml::Value {
+        toml::from_str::<toml::Table>(&config(version, "r.example/pause:3.10", false).unwrap())
+            .unwrap()["plugins"]
+            .clone()
+    }
+
+    #[test]
+    fn version_1_keeps_everything_under_one_plugin() {
+        let cri = &plugins(Version::new(1, 7, 24))["io.containerd.grpc.v1.cri"];
+        assert_eq!(cri["sandbox_image"].as_str(), Some("r.example/pause:3.10"));
+        assert_eq!(cri["restrict_oom_score_adj"].as_bool(), Some(true));
+        assert_eq!(
+            cri["containerd"]["runtimes"]["runc"]["options"]["SystemdCgroup"].as_bool(),
+            Some(true)
+        );
+    }
+
+    #[test]
+    fn version_2_splits_it_and_2_1_lists_its_cni_folders() {
+        for (minor, key) in [(0, "bin_dir"), (1, "bin_dirs")] {
+            let plugins = plugins(Version::new(2, minor, 3));
+            let (images, runtime) =
+                (&plugins["io.containerd.cri.v1.images"], &plugins["io.containerd.cri.v1.runtime"]);
+            assert_eq!(images["pinned_images"]["sandbox"].as_str(), Some("r.example/pause:3.10"));
+            assert_eq!(
+                runtime["containerd"]["runtimes"]["runc"]["options"]["SystemdCgroup"].as_bool(),
+                Some(true)
+            );
+            assert_eq!(
+                runtime["cni"].as_table().unwrap().keys().collect::<Vec<_>>(),
+                [key, "conf_dir"]
+            );
+        }
+    }
+}

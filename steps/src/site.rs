@@ -1,0 +1,119 @@
+//! Everything that the steps of one run share.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::Ipv4Addr,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use kubewright_bundle::Bundle;
+use kubewright_model::{BundleSummary, Cluster, Failure, Node, Survey};
+use kubewright_node::{
+    Machine,
+    kube::{ADMIN_CONF, Api},
+};
+use tokio::sync::OnceCell;
+
+use crate::{JumpHost, step::Outcome};
+
+pub struct Site {
+    pub(crate) cluster: Arc<Cluster>,
+    pub(crate) survey: Arc<Survey>,
+    pub(crate) machines: BTreeMap<String, Machine>,
+    pub(crate) bundle: Option<Arc<Bundle>>,
+    /// Empty without a bundle.
+    pub(crate) offered: BundleSummary,
+    pub(crate) jump_host: JumpHost,
+    pub(crate) vrrp_password: OnceCell<String>,
+    /// Whether the admin has let the nodes' own sources make up for the bundle. Locked while asking.
+    pub(crate) own_sources_allowed: tokio::sync::Mutex<bool>,
+    said: Mutex<BTreeSet<String>>,
+}
+
+impl Site {
+    /// `machines` are those that the survey reached, by node name.
+    pub fn new(
+        cluster: Arc<Cluster>,
+        survey: Arc<Survey>,
+        machines: BTreeMap<String, Machine>,
+        bundle: Option<Arc<Bundle>>,
+        jump_host: JumpHost,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            offered: bundle.as_ref().map(|bundle| bundle.summary()).unwrap_or_default(),
+            cluster,
+            survey,
+            machines,
+            bundle,
+            jump_host,
+            vrrp_password: OnceCell::new(),
+            own_sources_allowed: tokio::sync::Mutex::default(),
+            said: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn acting(&self) -> Outcome<&Node> {
+        self.survey
+            .acting(&self.cluster)
+            .ok_or_else(|| Failure::new("no control plane could be reached"))
+    }
+
+    pub(crate) fn machine(&self, node: &str) -> Outcome<&Machine> {
+        self.machines.get(node).ok_or_else(|| Failure::new(format!("{node} could not be reached")))
+    }
+
+    pub(crate) fn reached_control_planes(&self) -> impl Iterator<Item = (&Node, &Machine)> {
+        self.cluster
+            .control_planes()
+            .filter_map(|node| Some((node, self.machines.get(&node.name)?)))
+    }
+
+    pub(crate) fn address(&self, node: &Node) -> Outcome<Ipv4Addr> {
+        let unknown = || {
+            Failure::new(format!("{} has no known IPv4 address; set its clusterAddress", node.name))
+        };
+        self.survey.address_of(node).ok_or_else(unknown)
+    }
+
+    /// A control plane's own API server, which answers even when the balancers do not.
+    pub(crate) fn api_on(&self, node: &Node) -> Outcome<Api> {
+        let server = format!("{}:{}", self.address(node)?, self.cluster.kubernetes.api_port);
+        Ok(self.machine(&node.name)?.api(ADMIN_CONF, Some(server)))
+    }
+
+    pub(crate) fn api(&self) -> Outcome<Api> {
+        self.api_on(self.acting()?)
+    }
+
+    /// True the first time, so that a remark is not repeated for every node and inspection.
+    pub(crate) fn first_mention(&self, text: &str) -> bool {
+        self.said.lock().unwrap_or_else(PoisonError::into_inner).insert(text.to_owned())
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod fixture {
+    use kubewright_model::{Facts, Interface, Role, Version, Vip};
+
+    use super::*;
+
+    /// Three control planes and a worker, all bare.
+    pub(crate) fn fresh() -> (Cluster, Survey) {
+        let node = |(name, host): (&str, u8)| {
+            let role = if name.starts_with("master") { Role::ControlPlane } else { Role::Worker };
+            Node::new(name, &format!("192.0.2.{host}"), role)
+        };
+        let nodes = [("master1", 11), ("master2", 12), ("master3", 13), ("worker1", 21)].map(node);
+        let mut cluster = Cluster::new("lab", Version::new(1, 33, 4), nodes.into());
+        cluster.vip = Some(Vip::new(Ipv4Addr::new(192, 0, 2, 58)));
+        let facts = |node: &Node| {
+            let addresses = vec![format!("{}/24", node.address).parse().unwrap()];
+            let interfaces =
+                vec![Interface { name: "eth0".into(), addresses, ..Interface::default() }];
+            (node.name.clone(), Facts { interfaces, ..Facts::default() })
+        };
+        let survey =
+            Survey { facts: cluster.nodes.iter().map(facts).collect(), ..Survey::default() };
+        (cluster, survey)
+    }
+}

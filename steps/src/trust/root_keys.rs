@@ -1,0 +1,114 @@
+//! The opt-in keys for root: the admin's (`trust.rootLogin`) and the other nodes' (`trust.nodeToNode`).
+
+use async_trait::async_trait;
+use futures::future::try_join_all;
+use kubewright_node::{Script, login_failure, ssh};
+
+use super::login_key::{bare, key_path};
+use crate::{
+    context::Context,
+    desired::{Configure, Desired},
+    step::Outcome,
+};
+
+const NODE_KEY: &str = "/root/.ssh/id_ed25519";
+const AUTHORIZED_KEYS: &str = "/root/.ssh/authorized_keys";
+const KNOWN_HOSTS: &str = "/root/.ssh/known_hosts";
+
+pub(crate) struct NodeKey;
+
+#[async_trait]
+impl Configure for NodeKey {
+    const TITLE: &'static str = "making the node's own key";
+
+    async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
+        let trust = cx.cluster.trust;
+        let mut desired = Desired::nothing();
+        if trust.node_to_node || trust.root_login {
+            let make = Script::command(["install", "-d", "-m", "700", "/root/.ssh"]);
+            desired = desired.state(
+                "create /root/.ssh",
+                Script::command(["test", "-d", "/root/.ssh"]),
+                make,
+            );
+        }
+        if trust.node_to_node {
+            let make =
+                Script::command(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", NODE_KEY]);
+            desired = desired.state(
+                format!("create {NODE_KEY}"),
+                Script::command(["test", "-e", NODE_KEY]),
+                make,
+            );
+        }
+        Ok(desired)
+    }
+}
+
+pub(crate) struct RootKeys;
+
+/// Each node's line for authorized_keys, and its lines for known_hosts. None until this node has its key.
+async fn node_lines(cx: &Context<'_>) -> Outcome<Option<(String, String)>> {
+    let (keys, hosts) =
+        tokio::try_join!(cx.machine.read_text(AUTHORIZED_KEYS), cx.machine.read_text(KNOWN_HOSTS))?;
+    let lines = cx.cluster.nodes.iter().map(|node| async {
+        let comment = format!(" kubewright:{}", node.name);
+        let Some(machine) = cx.site.machines.get(&node.name) else {
+            // A node that is down keeps what it had.
+            let kept = |text: &Option<String>| -> String {
+                text.iter()
+                    .flat_map(|t| t.lines())
+                    .filter(|l| l.ends_with(&comment))
+                    .map(|l| format!("{l}\n"))
+                    .collect()
+            };
+            return Outcome::Ok((kept(&keys), kept(&hosts)));
+        };
+        let own_key = format!("{NODE_KEY}.pub");
+        let host_keys = machine.read(Script::new("cat /etc/ssh/ssh_host_*_key.pub"));
+        let (key, host_keys) = tokio::try_join!(machine.read_text(&own_key), host_keys)?;
+        let address = cx.site.address(node)?;
+        let names = match machine.login().port {
+            22 => format!("{},{address}", node.name),
+            port => format!("[{}]:{port},[{address}]:{port}", node.name),
+        };
+        let known =
+            host_keys.lines().map(|key| format!("{names} {}{comment}\n", bare(key))).collect();
+        Ok((key.map(|key| format!("{}{comment}\n", bare(&key))).unwrap_or_default(), known))
+    });
+    let (lines, has_key) = tokio::try_join!(try_join_all(lines), cx.machine.exists(NODE_KEY))?;
+    Ok(has_key.then(|| lines.into_iter().unzip()))
+}
+
+#[async_trait]
+impl Configure for RootKeys {
+    const TITLE: &'static str = "authorising keys for root";
+
+    async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
+        let later = || Ok(Desired::later("authorise keys for root"));
+        let (mut keys, mut hosts) = (String::new(), String::new());
+        if cx.cluster.trust.node_to_node {
+            let Some(lines) = node_lines(cx).await? else { return later() };
+            (keys, hosts) = lines;
+        }
+        if cx.cluster.trust.root_login && cx.machine.login().user != "root" {
+            let Some(key) = ssh::public_key(&key_path(cx)).map_err(login_failure)? else {
+                return later();
+            };
+            keys += &format!("{} kubewright\n", bare(&key));
+        }
+        // With the options off, this takes back what they once granted.
+        let files = tokio::try_join!(
+            cx.with_block(AUTHORIZED_KEYS, &keys, 0o600),
+            cx.with_block(KNOWN_HOSTS, &hosts, 0o600)
+        )?;
+        let exist =
+            tokio::try_join!(cx.machine.exists(AUTHORIZED_KEYS), cx.machine.exists(KNOWN_HOSTS))?;
+        let files = [(files.0, exist.0), (files.1, exist.1)].into_iter();
+        Ok(Desired::nothing().files(
+            files
+                .filter(|(file, exists)| *exists || !file.content.is_empty())
+                .map(|(file, _)| file),
+        ))
+    }
+}
