@@ -1,0 +1,95 @@
+//! Commands and flags.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Turns fresh, often air-gapped Linux machines into a highly available kubeadm cluster.
+///
+/// With no command it opens the wizard, or the dashboard if the cluster file exists.
+#[derive(Parser)]
+#[command(name = "kubewright", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Verb>,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(Args)]
+pub struct Flags {
+    /// The cluster file
+    #[arg(short, long, global = true, default_value = "cluster.yaml")]
+    pub file: PathBuf,
+    /// Ask for no confirmation. Never accepts a key
+    #[arg(short, long, global = true)]
+    pub yes: bool,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Print one line per event instead of showing live panes
+    #[arg(long, global = true)]
+    pub plain: bool,
+    /// Accept the host keys of nodes seen for the first time. Never accepts a changed key
+    #[arg(long, global = true)]
+    pub accept_new_host_keys: bool,
+    /// The language of the wizard and the live panes [default: the locale's]
+    #[arg(long, global = true)]
+    pub lang: Option<Lang>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Lang {
+    En,
+    Zh,
+}
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Open the wizard, filled in from the cluster file if there is one
+    #[command(after_help = "Example:\n  kubewright wizard -f prod.yaml")]
+    Wizard,
+    /// Print a cluster file made from a node list or an inventory
+    #[command(after_help = "Example:\n  kubewright import hosts.ini >cluster.yaml")]
+    Import {
+        /// An Ansible inventory, a CSV file, a list of addresses and so on; - is standard input
+        source: PathBuf,
+        /// An Ansible playbook whose variables and offline folder carry over
+        #[arg(long)]
+        playbook: Option<PathBuf>,
+    },
+    /// Check the cluster file, touching no node
+    #[command(after_help = "Example:\n  kubewright validate -f prod.yaml")]
+    Validate,
+    /// Check, without changing them, that the nodes can be built
+    #[command(after_help = "Example:\n  kubewright preflight --accept-new-host-keys")]
+    Preflight,
+    /// Show what apply would change, with each file's diff
+    #[command(after_help = "Example:\n  kubewright plan --json")]
+    Plan,
+    /// Build the cluster, resume a build, repair it, or add the nodes that are new in the file
+    #[command(after_help = "Example:\n  kubewright apply --yes --accept-new-host-keys")]
+    Apply,
+    /// Show the cluster's health
+    #[command(after_help = "Example:\n  kubewright status")]
+    Status,
+    /// Print the admin kubeconfig
+    #[command(after_help = "Example:\n  (umask 077; kubewright kubeconfig >~/.kube/config)")]
+    Kubeconfig,
+    /// Find the causes of trouble on the nodes, and mend them
+    #[command(after_help = "Example:\n  kubewright doctor --fix=leftover-kubeadm-state@master2")]
+    Doctor {
+        /// Apply the safe remedies, or those of the named findings whatever their risk
+        #[arg(long, value_name = "ID[@NODE],...", num_args = 0.., require_equals = true, value_delimiter = ',')]
+        fix: Option<Vec<String>>,
+    },
+    /// Name the likely causes in a log, best first. Needs no cluster file
+    #[command(after_help = "Example:\n  journalctl -u kubelet | kubewright explain -")]
+    Explain {
+        /// The log; - is standard input
+        log: PathBuf,
+    },
+    /// Delete the cluster from its machines
+    #[command(after_help = "Example:\n  kubewright reset")]
+    Reset,
+}

@@ -1,0 +1,120 @@
+//! Drives a session without the live panes.
+
+use std::sync::Arc;
+
+use kubewright_model::{
+    Access, Cluster, ClusterStatus, Command, Event, EventKind, Finding, Operation, Outcome,
+    PlannedChange, Remedy,
+};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::{Ending, Flags, data, message, plain::Lines, prompt, refuse};
+use crate::session::Handle;
+
+/// What an operation came to.
+pub struct Ended {
+    pub outcome: Outcome,
+    pub message: String,
+    pub access: Option<Access>,
+    pub findings: Option<Vec<Finding>>,
+    pub changes: Option<Vec<PlannedChange>>,
+    pub status: Option<Box<ClusterStatus>>,
+}
+
+pub struct Headless<'a> {
+    flags: &'a Flags,
+    session: Handle,
+    signals: [Signal; 3],
+    lines: Lines,
+}
+
+impl<'a> Headless<'a> {
+    pub fn new(flags: &'a Flags, session: Handle) -> Ending<Self> {
+        let listen = |kind| {
+            signal(kind).map_err(|error| refuse(format!("cannot listen for signals: {error}")))
+        };
+        let signals = [
+            listen(SignalKind::interrupt())?,
+            listen(SignalKind::terminate())?,
+            listen(SignalKind::hangup())?,
+        ];
+        Ok(Self { flags, session, signals, lines: Lines::default() })
+    }
+
+    fn send(&self, command: Command) {
+        self.session.commands.send(command).ok();
+    }
+
+    pub async fn operate(&mut self, operation: Operation, cluster: &Arc<Cluster>) -> Ended {
+        let streams = matches!(operation, Operation::Apply | Operation::Reset);
+        let lost = "the session ended unexpectedly".to_owned();
+        let mut ended = Ended {
+            outcome: Outcome::Failed,
+            message: lost,
+            access: None,
+            findings: None,
+            changes: None,
+            status: None,
+        };
+        self.send(Command::Start { operation, cluster: cluster.clone() });
+        while let Some(event) = self.next(streams).await {
+            match event.kind {
+                // Nobody is here to fix or retry.
+                EventKind::Parked => self.send(Command::Stop),
+                EventKind::Findings { findings } => ended.findings = Some(findings),
+                EventKind::Planned { changes, .. } => ended.changes = Some(changes),
+                EventKind::Status { status } => ended.status = Some(status),
+                EventKind::OperationFinished { outcome, message, access } => {
+                    return Ended { outcome, message, access, ..ended };
+                }
+                _ => {}
+            }
+        }
+        ended
+    }
+
+    pub async fn fix(&mut self, finding: &Finding, remedy: &Remedy) {
+        self.send(Command::Fix {
+            finding: Box::new(finding.clone()),
+            remedy: Box::new(remedy.clone()),
+        });
+        while self
+            .next(false)
+            .await
+            .is_some_and(|event| !matches!(event.kind, EventKind::RemedyFinished { .. }))
+        {}
+    }
+
+    /// Prints the next event and answers it if it is a question. With `streams`, the events are the command's data.
+    async fn next(&mut self, streams: bool) -> Option<Event> {
+        let event = loop {
+            tokio::select! {
+                event = self.session.events.recv() => break event?,
+                () = signalled(&mut self.signals) => self.send(Command::Stop),
+            }
+        };
+        match (streams, self.flags.json) {
+            (true, true) => data(&serde_json::to_string(&event).unwrap_or_default()),
+            (true, false) => self.lines.of(&event).iter().for_each(|line| data(line)),
+            (false, _) if Lines::is_news(&event) => {
+                self.lines.of(&event).iter().for_each(|line| message(line))
+            }
+            (false, _) => {}
+        }
+        if let EventKind::Asked { id, question } = &event.kind {
+            tokio::select! {
+                answer = prompt::answer(self.flags, event.node.as_deref(), question) => self.send(Command::Answer { id: *id, answer }),
+                () = signalled(&mut self.signals) => self.send(Command::Stop),
+            }
+        }
+        Some(event)
+    }
+}
+
+async fn signalled([interrupt, terminate, hangup]: &mut [Signal; 3]) {
+    tokio::select! {
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+        _ = hangup.recv() => {}
+    }
+}

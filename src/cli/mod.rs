@@ -1,0 +1,108 @@
+//! The command line: flags in, plain text or JSON out.
+
+mod arguments;
+mod doctor;
+mod files;
+mod headless;
+mod output;
+mod plain;
+mod prompt;
+mod reports;
+
+use std::{io::IsTerminal, path::PathBuf, sync::Arc};
+
+pub use arguments::Arguments;
+use arguments::{Flags, Lang, Verb};
+use headless::Headless;
+use kubewright_model::{Cluster, Operation, Outcome};
+use kubewright_ui::{Language, Start};
+use output::{data, message};
+
+use crate::{session, store::Store};
+
+/// An `Err` has been reported already.
+type Ending<T = Outcome> = Result<T, Outcome>;
+
+fn refuse(why: impl std::fmt::Display) -> Outcome {
+    message(&format!("error: {why}"));
+    Outcome::BadInput
+}
+
+pub async fn run(Arguments { command, flags }: Arguments) -> Outcome {
+    let ending = match command {
+        None => match kubewright_config::load(&flags.file) {
+            Ok(loaded) => interface(&flags, Start::Dashboard(Arc::new(loaded.cluster))).await,
+            // The wizard asks for whatever the file lacks.
+            Err(_) => interface(&flags, Start::Wizard).await,
+        },
+        Some(Verb::Wizard) => interface(&flags, Start::Wizard).await,
+        Some(Verb::Import { source, playbook }) => {
+            files::import(&flags, &source, playbook.as_deref())
+        }
+        Some(Verb::Validate) => files::validate(&flags),
+        Some(Verb::Explain { log }) => doctor::explain(&flags, &log),
+        Some(Verb::Doctor { fix }) => doctor::examine(&flags, fix).await,
+        Some(Verb::Preflight) => operate(&flags, Operation::Preflight).await,
+        Some(Verb::Plan) => operate(&flags, Operation::Plan).await,
+        Some(Verb::Apply) => operate(&flags, Operation::Apply).await,
+        Some(Verb::Status) => operate(&flags, Operation::Status).await,
+        Some(Verb::Kubeconfig) => operate(&flags, Operation::Kubeconfig).await,
+        Some(Verb::Reset) => operate(&flags, Operation::Reset).await,
+    };
+    ending.unwrap_or_else(|outcome| outcome)
+}
+
+fn has_screen(flags: &Flags) -> bool {
+    let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+    !flags.plain
+        && !flags.json
+        && !is_dumb
+        && std::io::stdin().is_terminal()
+        && std::io::stdout().is_terminal()
+}
+
+fn open_session(flags: &Flags) -> Ending<(Store, session::Handle)> {
+    let home: PathBuf =
+        std::env::home_dir().ok_or_else(|| refuse("HOME is not set, so ~/.ssh cannot be found"))?;
+    let store = Store::open(&flags.file).map_err(refuse)?;
+    Ok((store.clone(), session::start(store, home)))
+}
+
+async fn operate(flags: &Flags, operation: Operation) -> Ending {
+    let cluster: Arc<Cluster> = files::load(flags)?;
+    if matches!(operation, Operation::Apply | Operation::Reset) && has_screen(flags) {
+        return interface(flags, Start::Run { operation, cluster }).await;
+    }
+    let ended = Headless::new(flags, open_session(flags)?.1)?.operate(operation, &cluster).await;
+    reports::conclude(flags, operation, &ended);
+    Ok(ended.outcome)
+}
+
+async fn interface(flags: &Flags, start: Start) -> Ending {
+    if !has_screen(flags) {
+        return Err(refuse(
+            "the wizard needs a terminal. Without one, write a cluster file and run `kubewright apply`",
+        ));
+    }
+    let (store, session::Handle { commands, events }) = open_session(flags)?;
+    let options = kubewright_ui::Options {
+        start,
+        file: flags.file.clone(),
+        draft: store.draft(&flags.file),
+        language: match flags.lang {
+            Some(Lang::En) => Language::English,
+            Some(Lang::Zh) => Language::Chinese,
+            None => Language::from_locale(),
+        },
+        assume_yes: flags.yes,
+        accept_new_host_keys: flags.accept_new_host_keys,
+    };
+    let exit = kubewright_ui::run(options, commands, events).await.map_err(|error| {
+        message(&format!("error: the terminal failed: {error}"));
+        Outcome::Failed
+    })?;
+    if !exit.farewell.is_empty() {
+        data(exit.farewell.trim_end());
+    }
+    Ok(exit.outcome)
+}

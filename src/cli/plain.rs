@@ -1,0 +1,90 @@
+//! Events as prefixed lines.
+
+use kubewright_model::{Event, EventKind, Outcome, RunState};
+
+use super::reports;
+
+#[derive(Default)]
+pub struct Lines {
+    run: RunState,
+    name_width: usize,
+}
+
+impl Lines {
+    /// What is worth saying even during a command whose output is a report.
+    pub fn is_news(event: &Event) -> bool {
+        matches!(
+            event.kind,
+            EventKind::Notice { .. }
+                | EventKind::StepFailed { .. }
+                | EventKind::RemedyStarted { .. }
+                | EventKind::RemedyFinished { .. }
+        )
+    }
+
+    pub fn of(&mut self, event: &Event) -> Vec<String> {
+        self.run.apply(event);
+        let Some(text) = self.text(event) else { return Vec::new() };
+        let time = event.time.to_zoned(jiff::tz::TimeZone::system());
+        let (node, width) = (event.node.as_deref().unwrap_or("-"), self.name_width);
+        let prefix = format!(
+            "{} {node:width$} {:10}",
+            time.strftime("%T"),
+            event.phase.map_or("-", |phase| phase.name())
+        );
+        text.lines().map(|line| format!("{prefix} {line}")).collect()
+    }
+
+    fn text(&mut self, event: &Event) -> Option<String> {
+        let step = event.step.as_deref().unwrap_or_default();
+        Some(match &event.kind {
+            EventKind::OperationStarted { operation, cluster, nodes, logs } => {
+                self.name_width =
+                    nodes.iter().map(|node| node.name.len()).max().unwrap_or_default();
+                let logs = logs
+                    .as_ref()
+                    .map(|logs| format!("; logs go to {}", logs.display()))
+                    .unwrap_or_default();
+                format!("{operation} {cluster}{logs}")
+            }
+            EventKind::Probed { facts } => format!(
+                "{}, {}, {} CPUs, {} MB",
+                facts.os.name, facts.architecture, facts.cpus, facts.memory_mb
+            ),
+            EventKind::Findings { findings } | EventKind::Diagnosed { findings } => {
+                reports::findings(findings)
+            }
+            EventKind::Planned { changes, .. } => reports::plan(changes, false),
+            EventKind::Waiting { on } => format!("waiting for {}: {}", on.node, on.step),
+            EventKind::StepStarted { title } => format!("{step}: {title}"),
+            EventKind::Output { line } => format!("  {line}"),
+            EventKind::Uploading { file, bytes, total } if bytes == total => {
+                format!("  sent {file}")
+            }
+            EventKind::StepDone { changed: true } => format!("{step}: changed"),
+            EventKind::StepFailed { failure } => format!("{step}: FAILED: {failure}"),
+            EventKind::RemedyStarted { finding, summary, .. } => {
+                format!("fixing {finding}: {summary}")
+            }
+            EventKind::RemedyFinished { finding, worked: true, message, .. } => {
+                format!("fixed {finding}: {message}")
+            }
+            EventKind::RemedyFinished { finding, message, .. } => {
+                format!("could not fix {finding}: {message}")
+            }
+            EventKind::Stopping => {
+                "stopping once the running steps have ended; interrupt again to leave them to it"
+                    .to_owned()
+            }
+            EventKind::Notice { severity, text } => format!("{severity}: {text}"),
+            EventKind::OperationFinished { outcome: Outcome::Succeeded, .. } => {
+                let times =
+                    self.run.phase_times().into_iter().filter(|(_, time)| time.as_secs() > 0);
+                let times: Vec<String> =
+                    times.map(|(phase, time)| format!("{phase} {} s", time.as_secs())).collect();
+                times.join(", ")
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,197 @@
+//! Findings, plans and health as text, and what each command prints at its end.
+
+use std::fmt::Write;
+
+use kubewright_model::{
+    Access, ClusterStatus, Finding, NodeStatus, Operation, Outcome, PlannedChange, Remedy, Risk,
+};
+use serde_json::json;
+
+use super::{Flags, data, headless::Ended, message};
+
+pub fn conclude(flags: &Flags, operation: Operation, ended: &Ended) {
+    let report = |json: serde_json::Value, text: String| match flags.json {
+        true => data(&json.to_string()),
+        false if text.is_empty() => {}
+        false => data(text.trim_end()),
+    };
+    match (operation, ended) {
+        (Operation::Preflight | Operation::Doctor, Ended { findings: Some(list), .. }) => {
+            report(json!({ "findings": list }), findings(list))
+        }
+        (Operation::Plan, Ended { changes: Some(changes), findings: found, .. }) => {
+            report(json!({ "changes": changes }), plan(changes, true));
+            let blocking: Vec<Finding> =
+                found.iter().flatten().filter(|finding| finding.blocks()).cloned().collect();
+            if !blocking.is_empty() {
+                message(&format!(
+                    "apply would refuse to start:\n{}",
+                    findings(&blocking).trim_end()
+                ));
+            }
+        }
+        (Operation::Status, Ended { status: Some(health), .. }) => {
+            report(json!(health), status(health))
+        }
+        (Operation::Kubeconfig, Ended { access: Some(access), .. }) => {
+            match std::fs::read_to_string(&access.kubeconfig) {
+                Ok(text) => report(json!({ "kubeconfig": text, "access": access }), text),
+                Err(error) => {
+                    message(&format!("error: cannot read {}: {error}", access.kubeconfig.display()))
+                }
+            }
+        }
+        _ => {}
+    }
+    if !ended.message.is_empty() {
+        let failed = matches!(ended.outcome, Outcome::BadInput | Outcome::Locked);
+        message(&format!("{}{}", if failed { "error: " } else { "" }, ended.message));
+    }
+    match (operation, &ended.access) {
+        (Operation::Apply, Some(access)) => {
+            message(&format!("{}{}", next_commands(access), tunnel(access)))
+        }
+        (Operation::Kubeconfig, Some(access)) if access.tunnel.is_some() => {
+            message(tunnel(access).trim_start())
+        }
+        _ => {}
+    }
+}
+
+fn next_commands(access: &Access) -> String {
+    let kubeconfig = kubewright_node::ssh::quote(&access.kubeconfig.to_string_lossy());
+    format!(
+        "The API is at {}. Next:\n  export KUBECONFIG={kubeconfig}\n  kubectl get nodes",
+        access.endpoint
+    )
+}
+
+fn tunnel(access: &Access) -> String {
+    let Some(command) = &access.tunnel else { return String::new() };
+    let port = access.endpoint.rsplit(':').next().unwrap_or_default();
+    format!(
+        "\nThe nodes are behind a bastion, so kubectl needs a tunnel:\n  {command}\n  kubectl --server https://127.0.0.1:{port} get nodes"
+    )
+}
+
+pub fn findings(findings: &[Finding]) -> String {
+    let mut text = String::new();
+    for finding in findings {
+        let place = finding.node.as_ref().map(|node| format!(" on {node}")).unwrap_or_default();
+        let (indent, label) = match &finding.caused_by {
+            Some(cause) => ("  ", format!("symptom of {cause}")),
+            None => ("", finding.severity.to_string()),
+        };
+        writeln!(text, "{indent}{label}{place}: {} [{}]", finding.summary, finding.id).ok();
+        text.extend(
+            finding
+                .evidence
+                .iter()
+                .flat_map(|quote| quote.lines())
+                .map(|line| format!("{indent}  | {line}\n")),
+        );
+        text.extend(
+            finding
+                .remedies
+                .iter()
+                .flat_map(|r| remedy(finding, r))
+                .map(|line| format!("{indent}  {line}\n")),
+        );
+    }
+    text
+}
+
+fn remedy(finding: &Finding, remedy: &Remedy) -> Vec<String> {
+    let mut lines = vec![format!("fix ({}): {}", remedy.risk, remedy.summary)];
+    lines.extend(
+        remedy.details.iter().flat_map(|detail| detail.lines()).map(|line| format!("    {line}")),
+    );
+    if !remedy.actions.is_empty() {
+        let is_first =
+            finding.remedies.iter().find(|remedy| !remedy.actions.is_empty()) == Some(remedy);
+        let place = finding.node.as_ref().map(|node| format!("@{node}")).unwrap_or_default();
+        lines.push(format!(
+            "  run: kubewright doctor --fix={}{place}",
+            if is_first { &finding.id } else { &remedy.id }
+        ));
+    }
+    lines
+}
+
+/// Node by node. A change marked `?` cannot be known for certain until earlier ones are made.
+pub fn plan(changes: &[PlannedChange], with_diffs: bool) -> String {
+    let mut nodes: Vec<&str> = Vec::new();
+    for planned in changes {
+        nodes.extend(
+            (!nodes.contains(&planned.task.node.as_str())).then_some(planned.task.node.as_str()),
+        );
+    }
+    let mut text = String::new();
+    for node in nodes {
+        writeln!(text, "{node}:").ok();
+        for PlannedChange { task, change, certain } in
+            changes.iter().filter(|planned| planned.task.node == node)
+        {
+            let risk = if change.risk == Risk::Safe {
+                String::new()
+            } else {
+                format!(" ({})", change.risk)
+            };
+            writeln!(
+                text,
+                "  {} {:10} {}{risk}",
+                if *certain { '~' } else { '?' },
+                task.phase,
+                change.summary
+            )
+            .ok();
+            let diff =
+                change.diff.iter().filter(|_| with_diffs).flat_map(|diff| diff.lines().skip(2));
+            text.extend(diff.map(|line| format!("      {line}\n")));
+        }
+    }
+    text
+}
+
+fn status(status: &ClusterStatus) -> String {
+    let row = |node: &NodeStatus| -> [String; 8] {
+        let state = match (node.ready, node.reachable) {
+            (_, false) => "unreachable",
+            (Some(true), _) => "Ready",
+            (Some(false), _) => "NotReady",
+            (None, _) => "-",
+        };
+        let or_dash = |value: Option<String>| value.unwrap_or_else(|| "-".to_owned());
+        [
+            node.name.clone(),
+            node.address.clone(),
+            node.role.to_string(),
+            state.to_owned(),
+            or_dash(node.version.map(|version| version.to_string())),
+            or_dash(
+                node.etcd_healthy
+                    .map(|healthy| if healthy { "healthy" } else { "unhealthy" }.to_owned()),
+            ),
+            or_dash(node.holds_vip.then(|| "holds".to_owned())),
+            or_dash(node.certificates_expire.map(|end| end.strftime("%F").to_string())),
+        ]
+    };
+    let heading = ["NODE", "ADDRESS", "ROLE", "STATE", "VERSION", "ETCD", "VIP", "CERTS UNTIL"]
+        .map(str::to_owned);
+    let rows: Vec<[String; 8]> =
+        [heading].into_iter().chain(status.nodes.iter().map(row)).collect();
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or_default() + 2;
+    let mut text = format!("{}  {}\n", status.name, status.endpoint.as_deref().unwrap_or_default());
+    for row in &rows {
+        let line: String = row
+            .iter()
+            .enumerate()
+            .map(|(column, cell)| format!("{cell:0$}", width(column)))
+            .collect();
+        writeln!(text, "{}", line.trim_end()).ok();
+    }
+    text.extend(status.problems.iter().map(|problem| format!("error: {problem}\n")));
+    text.extend(status.warnings.iter().map(|warning| format!("warning: {warning}\n")));
+    text
+}

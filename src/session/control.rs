@@ -1,0 +1,71 @@
+//! How an operation is steered while it runs, and how it ends.
+
+use std::collections::VecDeque;
+
+use kubewright_model::{Access, Failure, Outcome};
+use kubewright_node::Claimant;
+use tokio::sync::mpsc;
+
+use super::repair::Fix;
+
+pub(super) enum Control {
+    Fix(Box<Fix>),
+    Retry(Option<String>),
+    Stop,
+}
+
+pub(super) struct Controls {
+    receiver: mpsc::UnboundedReceiver<Control>,
+    /// Came while the operation could not act on them.
+    deferred: VecDeque<Control>,
+}
+
+impl Controls {
+    pub(super) fn channel() -> (mpsc::UnboundedSender<Control>, Self) {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        (sender, Self { receiver, deferred: VecDeque::new() })
+    }
+
+    pub(super) async fn next(&mut self) -> Control {
+        match self.deferred.pop_front() {
+            Some(control) => control,
+            None => self.receiver.recv().await.unwrap_or(Control::Stop),
+        }
+    }
+
+    /// Does read-only work, which a stop may cut short.
+    pub(super) async fn unless_stopped<T>(
+        &mut self,
+        work: impl Future<Output = T>,
+    ) -> Result<T, End> {
+        tokio::pin!(work);
+        loop {
+            tokio::select! {
+                done = &mut work => return Ok(done),
+                control = self.receiver.recv() => match control {
+                    None | Some(Control::Stop) => return Err(End::new(Outcome::Interrupted, "Stopped.")),
+                    Some(control) => self.deferred.push_back(control),
+                },
+            }
+        }
+    }
+}
+
+pub(super) struct End {
+    pub(super) outcome: Outcome,
+    pub(super) message: String,
+    pub(super) access: Option<Access>,
+}
+
+impl End {
+    pub(super) fn new(outcome: Outcome, message: impl Into<String>) -> Self {
+        Self { outcome, message: message.into(), access: None }
+    }
+}
+
+impl From<Failure> for End {
+    fn from(failure: Failure) -> Self {
+        let locked = failure.cause.as_deref() == Some(Claimant::REFUSED);
+        Self::new(if locked { Outcome::Locked } else { Outcome::Failed }, failure.message)
+    }
+}

@@ -1,0 +1,185 @@
+//! One session: commands in, events out, for the wizard, the panes and the command line alike.
+
+mod access;
+mod build;
+mod control;
+mod diagnosis;
+mod hub;
+mod logins;
+mod operations;
+mod queries;
+mod repair;
+mod status;
+mod survey;
+
+use std::{
+    collections::{BTreeMap, HashMap, VecDeque},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use control::{Control, Controls};
+use diagnosis::Occasion;
+use hub::Hub;
+use kubewright_engine::Reporter;
+use kubewright_model::{Cluster, Command, Event, Node, Operation, Version};
+use kubewright_steps::JumpHost;
+use logins::Logins;
+use repair::Fix;
+use tokio::{
+    sync::mpsc,
+    task::{AbortHandle, JoinSet},
+};
+
+use crate::store::Store;
+
+pub struct Handle {
+    pub commands: mpsc::UnboundedSender<Command>,
+    pub events: mpsc::Receiver<Event>,
+}
+
+struct Session {
+    hub: Arc<Hub>,
+    reporter: Reporter,
+    logins: Logins,
+    store: Store,
+    home: PathBuf,
+}
+
+pub fn start(store: Store, home: PathBuf) -> Handle {
+    let (hub, events) = Hub::new();
+    let (commands, receiver) = mpsc::unbounded_channel();
+    let reporter = Reporter::new(hub.clone());
+    let logins = Logins::new(&jump_host(&store, &home, ""), hub.masker.clone(), reporter.clone());
+    let session = Arc::new(Session { hub, reporter, logins, store, home });
+    tokio::spawn(Desk::new(session).serve(receiver));
+    Handle { commands, events }
+}
+
+fn jump_host(store: &Store, home: &std::path::Path, cluster: &str) -> JumpHost {
+    JumpHost {
+        home: home.to_owned(),
+        pinned_hosts: store.pinned_hosts(),
+        kubeconfig: store.kubeconfig(cluster),
+    }
+}
+
+/// What takes turns.
+enum Job {
+    Operation(Operation, Arc<Cluster>),
+    Fix(Fix, Arc<Cluster>, Occasion),
+}
+
+/// Takes each command to where it belongs.
+struct Desk {
+    session: Arc<Session>,
+    queue: VecDeque<Job>,
+    running: JoinSet<()>,
+    /// The running operation and its controls.
+    current: Option<(Operation, mpsc::UnboundedSender<Control>)>,
+    probes: HashMap<String, AbortHandle>,
+    probed: BTreeMap<String, Node>,
+    /// What the findings on screen came from, unless they came from a probe.
+    last: Option<(Operation, Arc<Cluster>)>,
+}
+
+impl Desk {
+    fn new(session: Arc<Session>) -> Self {
+        let (queue, running, probes, probed) = Default::default();
+        Self { session, queue, running, current: None, probes, probed, last: None }
+    }
+
+    async fn serve(mut self, mut commands: mpsc::UnboundedReceiver<Command>) {
+        loop {
+            tokio::select! {
+                command = commands.recv() => match command {
+                    Some(command) => self.take(command),
+                    None => return,
+                },
+                Some(_) = self.running.join_next() => self.current = None,
+            }
+            if self.running.is_empty() {
+                self.start_next();
+            }
+        }
+    }
+
+    fn take(&mut self, command: Command) {
+        let session = self.session.clone();
+        match command {
+            Command::Start { operation, cluster } => {
+                self.last = Some((operation, cluster.clone()));
+                self.queue.push_back(Job::Operation(operation, cluster));
+            }
+            Command::UsePasswords { login, root } => session.logins.use_passwords(login, root),
+            Command::Probe { nodes } => nodes.into_iter().for_each(|node| self.probe(node)),
+            Command::CheckAddress { from, address } => {
+                drop(tokio::spawn(session.check_address(*from, address)))
+            }
+            Command::Recover { node } => drop(tokio::spawn(session.recover(*node))),
+            Command::ReadBundle { paths } => drop(tokio::spawn(session.describe_bundle(paths))),
+            Command::Answer { id, answer } => session.hub.answer(id, answer),
+            Command::Fix { finding, remedy } => {
+                self.fix(Fix { finding: *finding, remedy: *remedy })
+            }
+            Command::Retry { node } => self.control(Control::Retry(node)),
+            Command::Stop => {
+                self.queue.clear();
+                self.control(Control::Stop);
+            }
+        }
+    }
+
+    fn control(&self, control: Control) {
+        if let Some((_, controls)) = &self.current {
+            controls.send(control).ok();
+        }
+    }
+
+    fn probe(&mut self, node: Node) {
+        self.last = None;
+        self.probed.insert(node.name.clone(), node.clone());
+        let name = node.name.clone();
+        let probe = tokio::spawn(self.session.clone().probe(node));
+        if let Some(earlier) = self.probes.insert(name, probe.abort_handle()) {
+            earlier.abort();
+        }
+    }
+
+    fn fix(&mut self, fix: Fix) {
+        if matches!(self.current, Some((Operation::Apply | Operation::Reset, _))) {
+            return self.control(Control::Fix(Box::new(fix)));
+        }
+        let (cluster, occasion) = match &self.last {
+            Some((Operation::Preflight | Operation::Plan, cluster)) => {
+                (cluster.clone(), Occasion::Preflight)
+            }
+            Some((_, cluster)) => (cluster.clone(), Occasion::Doctor),
+            // The wizard has no cluster yet, only the nodes that it has probed.
+            None => {
+                let concerned = |node: &&Node| {
+                    self.session.logins.connected(node).is_some()
+                        || fix.remedy.actions.iter().any(|a| a.node == node.name)
+                };
+                let nodes = self.probed.values().filter(concerned).cloned().collect();
+                (Arc::new(Cluster::new("", Version::OLDEST_KUBERNETES, nodes)), Occasion::Preflight)
+            }
+        };
+        self.queue.push_back(Job::Fix(fix, cluster, occasion));
+    }
+
+    fn start_next(&mut self) {
+        let session = self.session.clone();
+        match self.queue.pop_front() {
+            Some(Job::Operation(operation, cluster)) => {
+                let (sender, controls) = Controls::channel();
+                self.current = Some((operation, sender));
+                self.running.spawn(session.operate(operation, cluster, controls));
+            }
+            Some(Job::Fix(fix, cluster, occasion)) => {
+                drop(self.running.spawn(session.fix_alone(fix, cluster, occasion)))
+            }
+            None => {}
+        }
+    }
+}

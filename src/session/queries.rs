@@ -1,0 +1,64 @@
+//! The wizard's questions about nodes and bundles, which need no cluster yet.
+
+use std::{net::Ipv4Addr, path::PathBuf, sync::Arc};
+
+use kubewright_bundle::Bundle;
+use kubewright_model::{EventKind, Node};
+use kubewright_node::kube::ADMIN_CONF;
+
+use super::Session;
+
+fn split<T>(result: Result<T, impl ToString>) -> (Option<T>, Option<String>) {
+    result.map_or_else(|error| (None, Some(error.to_string())), |value| (Some(value), None))
+}
+
+impl Session {
+    pub(super) async fn probe(self: Arc<Self>, node: Node) {
+        self.report_connecting(&node);
+        match async { self.facts(&node.name, &self.logins.connect(&node).await?).await }.await {
+            Ok(facts) => self.report_probed(&node, &facts),
+            Err(failure) => self.report_unreachable(&node.name, &failure).await,
+        }
+    }
+
+    pub(super) async fn check_address(self: Arc<Self>, from: Node, address: Ipv4Addr) {
+        let (holder, error) =
+            split(async { self.logins.connect(&from).await?.address_holder(address).await }.await);
+        self.reporter.for_node(&from.name).emit(EventKind::AddressChecked {
+            address,
+            holder: holder.flatten(),
+            error,
+        });
+    }
+
+    pub(super) async fn recover(self: Arc<Self>, node: Node) {
+        let live = async {
+            self.logins.connect(&node).await?.api(ADMIN_CONF, None).live_cluster(&node.name).await
+        };
+        let (live, error) = split(live.await.map(Box::new));
+        self.reporter.for_node(&node.name).emit(EventKind::Recovered { live, error });
+    }
+
+    pub(super) async fn describe_bundle(self: Arc<Self>, paths: Vec<PathBuf>) {
+        let (bundle, error) = split(self.open_bundle(&paths).await);
+        self.reporter.emit(EventKind::BundleRead {
+            paths,
+            summary: bundle.flatten().map(|bundle| bundle.summary()),
+            error,
+        });
+    }
+
+    pub(super) async fn open_bundle(
+        &self,
+        paths: &[PathBuf],
+    ) -> Result<Option<Arc<Bundle>>, String> {
+        if paths.is_empty() {
+            return Ok(None);
+        }
+        let (paths, cache) = (paths.to_vec(), self.store.bundle_cache());
+        let opened = tokio::task::spawn_blocking(move || Bundle::open(&paths, Some(&cache))).await;
+        Ok(Some(Arc::new(
+            opened.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?,
+        )))
+    }
+}

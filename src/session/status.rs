@@ -1,0 +1,140 @@
+//! Health at a glance.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use jiff::{SignedDuration, Timestamp};
+use kubewright_model::{Cluster, ClusterStatus, EventKind, Node, NodeStatus, Outcome};
+use kubewright_node::kube::ADMIN_CONF;
+
+use super::{Session, access::endpoint, control::End, operations::counted, survey::Look};
+
+const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+impl Session {
+    pub(super) async fn status(&self, cluster: &Arc<Cluster>) -> Result<End, End> {
+        let look = self.survey(cluster, None).await?;
+        let (nodes, api_ready) = tokio::join!(
+            join_all(cluster.nodes.iter().map(|node| node_status(&look, node))),
+            api_ready(&look)
+        );
+        let mut status = ClusterStatus {
+            name: cluster.name.clone(),
+            endpoint: endpoint(&look).map(|endpoint| format!("https://{endpoint}")),
+            built: look.survey.facts.values().any(|facts| facts.kube.is_touched()),
+            api_ready,
+            nodes,
+            problems: Vec::new(),
+            warnings: Vec::new(),
+            last_run: self.store.last_run(&cluster.name),
+        };
+        judge(&mut status, &look, Timestamp::now());
+        let end = match status.problems.len() {
+            0 => End::new(Outcome::Succeeded, format!("The cluster {} is healthy.", cluster.name)),
+            _ if !status.built => {
+                End::new(Outcome::Blocked, "`kubewright apply` builds the cluster.")
+            }
+            count => End::new(
+                Outcome::Blocked,
+                format!("{}. `kubewright doctor` looks for the cause.", counted(count, "problem")),
+            ),
+        };
+        self.reporter.emit(EventKind::Status { status: Box::new(status) });
+        Ok(End { access: self.access(&look).filter(|access| access.kubeconfig.exists()), ..end })
+    }
+}
+
+async fn api_ready(look: &Look) -> bool {
+    let Some(machine) =
+        look.survey.live.as_ref().and_then(|live| look.machines.get(&live.answered_by))
+    else {
+        return false;
+    };
+    let api = machine.api(ADMIN_CONF, endpoint(look).map(|endpoint| endpoint.to_string()));
+    api.trouble().await.is_ok_and(|trouble| trouble.is_none())
+}
+
+async fn node_status(look: &Look, node: &Node) -> NodeStatus {
+    let (facts, machine) = (look.survey.facts.get(&node.name), look.machines.get(&node.name));
+    let live = look.survey.live.as_ref().and_then(|live| live.node(&node.name));
+    let etcd = async {
+        Some(machine.filter(|_| node.is_control_plane())?.etcd_is_healthy().await.unwrap_or(false))
+    };
+    let expiry = async { machine?.first_certificate_expiry().await.ok()? };
+    let (etcd_healthy, certificates_expire) = tokio::join!(etcd, expiry);
+    NodeStatus {
+        name: node.name.clone(),
+        address: look
+            .survey
+            .address_of(node)
+            .map_or_else(|| node.address.clone(), |address| address.to_string()),
+        role: node.role,
+        reachable: facts.is_some(),
+        ready: live.map(|live| live.ready),
+        version: live.and_then(|live| live.version),
+        holds_vip: facts
+            .zip(look.cluster.vip.as_ref())
+            .is_some_and(|(facts, vip)| facts.interface_holding(vip.address).is_some()),
+        etcd_healthy,
+        certificates_expire,
+    }
+}
+
+fn judge(status: &mut ClusterStatus, look: &Look, now: Timestamp) {
+    let ClusterStatus { problems, warnings, nodes, .. } = status;
+    problems.extend(
+        nodes
+            .iter()
+            .filter(|node| !node.reachable)
+            .map(|node| format!("{} cannot be reached", node.name)),
+    );
+    if !status.built {
+        problems.extend(
+            nodes
+                .iter()
+                .any(|node| node.reachable)
+                .then(|| "the cluster has not been built".to_owned()),
+        );
+        return;
+    }
+    problems.extend(
+        (!status.api_ready).then(|| "the API does not answer through its endpoint".to_owned()),
+    );
+    let holders: Vec<&str> =
+        nodes.iter().filter(|node| node.holds_vip).map(|node| node.name.as_str()).collect();
+    match holders.len() {
+        0 if look.cluster.vip.is_some() => {
+            problems.push("no node that could be reached holds the VIP".to_owned())
+        }
+        0 | 1 => {}
+        _ => problems.push(format!("{} all hold the VIP", holders.join(" and "))),
+    }
+    for NodeStatus { name, ready, etcd_healthy, certificates_expire, .. } in nodes.iter() {
+        match ready {
+            Some(false) => problems.push(format!("{name} is not Ready")),
+            None if look.survey.live.is_some() => problems.push(format!("{name} has not joined")),
+            _ => {}
+        }
+        problems.extend(
+            (*etcd_healthy == Some(false)).then(|| format!("etcd on {name} is not healthy")),
+        );
+        match certificates_expire {
+            Some(end) if *end < now => {
+                problems.push(format!("a certificate on {name} expired on {}", end.strftime("%F")))
+            }
+            Some(end) if *end < now + EXPIRY_WARNING => {
+                warnings.push(format!("a certificate on {name} expires on {}", end.strftime("%F")))
+            }
+            _ => {}
+        }
+    }
+    let unlisted = look
+        .survey
+        .live
+        .iter()
+        .flat_map(|live| &live.nodes)
+        .filter(|node| look.cluster.node(&node.name).is_none());
+    warnings.extend(
+        unlisted.map(|node| format!("{} is in the cluster but not in the file", node.name)),
+    );
+}

@@ -1,0 +1,221 @@
+//! Logs in to the nodes and finds out how they are. Every operation starts from this.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use futures::{StreamExt, future::join_all, stream::FuturesOrdered};
+use jiff::Timestamp;
+use kubewright_bundle::Bundle;
+use kubewright_model::{
+    Cluster, EventKind, Facts, Failure, LiveCluster, Node, Operation, Survey, TaskId,
+};
+use kubewright_node::{Claimant, Machine, kube::ADMIN_CONF};
+use kubewright_steps::Site;
+
+use super::{Session, diagnosis::Occasion, jump_host};
+
+const FACTS_LIMIT: Duration = Duration::from_secs(20);
+
+/// By node name.
+pub(super) type Attempts = BTreeMap<String, Result<Machine, Failure>>;
+
+/// A survey, with the means to act on it.
+#[derive(Clone)]
+pub(super) struct Look {
+    pub(super) cluster: Arc<Cluster>,
+    pub(super) survey: Arc<Survey>,
+    pub(super) machines: BTreeMap<String, Machine>,
+    pub(super) bundle: Option<Arc<Bundle>>,
+}
+
+impl Look {
+    pub(super) fn attempts(&self) -> Attempts {
+        let reached =
+            self.machines.iter().map(|(name, machine)| (name.clone(), Ok(machine.clone())));
+        reached
+            .chain(
+                self.survey.unreachable.iter().map(|(name, why)| (name.clone(), Err(why.clone()))),
+            )
+            .collect()
+    }
+}
+
+impl Session {
+    pub(super) fn site(&self, look: &Look) -> Arc<Site> {
+        let Look { cluster, survey, machines, bundle } = look.clone();
+        let jump_host = jump_host(&self.store, &self.home, &cluster.name);
+        Site::new(cluster, survey, machines, bundle, jump_host)
+    }
+
+    pub(super) async fn connect_all(&self, cluster: &Cluster) -> Attempts {
+        let attempts = cluster
+            .nodes
+            .iter()
+            .map(|node| async { (node.name.clone(), self.logins.connect(node).await) });
+        join_all(attempts).await.into_iter().collect()
+    }
+
+    /// Logs in and surveys, reporting on each node. For `locking`, it first takes the nodes' run locks.
+    pub(super) async fn survey(
+        &self,
+        cluster: &Arc<Cluster>,
+        locking: Option<Operation>,
+    ) -> Result<Look, Failure> {
+        for node in &cluster.nodes {
+            self.report_connecting(node);
+        }
+        let attempts = self.connect_all(cluster).await;
+        if let Some(operation) = locking {
+            self.lock(&attempts, &format!("kubewright {operation}")).await?;
+        }
+        let look = self.examine(cluster, attempts).await;
+        for node in &cluster.nodes {
+            match (look.survey.facts.get(&node.name), look.survey.unreachable.get(&node.name)) {
+                (Some(facts), _) => self.report_probed(node, facts),
+                (None, Some(failure)) => self.report_unreachable(&node.name, failure).await,
+                (None, None) => {}
+            }
+        }
+        Ok(look)
+    }
+
+    /// Fresh facts from the nodes that were reached, without trying the others again.
+    pub(super) async fn look_again(&self, look: &Look) -> Look {
+        Look { bundle: look.bundle.clone(), ..self.examine(&look.cluster, look.attempts()).await }
+    }
+
+    pub(super) async fn examine(&self, cluster: &Arc<Cluster>, attempts: Attempts) -> Look {
+        let examined = attempts.into_iter().map(|(name, attempt)| async move {
+            let examined = async {
+                Ok((self.facts(&name, attempt.as_ref().map_err(Failure::clone)?).await?, attempt?))
+            }
+            .await;
+            (name, examined)
+        });
+        let (mut survey, mut machines) = (Survey::default(), BTreeMap::new());
+        for (name, examined) in join_all(examined).await {
+            match examined {
+                Ok((facts, machine)) => {
+                    survey.facts.insert(name.clone(), facts);
+                    machines.insert(name, machine);
+                }
+                Err(failure) => drop(survey.unreachable.insert(name, failure)),
+            }
+        }
+        survey.live = live_cluster(cluster, &survey, &machines).await;
+        Look { cluster: cluster.clone(), survey: Arc::new(survey), machines, bundle: None }
+    }
+
+    pub(super) async fn facts(&self, name: &str, machine: &Machine) -> Result<Facts, Failure> {
+        let silent = |_| {
+            Failure::new(format!("{name} did not answer within {} s", FACTS_LIMIT.as_secs()))
+                .caused_by("ssh-timed-out")
+        };
+        let facts =
+            tokio::time::timeout(FACTS_LIMIT, machine.facts()).await.map_err(silent).flatten();
+        facts.inspect_err(|_| self.logins.forget(name))
+    }
+
+    /// The first lock is taken alone, so that of two runs which start together, one goes ahead.
+    pub(super) async fn lock(&self, attempts: &Attempts, purpose: &str) -> Result<(), Failure> {
+        let claimant = claimant(purpose);
+        let lock = async |(name, machine): (&String, &Machine)| {
+            let reporter = self.reporter.for_task(&TaskId::connect(name));
+            machine.lock(&claimant).await?;
+            machine.await_orphaned_jobs(&|line| reporter.output(line)).await
+        };
+        let mut reached =
+            attempts.iter().filter_map(|(name, attempt)| Some((name, attempt.as_ref().ok()?)));
+        let mut results = Vec::new();
+        if let Some(first) = reached.next() {
+            results.push(lock(first).await);
+        }
+        if results.iter().all(|result| !result.as_ref().is_err_and(is_refusal)) {
+            results.extend(join_all(reached.map(&lock)).await);
+        }
+        // A node that has gone away is for the survey to report.
+        results.into_iter().find_map(|result| result.err().filter(is_refusal)).map_or(Ok(()), Err)
+    }
+
+    pub(super) async fn unlock(&self, cluster: &Cluster) {
+        let machines: Vec<Machine> =
+            cluster.nodes.iter().filter_map(|node| self.logins.connected(node)).collect();
+        join_all(machines.iter().map(Machine::unlock)).await;
+    }
+
+    pub(super) fn report_connecting(&self, node: &Node) {
+        let title = format!("logging in to {}", node.address);
+        self.reporter.for_task(&TaskId::connect(&node.name)).emit(EventKind::StepStarted { title });
+    }
+
+    pub(super) fn report_probed(&self, node: &Node, facts: &Facts) {
+        let reporter = self.reporter.for_task(&TaskId::connect(&node.name));
+        reporter.emit(EventKind::Probed { facts: Box::new(facts.clone()) });
+        reporter.emit(EventKind::StepDone { changed: false });
+    }
+
+    pub(super) async fn report_unreachable(&self, name: &str, failure: &Failure) {
+        let task = TaskId::connect(name);
+        let reporter = self.reporter.for_task(&task);
+        reporter.emit(EventKind::StepFailed { failure: failure.clone() });
+        let survey = Survey {
+            unreachable: [(name.to_owned(), failure.clone())].into(),
+            ..Survey::default()
+        };
+        let findings = super::diagnosis::diagnose(
+            None,
+            &survey,
+            &BTreeMap::new(),
+            None,
+            &Occasion::Failed(task, failure.clone()),
+        )
+        .await;
+        reporter.emit(EventKind::Diagnosed { findings });
+    }
+}
+
+fn is_refusal(failure: &Failure) -> bool {
+    failure.cause.as_deref() == Some(Claimant::REFUSED)
+}
+
+fn claimant(purpose: &str) -> Claimant {
+    let user = std::env::var("USER").unwrap_or_else(|_| "somebody".to_owned());
+    let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+    let (pid, now) = (std::process::id(), Timestamp::now());
+    Claimant {
+        run_id: format!("{pid}-{}", now.as_nanosecond()),
+        description: format!(
+            "{purpose}, run by {user} on {} as process {pid} since {now:.0}",
+            host.trim()
+        ),
+    }
+}
+
+/// What the first control plane that answers says. Those known to be this cluster's are asked first.
+async fn live_cluster(
+    cluster: &Cluster,
+    survey: &Survey,
+    machines: &BTreeMap<String, Machine>,
+) -> Option<LiveCluster> {
+    let mut candidates: Vec<(&Node, &Facts)> = cluster
+        .control_planes()
+        .filter_map(|node| Some((node, survey.facts.get(&node.name)?)))
+        .collect();
+    candidates.retain(|(_, facts)| facts.kube.admin_conf);
+    candidates.sort_by_key(|(_, facts)| {
+        (facts.record.as_ref().is_none_or(|r| r.cluster != cluster.name), !facts.kube.completed)
+    });
+    let ask = |(node, _): (&Node, &Facts)| {
+        let server = survey
+            .address_of(node)
+            .map(|address| format!("{address}:{}", cluster.kubernetes.api_port));
+        let (api, name) = (machines[&node.name].api(ADMIN_CONF, server), node.name.clone());
+        async move { api.live_cluster(&name).await }
+    };
+    let mut answers: FuturesOrdered<_> = candidates.into_iter().map(ask).collect();
+    while let Some(answer) = answers.next().await {
+        if answer.is_ok() {
+            return answer.ok();
+        }
+    }
+    None
+}
