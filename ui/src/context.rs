@@ -22,7 +22,7 @@ use crate::{
     widgets::text::span,
 };
 
-pub const SPIN: Duration = Duration::from_millis(150);
+pub const SPIN: Duration = Duration::from_millis(250);
 
 /// Carried out by the runtime.
 #[derive(Debug)]

@@ -141,7 +141,7 @@ impl Dashboard {
                 Line::from(vec![cx.busy(), Span::raw(cx.t("checking", "检查中"))])
             }
             Some((_, time)) => {
-                span(tr!(cx, "checked {}", "检查于{}", ago(cx.since(*time), cx)), theme::MUTED)
+                span(tr!(cx, "checked {}", "上次检查：{}", ago(cx.since(*time), cx)), theme::MUTED)
                     .into()
             }
             None => Line::default(),
@@ -241,7 +241,7 @@ fn last_run(run: &LastRun, cx: &Context) -> String {
         Some(_) => cx.t("failed", "失败"),
         None => cx.t("did not finish", "未结束"),
     };
-    format!("{} {outcome}, {}", run.operation, ago(cx.since(run.started), cx))
+    tr!(cx, "{} {outcome}, {}", "{} {outcome}，{}", run.operation, ago(cx.since(run.started), cx))
 }
 
 fn ago(time: Duration, cx: &Context) -> String {

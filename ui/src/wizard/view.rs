@@ -23,6 +23,7 @@ use crate::{
 
 const SIDEBAR_FROM: u16 = 140;
 const SIDEBAR: u16 = 44;
+const FORM_ROWS: u16 = 19;
 
 impl Wizard {
     pub fn draw(&self, frame: &mut Frame, area: Rect, has_keys: bool, cx: &Context) {
@@ -91,9 +92,11 @@ impl Wizard {
 
     fn draw_form(&self, frame: &mut Frame, area: Rect, has_keys: bool, cx: &Context) {
         let help = self.form.help(area.width, &self.sheet, cx);
+        let height = self.form.height(area.width, &self.sheet, cx);
+        // On a tall screen the help stays near the fields, and still does not move as remarks come and go.
+        let area = split_top(area, height.saturating_add(10).max(FORM_ROWS))[0];
         let [above, foot] = split_bottom(area, help.height());
         help.draw(frame, foot);
-        let height = self.form.height(area.width, &self.sheet, cx);
         let above = split_top(above, u16::from(height < above.height))[1];
         let [fields, spare] = split_top(above, height);
         self.form.draw(frame, fields, &self.sheet, has_keys, cx);
