@@ -1,0 +1,7 @@
+//! Other shapes of cluster and site, each built in a lab of its own.
+
+mod headless;
+mod isolated;
+mod online;
+mod playbook;
+mod single;

@@ -1,0 +1,40 @@
+//! The real binary on real nodes. `cargo lab test` runs `quick`; `--full` adds `full`.
+//!
+//! A scenario judges the product by what it finds on the nodes, never by what the product says.
+
+mod cluster;
+mod full;
+mod pods;
+mod quick;
+mod vip;
+
+use anyhow::{Result, ensure};
+use kubewright_lab::Options;
+use kubewright_lab::harness::Scenario;
+use serde_json::Value;
+
+const APPLY: &[&str] = &["apply", "--yes", "--accept-new-host-keys"];
+
+/// Runs `body` in a lab of its own, named after the calling test.
+fn scenario(options: Options, body: impl FnOnce(&Scenario) -> Result<()>) -> Result<()> {
+    let name = std::thread::current().name().unwrap_or("scenario").replace("::", "-");
+    Scenario::run(&name, env!("CARGO_BIN_EXE_kubewright"), options, body)
+}
+
+fn build(lab: &Scenario) -> Result<()> {
+    lab.stage("apply builds the cluster");
+    lab.kubewright(APPLY)?;
+    cluster::check_built(lab)
+}
+
+fn planned_changes(lab: &Scenario) -> Result<Vec<Value>> {
+    let mut plan: Value = serde_json::from_str(&lab.kubewright(&["plan", "--json"])?)?;
+    Ok(serde_json::from_value(plan["changes"].take())?)
+}
+
+fn check_plan_is_empty(lab: &Scenario) -> Result<()> {
+    lab.stage("the plan is empty");
+    let changes = planned_changes(lab)?;
+    ensure!(changes.is_empty(), "the plan has changes: {:#}", Value::from(changes));
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! One cluster of three control planes and a worker, built once and then put through its life.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+use kubewright_lab::harness::{Difference, Scenario, Snapshot};
+use kubewright_lab::{Login, Node, Options, wait_until};
+
+use crate::cluster::{self, PATIENCE};
+use crate::{APPLY, check_plan_is_empty, planned_changes, scenario, vip};
+
+const HAPROXY_CONFIG: &str = "/etc/haproxy/haproxy.cfg";
+
+#[test]
+#[ignore = "needs the lab"]
+fn the_life_of_a_cluster() -> Result<()> {
+    scenario(Options { login: Login::Password, ..Options::default() }, |lab| {
+        lab.stage("the cluster is built");
+        lab.kubewright(APPLY)?;
+        // The same cluster, with a password that runs without a terminal can use.
+        lab.save(&lab.cluster_file())?;
+        cluster::check_built(lab)?;
+        status_and_kubeconfig(lab)?;
+        second_apply_changes_nothing(lab)?;
+        apply_repairs_only_what_is_broken(lab)?;
+        a_new_worker_joins(lab)?;
+        the_vip_survives_its_holder(lab)?;
+        networking_can_be_restarted(lab)
+    })
+}
+
+fn status_and_kubeconfig(lab: &Scenario) -> Result<()> {
+    lab.stage("status is content and lists every node");
+    let status = lab.kubewright(&["status"])?;
+    for node in lab.nodes() {
+        ensure!(status.contains(&node.to_string()), "status leaves out {node}:\n{status}");
+    }
+    lab.stage("the printed kubeconfig writes through the VIP");
+    vip::fetch_kubeconfig(lab)?;
+    vip::write(lab, 30.0)
+}
+
+/// Fails if anything changed since `before` that `is_expected` does not cover.
+fn check_untouched(before: &Snapshot, is_expected: impl Fn(&Difference) -> bool) -> Result<()> {
+    let changes = before.changes()?;
+    let unexpected: Vec<_> =
+        changes.iter().filter(|change| !is_expected(change)).map(ToString::to_string).collect();
+    ensure!(unexpected.is_empty(), "these should have been left alone:\n{}", unexpected.join("\n"));
+    Ok(())
+}
+
+fn second_apply_changes_nothing(lab: &Scenario) -> Result<()> {
+    let before = Snapshot::take(&lab.nodes())?;
+    check_plan_is_empty(lab)?;
+    lab.stage("a second apply changes and restarts nothing");
+    lab.kubewright(&["apply", "--yes"])?;
+    check_untouched(&before, |_| false)
+}
+
+fn apply_repairs_only_what_is_broken(lab: &Scenario) -> Result<()> {
+    lab.stage("plan names an altered haproxy.cfg and a stopped keepalived");
+    let holder = vip::holder(lab)?;
+    let others: Vec<_> = lab.masters().into_iter().filter(|node| *node != holder).collect();
+    let [altered, stopped] = others[..] else { bail!("expected two other control planes") };
+    let read_config = || altered.sh(&format!("cat {HAPROXY_CONFIG}"));
+    let original = read_config()?;
+    altered.sh(&format!("sed -i '/{}:/d' {HAPROXY_CONFIG}", holder.address()))?;
+    ensure!(read_config()? != original, "{HAPROXY_CONFIG} has no line for {holder}:\n{original}");
+    stopped.sh("systemctl stop keepalived")?;
+    let before = Snapshot::take(&lab.nodes())?;
+
+    let plan = planned_changes(lab)?;
+    let certain = plan.iter().filter(|change| change["certain"] != false);
+    let planned: BTreeSet<_> =
+        certain.filter_map(|change| change["node"].as_str()?.parse().ok()).collect();
+    ensure!(
+        planned == BTreeSet::from([altered, stopped]),
+        "{altered} and {stopped} need repair, but the plan is {plan:#?}"
+    );
+
+    lab.stage("apply repairs exactly those");
+    lab.kubewright(&["apply", "--yes"])?;
+    ensure!(read_config()? == original, "{HAPROXY_CONFIG} on {altered} was not restored");
+    stopped.sh("systemctl is-active keepalived")?;
+    check_untouched(&before, |Difference { node, item, .. }| {
+        let is_record = item.starts_with("file /var/lib/kubewright/");
+        let is_haproxy = item == "unit haproxy" || *item == format!("file {HAPROXY_CONFIG}");
+        (*node == altered && (is_record || is_haproxy))
+            || (*node == stopped && (is_record || item == "unit keepalived"))
+    })
+}
+
+fn a_new_worker_joins(lab: &Scenario) -> Result<()> {
+    lab.stage("a worker added to the file joins, and nothing restarts on the other nodes");
+    let before = Snapshot::take(&lab.nodes())?;
+    lab.add(Node::Worker(2))?;
+    lab.save(&lab.cluster_file())?;
+    lab.kubewright(APPLY)?;
+    // The others learn its name and its route.
+    check_untouched(&before, |change| change.item.starts_with("file "))?;
+    cluster::check_built(lab)
+}
+
+fn the_vip_survives_its_holder(lab: &Scenario) -> Result<()> {
+    const LIMIT: Duration = Duration::from_secs(10);
+    let holder = vip::holder(lab)?;
+    lab.stage(&format!("writes through the VIP work again soon after {holder} is killed"));
+    let killed = Instant::now();
+    lab.kill(holder)?;
+    let outage = vip::time_until_writable(lab, killed)?;
+    eprintln!("         failover: writes worked again after {:.1} s", outage.as_secs_f32());
+    ensure!(outage <= LIMIT, "failover took {outage:.1?}, more than {LIMIT:?}");
+
+    lab.stage(&format!("{holder} is started again and rejoins unaided"));
+    lab.start(holder)?;
+    cluster::wait_until_healthy(lab)
+}
+
+fn networking_can_be_restarted(lab: &Scenario) -> Result<()> {
+    let holder = vip::holder(lab)?;
+    lab.stage(&format!(
+        "the VIP and pod routes return after networking restarts on {holder} and worker1"
+    ));
+    lab.restart_network(holder)?;
+    lab.restart_network(Node::Worker(1))?;
+    wait_until("a write through the VIP succeeds", PATIENCE, || vip::write(lab, 3.0))?;
+    cluster::wait_until_healthy(lab)?;
+    check_plan_is_empty(lab)
+}
