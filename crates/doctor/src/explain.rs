@@ -1,6 +1,6 @@
 //! Likely causes from text alone.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::HashMap};
 
 use kubewright_model::{Finding, Severity, printable};
 
@@ -53,7 +53,7 @@ pub struct Log<'a> {
 impl<'a> Log<'a> {
     pub fn new(text: &'a str) -> Self {
         let mut log = Self { lines: Vec::new(), whole: String::new(), harmless: Vec::new() };
-        for original in text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()) {
+        for original in without_repeats(text) {
             let normal = normalise(&printable(original));
             let harmless = HARMLESS.iter().find(|(sign, _)| strength(sign, &normal).is_some());
             if let Some((_, why)) = harmless {
@@ -145,6 +145,20 @@ impl Line<'_> {
     fn is_kubeadm_warning(&self) -> bool {
         strength("[warning | checks.go: & ![error & ![warning]", &self.normal).is_some()
     }
+}
+
+/// A long log is mostly a few lines with changing times and ids. The latest of each are enough.
+fn without_repeats(text: &str) -> Vec<&str> {
+    const LATEST: usize = 16;
+    let mut seen: HashMap<String, usize> = HashMap::new();
+    let is_news = |line: &&str| {
+        let count = seen.entry(line.replace(|c: char| c.is_ascii_hexdigit(), "")).or_default();
+        *count += 1;
+        *count <= LATEST && !line.trim().is_empty()
+    };
+    let mut lines: Vec<&str> = text.rsplit(['\n', '\r']).filter(is_news).collect();
+    lines.reverse();
+    lines
 }
 
 fn signs_in(line: &str) -> Option<usize> {
