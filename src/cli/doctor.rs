@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kubewright_model::{Finding, Masker, Operation, Outcome, Remedy, Risk};
+use kubewright_model::{Finding, Masker, Operation, Outcome, Remedy, Risk, Severity};
 use serde_json::json;
 
 use super::{Ending, Flags, Headless, data, files, message, open_session, reports};
@@ -43,7 +43,8 @@ pub async fn examine(flags: &Flags, fix: Option<Vec<String>>) -> Ending {
 fn chosen<'a>(finding: &'a Finding, names: &[String]) -> Option<&'a Remedy> {
     let mut automatic = finding.remedies.iter().filter(|remedy| !remedy.actions.is_empty());
     if names.is_empty() {
-        return automatic.find(|remedy| remedy.risk == Risk::Safe && finding.caused_by.is_none());
+        let is_a_cause = finding.caused_by.is_none() && finding.severity != Severity::Info;
+        return automatic.find(|remedy| remedy.risk == Risk::Safe && is_a_cause);
     }
     let is_named = |id: &str| {
         names.iter().any(|name| {
@@ -56,17 +57,17 @@ fn chosen<'a>(finding: &'a Finding, names: &[String]) -> Option<&'a Remedy> {
 pub fn explain(flags: &Flags, log: &Path) -> Ending {
     let text = Masker::default().mask(&String::from_utf8_lossy(&files::read(log, LONGEST_LOG)?));
     let findings = kubewright_doctor::explain(&text);
-    match (flags.json, findings.is_empty()) {
-        (true, _) => data(&json!({ "findings": findings }).to_string()),
-        (false, true) => message("No known cause matches this text."),
-        (false, false) => data(reports::findings(&findings).trim_end()),
+    if flags.json {
+        data(&json!({ "findings": findings }).to_string());
+    } else {
+        data(reports::findings(&findings).trim_end());
     }
     Ok(Outcome::Succeeded)
 }
 
 #[cfg(test)]
 mod tests {
-    use kubewright_model::{Action, NodeAction, Severity};
+    use kubewright_model::{Action, NodeAction};
 
     use super::*;
 

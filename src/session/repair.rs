@@ -1,12 +1,15 @@
 //! Runs a remedy, then looks again to see whether it worked.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use kubewright_engine::{Progress, Run};
 use kubewright_model::{Action, Cluster, EventKind, Failure, Finding, Remedy};
 use kubewright_steps::remedy_tasks;
+use tokio::time::{Instant, sleep};
 
 use super::{Session, diagnosis::Occasion, survey::Look};
+
+const PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) struct Fix {
     pub(super) finding: Finding,
@@ -54,13 +57,35 @@ impl Session {
             summary: remedy.summary.clone(),
         };
         self.reporter_for(finding).emit(started);
+        let earlier = match occasion {
+            Occasion::Doctor => look.diagnose(occasion).await,
+            Occasion::Preflight | Occasion::Failed(..) => Vec::new(),
+        };
         let verdict = match self.perform(remedy, look).await {
             Ok(()) => self.confirm(fix, look, occasion).await,
             Err(failure) => Err(failure.message),
         };
         let worked = verdict.is_ok();
+        if worked {
+            self.await_recovery(fix, look, &earlier).await;
+        }
         self.report_remedy(fix, verdict);
         worked
+    }
+
+    /// Symptoms outlast their cause for a while, and would meanwhile look like causes themselves.
+    async fn await_recovery(&self, fix: &Fix, look: &Look, earlier: &[Finding]) {
+        if earlier.iter().all(|finding| finding.caused_by.as_ref() != Some(&fix.finding.id)) {
+            return;
+        }
+        let started = Instant::now();
+        loop {
+            let findings = self.look_again(look).await.diagnose(&Occasion::Doctor).await;
+            let is_due = |finding: &&Finding| started.elapsed() < patience(finding, earlier);
+            let Some(symptom) = findings.iter().find(is_due) else { return };
+            self.reporter_for(symptom).output(&format!("waiting for {} to clear", symptom.id));
+            sleep(2 * PAUSE).await;
+        }
     }
 
     async fn perform(&self, remedy: &Remedy, look: &Look) -> Result<(), Failure> {
@@ -90,14 +115,26 @@ impl Session {
 
     async fn confirm(&self, fix: &Fix, before: &Look, occasion: &Occasion) -> Result<(), String> {
         let mut attempts = before.attempts();
-        for node in fix.remedy.actions.iter().filter_map(|action| before.cluster.node(&action.node))
-        {
+        let nodes =
+            || fix.remedy.actions.iter().filter_map(|action| before.cluster.node(&action.node));
+        for node in nodes() {
             attempts.insert(node.name.clone(), self.logins.connect(node).await);
+        }
+        // systemd calls a service started before it has had the time to fail.
+        if fix.remedy.actions.iter().any(|step| matches!(step.action, Action::RestartUnit { .. })) {
+            sleep(PAUSE).await;
         }
         let look =
             Look { bundle: before.bundle.clone(), ..self.examine(&before.cluster, attempts).await };
         let findings = look.diagnose(occasion).await;
-        let Some(left) = findings.iter().find(|finding| fix.is_for(finding)) else { return Ok(()) };
+        let Some(left) = findings.iter().find(|finding| fix.is_for(finding)) else {
+            // A finding also goes when its node can no longer be seen.
+            let was_reached = |name: &String| before.machines.contains_key(name);
+            let lost = nodes()
+                .filter(|node| was_reached(&node.name))
+                .find_map(|node| look.survey.unreachable.get(&node.name));
+            return lost.map_or(Ok(()), |why| Err(format!("it could not be checked: {why}")));
+        };
         let message = match findings.iter().find(|cause| left.caused_by.as_ref() == Some(&cause.id))
         {
             Some(cause) => format!("it is still so, for a deeper reason: {}", cause.summary),
@@ -125,5 +162,41 @@ impl Session {
                 .err()
                 .unwrap_or_else(|| "checked again, and the problem is gone".to_owned()),
         });
+    }
+}
+
+/// How long a finding is given to clear by itself: no time at all unless it has just lost its cause.
+fn patience(finding: &Finding, earlier: &[Finding]) -> Duration {
+    let was_a_symptom = |old: &Finding| {
+        (&old.id, &old.node) == (&finding.id, &finding.node) && old.caused_by.is_some()
+    };
+    if finding.caused_by.is_some() || !earlier.iter().any(was_a_symptom) {
+        return Duration::ZERO;
+    }
+    // systemd retries the kubelet every ten seconds; a service that is down after that needs its own remedy.
+    let has_remedy = finding.remedies.iter().any(|remedy| !remedy.actions.is_empty());
+    Duration::from_secs(if has_remedy { 12 } else { 60 })
+}
+
+#[cfg(test)]
+mod tests {
+    use kubewright_model::Severity;
+
+    use super::*;
+
+    #[test]
+    fn only_a_symptom_whose_cause_has_gone_is_waited_for() {
+        let not_ready = |caused_by: Option<&str>| Finding {
+            id: "node-not-ready".into(),
+            node: Some("a".into()),
+            severity: Severity::Error,
+            summary: String::new(),
+            evidence: vec![],
+            caused_by: caused_by.map(String::from),
+            remedies: vec![],
+        };
+        let waits = |before, now| !patience(&not_ready(now), &[not_ready(before)]).is_zero();
+        assert!(waits(Some("swap-enabled"), None));
+        assert!(!waits(Some("swap-enabled"), Some("clock-skew")) && !waits(None, None));
     }
 }

@@ -20,6 +20,8 @@ pub struct Report {
     after: Vec<&'static Cause>,
     /// The unit that this is about, if it is about one being down.
     pub unit: Option<&'static str>,
+    /// The one daemon that this can keep from starting, if it is not in the cause's name.
+    pub daemon: Option<&'static str>,
     /// The units whose being down would explain this.
     after_units: &'static [&'static str],
     /// Whether those causes count when they are found on another node.
@@ -44,6 +46,7 @@ impl Report {
             advice: None,
             after: Vec::new(),
             unit: None,
+            daemon: None,
             after_units: &[],
             from_anywhere: false,
             is_quoted: false,
@@ -125,9 +128,10 @@ impl Report {
             || self.node == other.node
             || self.node.is_none()
             || other.node.is_none();
+        let is_about_another = self.unit.zip(other.daemon).is_some_and(|(own, its)| own != its);
         let explains = self.after.contains(&other.cause)
             || other.unit.is_some_and(|unit| self.after_units.contains(&unit));
-        near && explains && other.severity <= self.severity
+        near && explains && !is_about_another && other.severity <= self.severity
     }
 
     fn into_finding(mut self, caused_by: Option<String>) -> Finding {

@@ -41,6 +41,10 @@ pub enum Probe {
     Keepalived,
     /// `config FILE` for the one in use, `type NAME` for what it calls, and `plugin PATH`.
     Cni,
+    /// `proxy` if the running kubelet has an HTTPS proxy, and `except LIST` for its NO_PROXY.
+    KubeletProxy,
+    /// `NAME|NODE|REASON|MESSAGE` for each pod in kube-system that is not ready, asked of `server`.
+    SystemPods { server: String },
     /// The lines of `etcdctl member list`, asked of this node's etcd.
     EtcdMembers,
     /// The hardware address that answers ARP for `address`, or nothing.

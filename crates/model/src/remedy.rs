@@ -53,6 +53,14 @@ pub enum Action {
     ConfigurePackages,
     /// Undoes a half-finished init or join, keeping what it removes in a dated backup.
     ResetNode,
+    /// Removes a member that runs no etcd. `id` is in hexadecimal; the node must be a healthy member.
+    RemoveEtcdMember { id: String },
+    /// Ends a process, if it is still `name` and systemd does not count it as that service.
+    StopProcess { pid: u32, name: String },
+    /// Moves a pid file to a dated backup, unless `daemon` has that pid.
+    RemovePidFile { path: String, daemon: String },
+    /// Takes the comment sign off a line of /etc/fstab.
+    RestoreMount { source: String, target: String },
     /// Gives a cloned machine a machine-id of its own, and host keys if asked.
     RenewIdentity { host_keys: bool },
     /// Pins a changed SSH host key. The only action that needs no login.
@@ -71,9 +79,17 @@ impl Action {
                 .into(),
             Self::ConfigurePackages => vec!["dpkg --configure -a".into()],
             Self::ResetNode => vec![
+                "etcdctl member remove, on another control plane, if it is a member".into(),
                 "copy /etc/kubernetes and /var/lib/etcd to a dated backup".into(),
                 "kubeadm reset --force".into(),
+                "kubectl delete node, if another control plane answers".into(),
             ],
+            Self::RemoveEtcdMember { id } => vec![format!("etcdctl member remove {id}")],
+            Self::StopProcess { pid, name } => vec![format!("kill {pid}, if that is still {name}")],
+            Self::RemovePidFile { path, .. } => vec![format!("move {path} to a dated backup")],
+            Self::RestoreMount { source, target } => {
+                vec![format!("in /etc/fstab, uncomment the line `{source} {target} ...`")]
+            }
             Self::RenewIdentity { host_keys } => {
                 let keys = host_keys.then(|| "replace /etc/ssh/ssh_host_* by ssh-keygen -A".into());
                 ["write a new /etc/machine-id".into()].into_iter().chain(keys).collect()

@@ -35,6 +35,8 @@ pub fn probe_script(probe: &Probe) -> Script {
         Probe::Haproxy => script!("haproxy"),
         Probe::Keepalived => script!("keepalived").arg("/etc/keepalived/keepalived.conf"),
         Probe::Cni => script!("cni"),
+        Probe::KubeletProxy => script!("kubelet-proxy"),
+        Probe::SystemPods { server } => script!("system-pods").arg(server),
         Probe::EtcdMembers => etcd::etcdctl(&["member", "list"]),
         Probe::AddressHolder { address } => net::holder_script(address),
         Probe::Connect { host, port } => net::connect_script(host, *port),

@@ -1,6 +1,8 @@
 //! Remedies as tasks for the engine. Whether one worked is for the doctor to say, by looking again.
 
+mod etcd_member;
 mod identity;
+mod repairs;
 mod reset_node;
 
 use std::{sync::Arc, time::Duration};
@@ -15,6 +17,8 @@ use crate::{
     context::Context,
     step::{Outcome, Step, task},
 };
+
+const BACKUPS: &str = "/var/lib/kubewright/backups";
 
 /// One task for each action, in order. `TrustHostKey` is the session's own to do, and yields none.
 pub fn remedy_tasks(
@@ -80,6 +84,14 @@ impl Step for Perform {
                     .await
             }
             Action::ResetNode => reset_node::reset_node(cx).await,
+            Action::RemoveEtcdMember { id } => etcd_member::remove(cx, id).await,
+            Action::StopProcess { pid, name } => cx.run(repairs::stop_process(*pid, name)).await,
+            Action::RemovePidFile { path, daemon } => {
+                cx.run(repairs::remove_pid_file(path, daemon, BACKUPS)).await
+            }
+            Action::RestoreMount { source, target } => {
+                cx.run(repairs::restore_mount("/etc/fstab", source, target, BACKUPS)).await
+            }
             Action::RenewIdentity { host_keys } => identity::renew(cx, *host_keys).await,
             Action::RerunStep { .. } | Action::TrustHostKey { .. } => Ok(()),
         }

@@ -73,6 +73,11 @@ causes! {
         check: "Its log is under /var/log/pods; if there is none, the kubelet's journal says why it was not started.",
         fix(Disruptive): "Mend what the log names. The kubelet then starts it again.",
     }
+    SYSTEM_POD_FAILING "system-pod-failing" {
+        meaning: "A pod in kube-system, such as CoreDNS or kube-proxy, is not ready.",
+        check: "Run `kubectl -n kube-system describe pod NAME`, and read its log.",
+        fix(Safe): "Mend what its log or its events name.",
+    }
     API_NOT_ANSWERING "api-not-answering" {
         meaning: "No API server answers.",
         check: "Run `kubectl --kubeconfig /etc/kubernetes/admin.conf get --raw /readyz` on a control plane.",

@@ -12,9 +12,9 @@ use crate::{
     report::Report,
 };
 
-const PODS: [&str; 4] = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
+pub const PODS: [&str; 4] = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
 
-const STOPS_PODS: &[&Cause] = &[
+pub const STOPS_PODS: &[&Cause] = &[
     CONTAINERD_CRI_DISABLED,
     CONTAINERD_CRI_CONFIG_INVALID,
     SANDBOX_IMAGE_UNAVAILABLE,
@@ -31,7 +31,7 @@ const STOPS_PODS: &[&Cause] = &[
 ];
 
 /// What only the kubelet's journal can tell.
-const PULL_FAILURES: &[&Cause] =
+pub const PULL_FAILURES: &[&Cause] =
     &[REGISTRY_UNREACHABLE, REGISTRY_PLAIN_HTTP, REGISTRY_CA_UNTRUSTED];
 
 pub fn pods(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
@@ -79,12 +79,14 @@ fn foreign_address(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
 }
 
 pub fn api(inquiry: &Inquiry) -> Option<Vec<Report>> {
-    inquiry.control_planes().find(|machine| machine.is_member() && inquiry.live().is_none())?;
+    let member = inquiry.control_planes().find(|m| m.is_member() && inquiry.live().is_none())?;
+    let log = inquiry.observe(member, Probe::PodLog { pod: "kube-apiserver".into() });
+    let lines = log.map_or(Vec::new(), |log| Log::new(log).most_relevant());
     let causes = [ETCD_QUORUM_LOST, CONTROL_PLANE_POD_DOWN, CONTROL_PLANE_CERT_EXPIRED, CLOCK_SKEW];
-    Some(vec![Report::of(API_NOT_ANSWERING).after(&causes)])
+    Some(vec![Report::of(API_NOT_ANSWERING).quoting(lines).after(&causes)])
 }
 
-pub fn readiness(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+pub fn readiness(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     // Without a file, the node's name in the cluster is only a guess.
     if machine.live.is_some_and(|live| live.ready)
         || (machine.live.is_none() && machine.node.is_none())
@@ -107,9 +109,6 @@ pub fn readiness(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
     {
         return None;
     }
-    let log = journal(inquiry, machine, "kubelet");
-    let mut reports =
-        log.map_or(Vec::new(), |log| blamed(&log, machine, &[PROXY_INTERCEPTS_CLUSTER_TRAFFIC]));
     let report = report
         .after(STOPS_PODS)
         .after(&[
@@ -121,6 +120,5 @@ pub fn readiness(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
         .after(&[STALE_KUBELET_PKI, KUBELET_CLIENT_CERT_EXPIRED, CLUSTER_CA_CHANGED])
         .after(&[VIP_NOT_HELD, VIP_IN_USE, API_PORT_FIREWALLED, PROXY_INTERCEPTS_CLUSTER_TRAFFIC])
         .after_units(&["containerd", "kubelet"]);
-    reports.push(report);
-    Some(reports)
+    Some(report)
 }

@@ -2,13 +2,13 @@
 
 use std::net::Ipv4Addr;
 
-use kubewright_model::Probe;
+use kubewright_model::{Action, Probe, Risk};
 
-use super::services::processes;
+use super::{leftovers::reset, services::processes};
 use crate::{
     causes::*,
     inquiry::{Inquiry, Machine, names},
-    report::Report,
+    report::{Report, remedy},
 };
 
 pub fn quorum(inquiry: &Inquiry) -> Option<Vec<Report>> {
@@ -42,6 +42,7 @@ pub fn quorum(inquiry: &Inquiry) -> Option<Vec<Report>> {
 /// A line of `etcdctl member list`.
 struct Member<'a> {
     line: &'a str,
+    id: &'a str,
     address: Ipv4Addr,
     is_learner: bool,
 }
@@ -49,7 +50,7 @@ struct Member<'a> {
 fn parse(line: &str) -> Option<Member<'_>> {
     let fields: Vec<&str> = line.split(", ").collect();
     let address = fields.get(3)?.rsplit_once(':')?.0.rsplit('/').next()?.parse().ok()?;
-    Some(Member { line, address, is_learner: fields.last() == Some(&"true") })
+    Some(Member { line, id: fields.first()?, address, is_learner: fields.last() == Some(&"true") })
 }
 
 pub fn members(inquiry: &Inquiry) -> Option<Vec<Report>> {
@@ -57,11 +58,15 @@ pub fn members(inquiry: &Inquiry) -> Option<Vec<Report>> {
     let live = inquiry.live()?;
     let asked = inquiry.machine(&live.answered_by).filter(|m| m.is_member() && m.runs("etcd"))?;
     let members = inquiry.observe(asked, Probe::EtcdMembers)?.lines().filter_map(parse);
-    Some(
-        members
-            .filter_map(|member| Some(judge(inquiry, &member)?.quoting([member.line])))
-            .collect(),
-    )
+    let report = |member: Member| {
+        let report = judge(inquiry, &member)?.quoting([member.line]);
+        // The list was answered, so there is a quorum, and losing a dead member only widens it.
+        let remove = remedy("remove-etcd-member", Risk::Destructive, "Remove the dead member")
+            .doing(asked.name, Action::RemoveEtcdMember { id: member.id.to_owned() });
+        let is_stale = report.cause == ETCD_STALE_MEMBER;
+        Some(if is_stale { report.offering(remove) } else { report })
+    };
+    Some(members.filter_map(report).collect())
 }
 
 fn judge(inquiry: &Inquiry, member: &Member) -> Option<Report> {
@@ -87,7 +92,12 @@ fn judge(inquiry: &Inquiry, member: &Member) -> Option<Report> {
     }
     Some(if has_etcd {
         let summary = format!("{name} joined etcd as a learner and never caught up.");
-        machine.report(ETCD_LEARNER_NOT_SYNCING, summary).after_anywhere(&[API_PORT_FIREWALLED])
+        // A learner has no vote, and no data that the leader lacks.
+        let reset = reset(machine).into_iter().filter(|_| machine.is_ours);
+        machine
+            .report(ETCD_LEARNER_NOT_SYNCING, summary)
+            .after_anywhere(&[API_PORT_FIREWALLED])
+            .offering(reset)
     } else {
         machine.report(
             ETCD_STALE_MEMBER,

@@ -1,23 +1,28 @@
 //! Settings of the machine that a member must keep.
 
-use kubewright_model::Probe;
+use kubewright_model::{Action, Probe, Risk};
 
 use crate::{
     causes::*,
     inquiry::{Inquiry, Machine, value},
-    report::Report,
+    report::{Report, remedy},
 };
 
 pub fn fstab(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let lost = inquiry.observe(machine, Probe::CommentedMounts)?;
-    let target = lost.split_whitespace().nth(1)?;
+    let (name, lost) = (machine.name, inquiry.observe(machine, Probe::CommentedMounts)?);
+    let mut restore = remedy("restore-mounts", Risk::Safe, "Uncomment it in /etc/fstab");
+    let mut targets = Vec::new();
+    for line in lost.lines() {
+        let mut fields = line.split(' ').map(String::from);
+        let (source, target) = (fields.next()?, fields.next()?);
+        targets.push(target.clone());
+        restore = restore.doing(name, Action::RestoreMount { source, target });
+    }
     let summary =
-        format!("{target} is mounted on {}, and commented out in its fstab.", machine.name);
-    Some(
-        machine
-            .report(FSTAB_MOUNT_COMMENTED, summary)
-            .quoting(lost.lines().map(|l| format!("# {l}"))),
-    )
+        format!("Mounted on {name}, and commented out in its fstab: {}", targets.join(" "));
+    let lines = lost.lines().map(|line| format!("# {line}"));
+    (!targets.is_empty())
+        .then(|| machine.report(FSTAB_MOUNT_COMMENTED, summary).quoting(lines).offering(restore))
 }
 
 pub fn swap(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {

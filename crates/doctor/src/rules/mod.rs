@@ -5,6 +5,7 @@ mod certificates;
 mod clocks;
 mod clones;
 mod control_plane;
+mod daemons;
 mod etcd;
 mod haproxy;
 mod keepalived;
@@ -21,6 +22,7 @@ mod runtime;
 mod scope;
 mod services;
 mod steps;
+mod system_pods;
 mod vip;
 
 use Scope::*;
@@ -93,14 +95,17 @@ rules! {
     Member     Node     runtime::cgroup_driver      => CGROUP_DRIVER_MISMATCH;
     Member     Node     runtime::images             => SANDBOX_IMAGE_UNAVAILABLE IMAGES_WRONG_NAMESPACE IMAGE_MISSING;
     Haproxy    Node     haproxy::configuration      => HAPROXY_CONFIG_INVALID HAPROXY_CONFIG_NO_FINAL_NEWLINE HAPROXY_BIND_NONLOCAL;
+    Haproxy    Node     daemons::haproxy            => STALE_PID_FILE;
     Haproxy    NodeMany services::haproxy           => SERVICE_STOPPED;
     Keepalived Node     keepalived::interface       => KEEPALIVED_WRONG_INTERFACE;
     Keepalived Node     keepalived::script          => KEEPALIVED_SCRIPT_NOT_FOUND KEEPALIVED_SCRIPT_INSECURE;
     Keepalived Node     keepalived::agreement       => VRRP_AUTH_MISMATCH VRID_CLASH;
+    Keepalived Node     daemons::keepalived         => STALE_PID_FILE KEEPALIVED_ORPHAN_PROCESS;
     Keepalived NodeMany services::keepalived        => SERVICE_STOPPED;
     Keepalived Cluster  vip::holders                => VIP_NOT_HELD VRRP_ADVERTS_BLOCKED;
     Haproxy    Cluster  paths::firewall             => API_PORT_FIREWALLED;
     Member     Node     paths::endpoint             => ENDPOINT_UNREACHABLE;
+    Member     Node     paths::proxy                => PROXY_INTERCEPTS_CLUSTER_TRAFFIC;
     Member     NodeMany certificates::expiry        => CONTROL_PLANE_CERT_EXPIRED KUBELET_CLIENT_CERT_EXPIRED;
     Member     NodeMany certificates::trust         => STALE_KUBELET_PKI STALE_KUBECONFIG;
     Member     Node     certificates::names         => VIP_NOT_IN_CERT_SANS;
@@ -113,6 +118,7 @@ rules! {
     Pods       Node     pod_network::range          => POD_CIDR_NOT_ASSIGNED STALE_CNI_INTERFACE;
     Pods       NodeMany pod_network::routes         => POD_ROUTE_MISSING NO_DEFAULT_ROUTE;
     Pods       Cluster  control_plane::api          => API_NOT_ANSWERING;
-    Pods       NodeMany control_plane::readiness    => NODE_NOT_READY;
+    Pods       Node     control_plane::readiness    => NODE_NOT_READY;
+    Pods       NodeMany system_pods::failing        => SYSTEM_POD_FAILING;
     Always     Node     leftovers::half_finished    => LEFTOVER_KUBEADM_STATE;
 }

@@ -1,10 +1,14 @@
 //! Whether packets get from one node to another.
 
+use std::net::Ipv4Addr;
+
+use ipnet::Ipv4Net;
 use kubewright_model::Probe;
 
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine},
+    explain::quote,
+    inquiry::{Inquiry, Machine, tagged},
     report::Report,
 };
 
@@ -81,4 +85,30 @@ pub fn endpoint(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
             .on(machine.name)
             .quoting([format!("{endpoint}: {answer}")]),
     )
+}
+
+pub fn proxy(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    let host = match inquiry.cluster().and_then(|cluster| cluster.shared_endpoint()) {
+        Some(endpoint) => endpoint.host,
+        None => inquiry.control_planes().next()?.address?.to_string(),
+    };
+    let environment = inquiry.observe(machine, Probe::KubeletProxy)?;
+    environment.lines().find(|line| *line == "proxy")?;
+    let exceptions = tagged(environment, "except").next().unwrap_or_default();
+    let covers = |entry: &str| {
+        let entry = entry.trim().split(':').next().unwrap_or_default();
+        let domain = entry.trim_start_matches(['*', '.']);
+        let range = entry.parse::<Ipv4Net>().ok().zip(host.parse::<Ipv4Addr>().ok());
+        entry == "*"
+            || host == domain
+            || host.ends_with(&format!(".{domain}"))
+            || range.is_some_and(|(range, address)| range.contains(&address))
+    };
+    let summary = format!("The kubelet on {} reaches {host} through a proxy.", machine.name);
+    let report = machine
+        .report(PROXY_INTERCEPTS_CLUSTER_TRAFFIC, summary)
+        .quoting([quote(&format!("NO_PROXY={exceptions}"))]);
+    // Some proxies do pass it on.
+    (!exceptions.split(',').any(covers))
+        .then(|| report.error_if(!machine.live.is_some_and(|live| live.ready)))
 }

@@ -1,7 +1,10 @@
 //! Ports that the cluster needs and something else has.
 
+use std::collections::BTreeMap;
+
 use kubewright_model::{Listener, Phase};
 
+use super::daemons::stop;
 use crate::{
     causes::*,
     inquiry::{Inquiry, Machine},
@@ -39,7 +42,25 @@ pub fn taken(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
             None => reports.push(report.quoting([line])),
         }
     }
-    Some(reports)
+    Some(reports.into_iter().map(|report| offer_to_stop(machine, report)).collect())
+}
+
+/// With their manifests gone, nothing will start these again.
+fn offer_to_stop(machine: &Machine, report: Report) -> Report {
+    if report.cause != ORPHANED_CONTROL_PLANE_PROCESS {
+        return report;
+    }
+    let is_orphan = |l: &&Listener| {
+        ["kube-apiserver", "kube-controller", "kube-scheduler", "etcd"].contains(&&*l.process)
+            && report.evidence.contains(&describe(l))
+    };
+    let orphans = machine.facts.listeners.iter().filter(is_orphan);
+    let orphans: BTreeMap<u32, &str> =
+        orphans.filter_map(|l| Some((l.pid?, &*l.process))).collect();
+    if orphans.is_empty() {
+        return report.advising("Run `systemctl stop kubelet`; kubeadm starts it again.");
+    }
+    report.offering(stop(machine, orphans))
 }
 
 fn judge(inquiry: &Inquiry, machine: &Machine, listener: &Listener, owner: &str) -> Option<Report> {

@@ -25,12 +25,17 @@ impl<'a> Unit<'a> {
         matches!(self.get("ActiveState"), "active" | "reloading")
     }
 
+    /// Not running, and not on its way up or down either.
+    pub fn is_down(&self) -> bool {
+        self.get("ActiveState") == "inactive" || self.has_crashed()
+    }
+
     fn is_masked(&self) -> bool {
         self.get("LoadState") == "masked" || self.get("UnitFileState").starts_with("masked")
     }
 
     /// It was started and did not stay up, as opposed to having been stopped.
-    fn has_crashed(&self) -> bool {
+    pub fn has_crashed(&self) -> bool {
         self.get("ActiveState") == "failed" || self.get("SubState").starts_with("auto-restart")
     }
 }
@@ -38,12 +43,14 @@ impl<'a> Unit<'a> {
 pub struct Process<'a> {
     pub pid: u32,
     pub name: &'a str,
+    /// The last part of its control group.
+    pub unit: &'a str,
 }
 
 pub fn processes(text: &str) -> impl Iterator<Item = Process<'_>> {
     text.lines().filter_map(|line| {
         let mut words = line.split_whitespace();
-        Some(Process { pid: words.next()?.parse().ok()?, name: words.next()? })
+        Some(Process { pid: words.next()?.parse().ok()?, name: words.next()?, unit: words.next()? })
     })
 }
 
@@ -115,6 +122,7 @@ pub fn containerd(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
 
 pub fn haproxy(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
     let elsewhere = [
+        STALE_PID_FILE,
         HAPROXY_PORT_TAKEN,
         HAPROXY_BIND_NONLOCAL,
         HAPROXY_CONFIG_NO_FINAL_NEWLINE,

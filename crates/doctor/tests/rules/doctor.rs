@@ -126,7 +126,7 @@ fn each_fault_is_named_alone() {
 }
 
 /// Each finding after the first is a symptom of an earlier one.
-fn chain(site: &Site) -> Vec<String> {
+pub fn chain(site: &Site) -> Vec<String> {
     let findings = site.doctor();
     for (index, finding) in findings.iter().enumerate().skip(1) {
         let follows = |earlier: &Finding| finding.caused_by.as_ref() == Some(&earlier.id);
@@ -160,6 +160,30 @@ fn a_pods_own_log_is_read_when_it_is_down() {
     site.stop("master3", "etcd");
     site.answer("master3", PodLog { pod: "etcd".into() }, "request cluster ID mismatch");
     assert_eq!(chain(&site), ["etcd-stale-data-dir", "control-plane-pod-down"]);
+}
+
+#[test]
+fn a_failing_system_pod_leads_to_its_cause() {
+    let mut site = Site::built();
+    let pods = SystemPods { server: "192.0.2.11:6443".into() };
+    site.answer("master1", pods.clone(), "coredns-1|worker1|ContainerCreating|");
+    assert_eq!(warnings(&site.doctor()), ["system-pod-failing@worker1"]);
+    site.answer(
+        "master1",
+        pods,
+        "coredns-1|worker1|ErrImagePull|failed to pull m.example/coredns:v1: not found",
+    );
+    assert_eq!(chain(&site), ["coredns-image-path", "system-pod-failing"]);
+}
+
+#[test]
+fn a_proxy_matters_unless_the_endpoint_is_excepted() {
+    let mut site = Site::built();
+    site.answer("worker1", KubeletProxy, "proxy\nexcept localhost, 192.0.2.0/24\n");
+    assert_eq!(site.doctor(), []);
+    site.answer("worker1", KubeletProxy, "proxy\nexcept localhost\n");
+    site.live().nodes[3].ready = false;
+    assert_eq!(chain(&site), ["proxy-intercepts-cluster-traffic", "node-not-ready"]);
 }
 
 #[test]

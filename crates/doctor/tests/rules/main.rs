@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests")]
 
 mod certificates;
+mod daemons;
 mod doctor;
 mod explain;
 mod failed;

@@ -1,0 +1,79 @@
+//! Pid files and stray processes of a service that is down.
+
+use kubewright_model::{Action, Probe, Risk};
+
+use super::services::{Unit, journal, processes};
+use crate::{
+    causes::*,
+    inquiry::{Inquiry, Machine},
+    report::{RemedyBuilder, Report, remedy},
+};
+
+pub fn haproxy(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    leftovers(inquiry, machine, "haproxy", HAPROXY_PORT_TAKEN)
+}
+
+pub fn keepalived(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    leftovers(inquiry, machine, "keepalived", KEEPALIVED_ORPHAN_PROCESS)
+}
+
+pub fn stop<'a>(
+    machine: &Machine,
+    strays: impl IntoIterator<Item = (u32, &'a str)>,
+) -> RemedyBuilder {
+    let start = remedy("stop-orphans", Risk::Disruptive, "Stop exactly these processes");
+    strays.into_iter().fold(start, |remedy, (pid, name)| {
+        remedy.doing(machine.name, Action::StopProcess { pid, name: name.to_owned() })
+    })
+}
+
+fn leftovers(
+    inquiry: &Inquiry,
+    machine: &Machine,
+    daemon: &'static str,
+    orphaned: &'static Cause,
+) -> Option<Report> {
+    let state = Unit::of(inquiry, machine, daemon).filter(Unit::is_down)?;
+    let (name, path) = (machine.name, format!("/run/{daemon}.pid"));
+    let file = inquiry.observe(machine, Probe::PidFile { path: path.clone() });
+    let log = journal(inquiry, machine, daemon);
+    let running = processes(inquiry.observe(machine, Probe::Processes)?);
+    let start = Action::RestartUnit { unit: daemon.to_owned() };
+
+    // A service of another name that runs the same program is somebody's own.
+    let is_managed = |unit: &str| unit.contains(daemon) && unit != format!("{daemon}.service");
+    let orphans: Vec<_> = running.filter(|p| p.name == daemon && !is_managed(p.unit)).collect();
+    if !orphans.is_empty() {
+        let summary = format!("A {daemon} that systemd does not manage is running on {name}.");
+        let report = machine.report(orphaned, summary).quoting(
+            orphans.iter().map(|process| format!("pid {} in {}", process.pid, process.unit)),
+        );
+        return Some(
+            report.offering(
+                stop(machine, orphans.iter().map(|p| (p.pid, p.name))).doing(name, start),
+            ),
+        );
+    }
+
+    let mut words = file?.split_whitespace();
+    let line = match (words.next()?, words.next()) {
+        (_, Some(program)) if program == daemon => return None,
+        (pid, Some(program)) => format!("{path} names pid {pid}, which is now {program}"),
+        (pid, None) => format!("{path} names pid {pid}, which is dead"),
+    };
+    let mut report = machine
+        .report(STALE_PID_FILE, format!("{daemon}'s pid file on {name} is stale."))
+        .quoting([line])
+        .offering(
+            remedy("remove-pid-file", Risk::Safe, format!("Remove the file and start {daemon}"))
+                .doing(name, Action::RemovePidFile { path, daemon: daemon.to_owned() })
+                .doing(name, start),
+        );
+    // A daemon that exits for a reason of its own leaves a new file each time.
+    let blames_the_file = log?.reports().iter().any(|said| said.cause == STALE_PID_FILE);
+    if state.has_crashed() && state.get("Result") != "signal" && !blames_the_file {
+        return Some(report.error_if(false).after(&[SERVICE_STOPPED]));
+    }
+    report.daemon = Some(daemon);
+    Some(report)
+}
