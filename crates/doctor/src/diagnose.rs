@@ -95,12 +95,14 @@ fn weigh(
     reports.retain(|report| report.severity == Severity::Error);
 
     let is_said = |report: &Report| said.iter().any(|other| other.id == report.id);
+    reports.retain(|report| is_said(report) || !rules::is_work_left(report, task));
     // Every failed init or join leaves state behind; that is its cause only if kubeadm says so.
     let is_aftermath = |report: &Report| report.cause == LEFTOVER_KUBEADM_STATE && !is_said(report);
     let (aftermath, mut reports): (Vec<_>, Vec<_>) = reports.into_iter().partition(is_aftermath);
     reports.sort_by_key(|report| !is_said(report));
+    let corroborated = reports.partition_point(is_said);
 
-    let mut mended = Vec::new();
+    let (mut mended, mut only_said) = (Vec::new(), Vec::new());
     for report in said {
         match reports.iter_mut().find(|known| known.id == report.id) {
             Some(known) => *known = known.clone().quoting(report.evidence),
@@ -108,9 +110,10 @@ fn weigh(
                 mended
                     .push(format!("The output suggests {}; the node does not show it.", report.id));
             }
-            None => reports.push(report.on(&task.node)),
+            None => only_said.push(report.on(&task.node)),
         }
     }
+    reports.splice(corroborated..corroborated, only_said);
     if reports.is_empty() {
         let mut report = Report::of(UNEXPLAINED_FAILURE).on(&task.node);
         report = report.saying(format!("No rule explains why step `{}` failed.", task.step));

@@ -27,7 +27,7 @@ mod vip;
 
 use Scope::*;
 pub use scope::Scope;
-pub use steps::offer_steps;
+pub use steps::{is_work_left, offer_steps};
 
 use crate::{
     causes::*,

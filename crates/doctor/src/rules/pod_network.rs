@@ -2,7 +2,7 @@
 
 use kubewright_model::{Cni, Probe};
 
-use super::runtime::settings;
+use super::{runtime::settings, steps::rerun};
 use crate::{
     causes::*,
     explain::Log,
@@ -14,7 +14,10 @@ pub fn resolver(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     let (name, config) = (machine.name, inquiry.observe(machine, Probe::KubeletConfig)?);
     if let Some(path) = tagged(config, "missing").next() {
         let summary = format!("The kubelet on {name} gives pods {path}, which does not exist.");
-        return Some(machine.report(RESOLV_CONF_MISSING, summary));
+        let create =
+            rerun(name, RESOLV_CONF_MISSING, &["resolver"], "Create it, with no nameserver");
+        let create = create.into_iter().filter(|_| machine.is_ours && path == "/etc/resolv.conf");
+        return Some(machine.report(RESOLV_CONF_MISSING, summary).offering(create));
     }
     let loopback = tagged(config, "nameserver").find(|server| server.starts_with("127."))?;
     let log = Log::new(inquiry.observe(machine, Probe::PodLog { pod: "coredns".into() })?);

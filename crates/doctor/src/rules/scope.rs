@@ -53,14 +53,14 @@ impl Scope {
             Self::Haproxy => in_cluster || matches!(&*task.step, "haproxy" | "vip"),
             Self::Keepalived => in_cluster || matches!(&*task.step, "keepalived" | "vip"),
             Self::Member => in_cluster || task.step == "kubelet",
-            Self::Pods => task.phase == Phase::Verify,
+            Self::Pods => task.phase == Phase::Verify && task.step != "revoke",
         }
     }
 
     pub fn covers(self, inquiry: &Inquiry, machine: &Machine) -> bool {
         self.is_open(inquiry)
             && self.should_have(inquiry, machine)
-            && inquiry.failed_task().is_none_or(|task| self.is_involved(task, machine))
+            && inquiry.failed_task().is_none_or(|task| self.is_involved(inquiry, task, machine))
     }
 
     fn should_have(self, inquiry: &Inquiry, machine: &Machine) -> bool {
@@ -82,16 +82,26 @@ impl Scope {
     }
 
     /// Whether trouble on this machine could have made the task fail.
-    fn is_involved(self, task: &TaskId, machine: &Machine) -> bool {
+    fn is_involved(self, inquiry: &Inquiry, task: &TaskId, machine: &Machine) -> bool {
         task.node == machine.name
             || match self {
                 Self::Login | Self::Build | Self::Review | Self::Always => false,
                 Self::Checkup | Self::Packages => false,
-                Self::Haproxy | Self::Keepalived => task.step == "vip" || task.phase >= Phase::Init,
+                Self::Haproxy | Self::Keepalived => {
+                    (task.step == "vip" || task.phase >= Phase::Init)
+                        && !is_spare_balancer(inquiry, machine)
+                }
                 Self::Runtime | Self::Member | Self::Pods => {
                     let serves = machine.is_control_plane && task.phase >= Phase::Init;
                     machine.is_member() && (serves || task.phase == Phase::Verify)
                 }
             }
     }
+}
+
+/// While another alone holds the VIP, nothing passes through this one, and it may not be set up yet.
+fn is_spare_balancer(inquiry: &Inquiry, machine: &Machine) -> bool {
+    let vip = inquiry.cluster().and_then(|cluster| cluster.vip.as_ref());
+    let holds = |machine: &Machine| vip.is_some_and(|vip| machine.holds(vip.address));
+    !holds(machine) && inquiry.control_planes().filter(|other| holds(other)).count() == 1
 }

@@ -105,6 +105,10 @@ fn check(
     }
     let start = restart(machine, unit, Risk::Safe, format!("Start {unit}"));
     if !state.has_crashed() {
+        // Starting it is the work of the step that failed.
+        if inquiry.failed_task().is_some_and(|task| task.node == name && task.step == unit) {
+            return None;
+        }
         return Some(vec![report("is not running").after(elsewhere).offering(start)]);
     }
     let log = journal(inquiry, machine, unit);

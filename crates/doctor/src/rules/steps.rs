@@ -1,6 +1,6 @@
 //! The causes that a step of `apply` mends.
 
-use kubewright_model::Action;
+use kubewright_model::{Action, NodeAction, TaskId};
 
 use crate::{
     causes::*,
@@ -31,7 +31,7 @@ const MENDED_BY: &[(&Cause, &[&str], &str)] = &[
     (STALE_KUBECONFIG, &["kubeconfig"], "Give root the present admin kubeconfig"),
     (CNI_NOT_CONFIGURED, &["cni"], "Install the pod network again"),
     (NO_DEFAULT_ROUTE, &["routes"], "Add a route for the service range"),
-    (POD_ROUTE_MISSING, &["pod-routes"], "Add the routes again"),
+    (POD_ROUTE_MISSING, &["routes", "pod-routes"], "Add the routes again"),
 ];
 
 /// Offers the steps where the node is ours and the rule has given no advice of its own.
@@ -46,6 +46,14 @@ pub fn offer_steps(inquiry: &Inquiry, report: Report) -> Report {
         }
         _ => report,
     }
+}
+
+/// Whether the report says only that the step which failed has not done its work.
+pub fn is_work_left(report: &Report, task: &TaskId) -> bool {
+    let mut actions = report.remedies.iter().flat_map(|remedy| &remedy.actions);
+    actions.any(|NodeAction { node, action }| {
+        *node == task.node && matches!(action, Action::RerunStep { step } if *step == task.step)
+    })
 }
 
 pub fn rerun(node: &str, cause: &Cause, steps: &[&str], summary: &str) -> RemedyBuilder {

@@ -62,3 +62,36 @@ fn a_crashed_haproxy_is_the_symptom_of_its_port_being_taken() {
     assert_eq!(errors(&findings), ["haproxy-port-taken@master1", "service-stopped@master1"]);
     assert_eq!(findings[1].caused_by.as_deref(), Some("haproxy-port-taken"));
 }
+
+#[test]
+fn what_the_failed_step_has_not_done_yet_is_not_its_cause() {
+    let mut site = Site::fresh();
+    site.install("master1");
+    site.answer("master1", Probe::Keepalived, "");
+    site.alter("master1", Probe::Containerd, "plugin ok", "plugin absent");
+    site.unit("master1", "haproxy", STOPPED);
+    for (phase, step) in
+        [(Phase::Lb, "keepalived"), (Phase::Lb, "haproxy"), (Phase::Containerd, "containerd")]
+    {
+        let findings = site.failed("master1", phase, step, "writing a file failed: Terminated");
+        assert_eq!(errors(&findings), ["unexplained-failure@master1"], "{step}");
+    }
+}
+
+#[test]
+fn a_failed_init_names_its_cause_before_what_it_left_behind() {
+    let mut site = Site::fresh();
+    site.start_joining("master1");
+    site.facts("master1").interfaces[0].addresses.push(net("192.0.2.58/24"));
+    site.install("master2");
+    site.unit("master2", "keepalived", STOPPED);
+    site.stop("master1", "etcd");
+    site.alter("master1", Probe::Containerd, "pause:3.10", "pause:3.6");
+    let findings =
+        site.failed("master1", Phase::Init, "init", "error execution phase wait-control-plane");
+    let ids: Vec<_> = findings.iter().map(|finding| &finding.id).collect();
+    assert_eq!(
+        ids,
+        ["sandbox-image-unavailable", "control-plane-pod-down", "leftover-kubeadm-state"]
+    );
+}
