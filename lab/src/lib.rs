@@ -8,6 +8,7 @@ mod process;
 
 mod cgroups;
 mod cluster_file;
+pub mod faults;
 mod files;
 pub mod harness;
 pub mod host;

@@ -3,6 +3,7 @@
 //! A scenario judges the product by what it finds on the nodes, never by what the product says.
 
 mod cluster;
+mod faults;
 mod full;
 mod pods;
 mod quick;

@@ -12,6 +12,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
+use kubewright_lab::faults::{Drill, Fault};
 use kubewright_lab::{Lab, Node, Options, host, paths};
 
 /// Real nodes on this machine, on a network with no way out. Uses sudo unless run as root.
@@ -51,6 +52,13 @@ enum Verb {
     Kill { node: Node },
     /// Boot a killed node from its disk
     Start { node: Node },
+    /// Plant a fault in a node of a built cluster; a wrong name lists the faults
+    Break { fault: String, node: Node },
+    /// On the built cluster that is up, plant faults one by one and check what the doctor does
+    Drill {
+        /// Only the faults whose name contains one of these
+        names: Vec<String>,
+    },
     /// Remove the lab, in whatever state it is
     Down,
 }
@@ -101,6 +109,15 @@ fn run(verb: Verb) -> Result<()> {
         }
         Verb::Kill { node } => Lab::open()?.kill(node),
         Verb::Start { node } => Lab::open()?.start(node),
+        Verb::Break { fault, node } => {
+            let fault = Fault::named(&fault)?;
+            Lab::open()?.require(node)?;
+            fault.plant_on(node)
+        }
+        Verb::Drill { names } => {
+            let names: Vec<_> = names.iter().map(String::as_str).collect();
+            Drill::new(&Lab::open()?, this.with_file_name("kubewright"))?.run(&names)
+        }
         Verb::Down => Lab::down(),
     }
 }

@@ -1,0 +1,40 @@
+#!/bin/sh
+# What every fault's scripts can use.
+# shellcheck disable=SC2034
+CONTAINERD=/etc/containerd/config.toml HAPROXY=/etc/haproxy/haproxy.cfg KEEPALIVED=/etc/keepalived/keepalived.conf
+
+keep() { mkdir -p "/root/kept${1%/*}" && cp -a "$1" "/root/kept$1"; }
+take() { keep "$1" && rm "$1"; }
+put_back() { cp -a "/root/kept$1" "$1"; }
+
+# The unit may well fail: that is the point.
+restart() { systemctl reset-failed "$1" 2>/dev/null || true; timeout 20 systemctl restart "$1" 2>/dev/null || true; }
+runs() { systemctl --quiet is-active "$1"; }
+
+# Something that outlives the script, until `dismiss`.
+linger() { systemd-run --quiet --collect --unit=lab-fault "$@"; }
+dismiss() { systemctl stop lab-fault 2>/dev/null || true; }
+
+# PORT [PERL]
+listen() {
+    # shellcheck disable=SC2016
+    linger "${2:-perl}" -MIO::Socket::INET -e 'my $s = IO::Socket::INET->new(LocalPort => shift, Listen => 1, ReuseAddr => 1) or die; sleep' "$1"
+    until listens "$1" ''; do sleep 0.1; done
+}
+# PORT PROGRAM
+listens() { ss -Hltnp "sport = :$1" | grep -q "\"$2"; }
+
+holds_vip() { [ -n "$(ip -o address show to "$VIP")" ]; }
+cri_works() { ctr --connect-timeout 1s plugins ls | grep -q ' cri .* ok'; }
+sandbox_image() { containerd config dump | sed -n 's/^ *sandbox_image = "\(.*\)"/\1/p'; }
+has_image() { ctr -n k8s.io images ls -q | grep -qF "$1"; }
+
+# KUBECONFIG ARGUMENT...
+api() { config=$1 && shift && kubectl --kubeconfig "$config" --request-timeout 3s "$@"; }
+# KUBECONFIG CERTIFICATE
+trust() { sed -i "s|\(certificate-authority-data:\).*|\1 $(base64 -w 0 "$2")|" "$1"; }
+etcdctl() {
+    pki=/etc/kubernetes/pki/etcd
+    api /etc/kubernetes/admin.conf --request-timeout 20s -n kube-system exec "etcd-$(uname -n)" -- etcdctl \
+        --cacert $pki/ca.crt --cert $pki/peer.crt --key $pki/peer.key "$@"
+}

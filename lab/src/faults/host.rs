@@ -1,0 +1,112 @@
+//! The machine, its packages and its routes. The sysctls belong to the node's own network namespace.
+
+use super::{Cure::*, Fault, Place::*};
+
+pub const FAULTS: &[Fault] = &[
+    Fault {
+        name: "ip-forward-off",
+        place: Worker,
+        cure: Remedy,
+        plant: "echo 0 >/proc/sys/net/ipv4/ip_forward",
+        works: "grep -qx 1 /proc/sys/net/ipv4/ip_forward",
+        undo: "",
+    },
+    Fault {
+        name: "bridge-nf-call-off",
+        place: Worker,
+        cure: Remedy,
+        plant: "echo 0 >/proc/sys/net/bridge/bridge-nf-call-iptables",
+        works: "grep -qx 1 /proc/sys/net/bridge/bridge-nf-call-iptables",
+        undo: "",
+    },
+    Fault {
+        name: "fstab-mount-commented",
+        place: Worker,
+        cure: Remedy,
+        plant: "touch /etc/fstab; keep /etc/fstab; mount -t tmpfs /dev/data /mnt
+            echo '#/dev/data /mnt tmpfs defaults 0 0' >>/etc/fstab",
+        works: "findmnt --fstab /mnt",
+        undo: "put_back /etc/fstab; umount /mnt",
+    },
+    Fault {
+        name: "dpkg-interrupted",
+        place: Worker,
+        cure: Remedy,
+        plant: "touch /var/lib/dpkg/updates/0000",
+        works: "apt-get check",
+        undo: "",
+    },
+    Fault {
+        name: "dpkg-lock-held",
+        place: Worker,
+        cure: Hand,
+        plant: "linger sh -c 'sleep 600 | dpkg --set-selections'",
+        works: "apt-get check",
+        undo: "dismiss",
+    },
+    Fault {
+        name: "mtu-mismatch",
+        place: Worker,
+        cure: Hand,
+        plant: "ip link set eth0 mtu 1300",
+        works: "grep -qx 1500 /sys/class/net/eth0/mtu",
+        undo: "ip link set eth0 mtu 1500",
+    },
+    Fault {
+        name: "no-default-route",
+        place: Worker,
+        cure: Remedy,
+        plant: "ip route delete default",
+        works: "ip route get 10.96.0.1",
+        undo: "rm -f /etc/kubewright/service.routes; ip route flush 10.96.0.0/12; ip route replace default via 192.0.2.1",
+    },
+    Fault {
+        name: "pod-route-missing",
+        place: Worker,
+        cure: Remedy,
+        plant: "systemctl stop kubewright-routes; ip route flush root 10.244.0.0/16 proto 107",
+        works: "ip route show root 10.244.0.0/16 | grep -q via; runs kubewright-routes",
+        undo: "",
+    },
+    Fault {
+        name: "resolv-conf-missing",
+        place: Worker,
+        cure: Remedy,
+        plant: "take /etc/resolv.conf",
+        works: "test -e /etc/resolv.conf",
+        undo: "put_back /etc/resolv.conf",
+    },
+    Fault {
+        name: "coredns-forward-loop",
+        place: Worker,
+        cure: Hand,
+        plant: "keep /etc/resolv.conf; echo nameserver 127.0.0.1 >/etc/resolv.conf",
+        works: "! grep -q 127 /etc/resolv.conf",
+        undo: "put_back /etc/resolv.conf",
+    },
+    Fault {
+        name: "service-stopped.kubelet",
+        place: Worker,
+        cure: Remedy,
+        plant: "systemctl stop kubelet",
+        works: "listens 10250 kubelet",
+        undo: "",
+    },
+    Fault {
+        name: "kubelet-config-missing",
+        place: Worker,
+        cure: Hand,
+        plant: "take /var/lib/kubelet/config.yaml; restart kubelet",
+        works: "listens 10250 kubelet",
+        undo: "put_back /var/lib/kubelet/config.yaml; restart kubelet",
+    },
+    Fault {
+        name: "proxy-intercepts-cluster-traffic",
+        place: Worker,
+        cure: Hand,
+        plant: "touch /etc/default/kubelet; keep /etc/default/kubelet
+            echo HTTPS_PROXY=http://192.0.2.1:9 >>/etc/default/kubelet; restart kubelet",
+        works: r#"ss -Htnp state established dst "$VIP" | grep -q kubelet"#,
+        undo: "put_back /etc/default/kubelet; restart kubelet",
+    },
+];

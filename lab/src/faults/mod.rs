@@ -1,0 +1,105 @@
+//! Faults that can be planted in a built cluster, each with a way to tell that it is there.
+//!
+//! To add one, write an entry in the file for its area. `cargo lab break` and `cargo lab drill` then know it.
+
+mod balancer;
+mod control_plane;
+mod drill;
+mod host;
+mod runtime;
+mod unbuilt;
+
+use anyhow::{Context, Result};
+pub use drill::Drill;
+
+use crate::{Node, VIP};
+
+/// Where a drill plants a fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Worker,
+    /// A control plane that does not hold the VIP.
+    Standby,
+    Majority,
+    ControlPlanes,
+    /// A bare machine that is about to be added to the cluster.
+    Spare,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cure {
+    /// The doctor's own.
+    Remedy,
+    RemedyThenApply,
+    /// The doctor can only advise, so `undo` mends it.
+    Hand,
+}
+
+/// The scripts run on the node, with `$VIP` and the node's own `$ADDRESS` set.
+#[derive(Debug)]
+pub struct Fault {
+    /// The id of its finding, and after a dot, what sets it apart from others with that finding.
+    pub name: &'static str,
+    pub place: Place,
+    pub cure: Cure,
+    pub plant: &'static str,
+    /// Fails while the fault is there, and succeeds once it is not, without asking kubewright.
+    pub works: &'static str,
+    /// Takes away whatever the cure leaves of the fault.
+    pub undo: &'static str,
+}
+
+impl Fault {
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        [host::FAULTS, runtime::FAULTS, balancer::FAULTS, unbuilt::FAULTS, control_plane::FAULTS]
+            .into_iter()
+            .flatten()
+    }
+
+    pub fn named(name: &str) -> Result<&'static Self> {
+        Self::all().find(|fault| fault.name == name).with_context(|| {
+            let names: Vec<_> = Self::all().map(|fault| fault.name).collect();
+            format!("there is no fault {name}; there are:\n  {}", names.join("\n  "))
+        })
+    }
+
+    pub fn finding(&self) -> &'static str {
+        self.name.split('.').next().unwrap_or(self.name)
+    }
+
+    pub fn plant_on(&self, node: Node) -> Result<()> {
+        run_on(node, self.plant)
+    }
+}
+
+fn run_on(node: Node, script: &str) -> Result<()> {
+    let helpers = include_str!("helpers.sh");
+    let script = format!("VIP={VIP} ADDRESS={}\n{helpers}\n{script}", node.address());
+    let output = node.try_sh(&script)?;
+    anyhow::ensure!(output.succeeded(), "on {node}: {output}");
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_script_is_valid_shell() {
+        for fault in Fault::all() {
+            for script in [fault.plant, fault.works, fault.undo] {
+                let status = std::process::Command::new("sh").args(["-n", "-c", script]).status();
+                assert!(status.unwrap().success(), "{}", fault.name);
+            }
+        }
+    }
+
+    #[test]
+    fn every_fault_has_its_own_name_and_a_documented_finding() {
+        for fault in Fault::all() {
+            assert_eq!(Fault::all().filter(|other| other.name == fault.name).count(), 1);
+            let row = format!("| `{}` |", fault.finding());
+            assert!(include_str!("../../../docs/findings.md").contains(&row), "{}", fault.name);
+        }
+    }
+}
