@@ -102,7 +102,9 @@ pub fn findings(findings: &[Finding]) -> String {
 }
 
 fn remedy(finding: &Finding, remedy: &Remedy) -> Vec<String> {
-    let mut lines = vec![format!("fix ({}): {}", remedy.risk, remedy.summary)];
+    let kind =
+        if remedy.actions.is_empty() { "advice".into() } else { format!("fix ({})", remedy.risk) };
+    let mut lines = vec![format!("{kind}: {}", remedy.summary)];
     lines.extend(
         remedy.details.iter().flat_map(|detail| detail.lines()).map(|line| format!("    {line}")),
     );

@@ -139,7 +139,12 @@ causes! {
         ],
     }
     SSH_BECOME_FAILED "ssh-become-failed" {
-        meaning: "The user cannot become root.",
+        meaning: "sudo or su did not give a root shell.",
+        check: "Try the same by hand on the node; most often the password is wrong.",
+        fix(Safe): "Correct `ssh.become` or its password, or log in as root.",
+    }
+    SUDO_NOT_ALLOWED "sudo-not-allowed" {
+        meaning: "sudo does not let the user become root.",
         check: "`sudo -l` on the node lists what the user may run.",
         fix(Trust): "Add the user to sudoers, set `ssh.become: su`, or log in as root.",
         signs: ["is not in the sudoers file | may not run sudo on", "sorry, user & is not allowed to execute"],
