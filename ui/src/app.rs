@@ -122,13 +122,7 @@ impl App {
             ),
             _ => (Outcome::Interrupted, String::new()),
         };
-        match &self.screen {
-            // A second `Stop` would abandon the steps that the first is waiting for.
-            Screen::Live(live) if live.is_stopping() => {
-                self.exit = Some(Exit { outcome, farewell })
-            }
-            _ => self.grant(Request::Exit(outcome, farewell)),
-        }
+        self.grant(Request::Exit(outcome, farewell));
     }
 
     /// A question waits while the user is typing or reading, so that it takes no key meant for that.
@@ -206,6 +200,7 @@ impl App {
             }
             (Decision::Stop, Screen::Live(live)) => live.stop(cx),
             (Decision::Abandon, _) => {
+                cx.send(Command::Stop);
                 self.grant(Request::Exit(Outcome::Interrupted, live::farewell(&self.cx)))
             }
             (Decision::GoOn(_), Screen::Wizard(wizard)) => wizard.advance(cx),
@@ -240,7 +235,7 @@ impl App {
                     live.interrupt(&mut self.cx);
                 }
             }
-            Screen::Live(live) => live.on_event(event, &mut self.cx),
+            Screen::Live(live) => live.on_event(event, &self.cx),
         }
         self.grant_requests();
     }

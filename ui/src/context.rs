@@ -18,6 +18,7 @@ use crate::{
     dialogs::{Decision, Dialog},
     files::Job,
     language::tr,
+    operations::Operations,
     theme,
     widgets::text::span,
 };
@@ -73,11 +74,7 @@ pub struct Context {
     pub toast: Option<Toast>,
     pub effects: Vec<Effect>,
     pub requests: Vec<Request>,
-    run: RunState,
-    /// Operations asked for, begun and ended. The session runs them in turn.
-    asked: usize,
-    begun: usize,
-    ended: usize,
+    operations: Operations,
 }
 
 impl Context {
@@ -90,10 +87,7 @@ impl Context {
             toast: None,
             effects: Vec::new(),
             requests: Vec::new(),
-            run: RunState::default(),
-            asked: 0,
-            begun: 0,
-            ended: 0,
+            operations: Operations::default(),
         }
     }
 
@@ -133,37 +127,29 @@ impl Context {
 
     /// Starts `operation`, in place of any check that is still running.
     pub fn start(&mut self, operation: Operation, cluster: Arc<Cluster>) {
-        self.stop();
-        self.asked += 1;
-        self.send(Command::Start { operation, cluster });
+        self.operations.start(Command::Start { operation, cluster });
+        self.send_due();
     }
 
     pub fn stop(&mut self) {
-        if self.is_running() {
-            self.send(Command::Stop);
-        }
+        self.operations.stop();
+        self.send_due();
+    }
+
+    fn send_due(&mut self) {
+        self.effects.extend(self.operations.due().map(Effect::Send));
     }
 
     pub fn is_running(&self) -> bool {
-        self.ended < self.asked
+        self.operations.is_running()
     }
 
-    /// The operation last asked for, once it has begun.
     pub fn run(&self) -> Option<&RunState> {
-        (self.asked > 0 && self.begun >= self.asked).then_some(&self.run)
+        self.operations.run()
     }
 
     pub fn observe(&mut self, event: &Event) {
         match &event.kind {
-            EventKind::OperationStarted { .. } => self.begun += 1,
-            EventKind::OperationFinished { .. } => {
-                self.ended += 1;
-                if self.begun < self.ended {
-                    // It was refused before it began.
-                    self.begun = self.ended;
-                    self.run = RunState::default();
-                }
-            }
             EventKind::RemedyFinished { finding, worked, message, .. } => {
                 let same = |fix: &Fixing| fix.finding == *finding;
                 let exact = self.fixing.iter().position(|fix| same(fix) && fix.node == event.node);
@@ -184,7 +170,8 @@ impl Context {
             }
             _ => {}
         }
-        self.run.apply(event);
+        self.operations.observe(event);
+        self.send_due();
     }
 
     pub fn fixing(&self, finding: &Finding) -> Option<&Fixing> {

@@ -12,6 +12,7 @@ mod findings;
 mod key;
 mod language;
 mod live;
+mod operations;
 mod plan;
 mod runtime;
 mod terminal;

@@ -101,13 +101,7 @@ impl Live {
         order
     }
 
-    pub fn on_event(&mut self, event: &Event, cx: &mut Context) {
-        if self.stopping
-            && matches!(event.kind, EventKind::OperationStarted { .. })
-            && cx.run().is_some()
-        {
-            cx.stop();
-        }
+    pub fn on_event(&mut self, event: &Event, cx: &Context) {
         // A failure takes the selection, unless another one is being read.
         if matches!(event.kind, EventKind::StepFailed { .. } | EventKind::Parked)
             && self.node(cx).is_some_and(|node| node.trouble.is_none())
@@ -135,10 +129,7 @@ impl Live {
 
     pub fn stop(&mut self, cx: &mut Context) {
         (self.stopping, self.agreed) = (true, None);
-        // Until the run has begun, a `Stop` would go to the check that is ahead of it.
-        if cx.run().is_some() {
-            cx.stop();
-        }
+        cx.stop();
     }
 
     pub fn is_stopping(&self) -> bool {

@@ -315,6 +315,7 @@ fn a_check_that_was_left_behind_does_not_show_as_the_new_one() {
     ui.end(Outcome::Interrupted);
     ui.shows("Checking the nodes");
     ui.hides("masked");
+    assert!(matches!(ui.sent()[..], [.., Command::Stop, Command::Start { .. }]));
 }
 
 #[test]
