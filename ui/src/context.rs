@@ -148,6 +148,11 @@ impl Context {
         self.operations.run()
     }
 
+    pub fn has_succeeded(&self) -> bool {
+        let ending = self.run().and_then(|run| run.ending.as_ref());
+        ending.is_some_and(|ending| ending.outcome == Outcome::Succeeded)
+    }
+
     pub fn observe(&mut self, event: &Event) {
         match &event.kind {
             EventKind::RemedyFinished { finding, worked, message, .. } => {

@@ -199,6 +199,10 @@ fn overview(prose: &mut Prose, status: &ClusterStatus, cx: &Context) {
     let ready = status.nodes.iter().filter(|node| node.ready == Some(true)).count();
     let all = status.nodes.len();
     let (mark, verdict) = match (status.built, status.problems.is_empty()) {
+        _ if status.nodes.iter().all(|node| !node.reachable) => (
+            theme::severity(Severity::Error),
+            tr!(cx, "No node can be reached", "无法连接任何节点"),
+        ),
         (false, _) => (theme::severity(Severity::Info), tr!(cx, "Not built yet", "尚未构建")),
         (_, true) => (
             theme::done(),

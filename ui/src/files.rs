@@ -214,11 +214,11 @@ fn load(file: &Path, draft: &Path) -> Result<Loaded, String> {
 
 /// The first problems, short enough for a message at the foot of the screen.
 pub fn sentence(problems: &[Problem]) -> String {
-let first: Vec<_> = problems.iter().take(2).map(Problem::to_string).collect();
-match problems.len() - first.len() {
-0 => first.join("; "),
-more => format!("{} (+{more})", first.join("; ")),
-}
+    let first: Vec<_> = problems.iter().take(2).map(Problem::to_string).collect();
+    match problems.len() - first.len() {
+        0 => first.join("; "),
+        more => format!("{} (+{more})", first.join("; ")),
+    }
 }
 
 fn write(path: &Path, draft: &Draft, original: Option<&str>) -> Result<(), String> {

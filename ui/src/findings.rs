@@ -62,8 +62,10 @@ pub fn explain(prose: &mut Prose, findings: &[Finding], cx: &Context) {
     for finding in findings {
         prose.gap();
         prose.item(theme::severity(finding.severity), &finding.summary, theme::STRONG);
-        let first = finding.evidence.len().min(EVIDENCE_BEFORE_REMEDIES);
-        quote(prose, &finding.evidence[..first]);
+        let mut evidence = finding.evidence.clone();
+        evidence.retain(|line| *line != finding.summary);
+        let (first, rest) = evidence.split_at(evidence.len().min(EVIDENCE_BEFORE_REMEDIES));
+        quote(prose, first);
         if let Some(cause) = &finding.caused_by {
             let text = tr!(cx, "A symptom of {cause}.", "由 {cause} 引起。");
             prose.item(Span::raw("  "), &text, theme::MUTED);
@@ -92,7 +94,7 @@ pub fn explain(prose: &mut Prose, findings: &[Finding], cx: &Context) {
                 prose.item(Span::raw("      "), detail, theme::MUTED);
             }
         }
-        quote(prose, &finding.evidence[first..]);
+        quote(prose, rest);
     }
 }
 

@@ -243,11 +243,11 @@ impl RunState {
             _ => {}
         }
         task.progress = progress;
+        self.parked &= task.phase == Phase::Remedy;
         match &event.kind {
             EventKind::StepStarted { title } => {
                 task.title.clone_from(title);
                 task.started = Some(event.time);
-                self.parked &= task.phase == Phase::Remedy;
             }
             EventKind::StepDone { changed } => task.changed |= changed,
             _ => {}

@@ -48,8 +48,12 @@ pub struct TestProgram {
 
 /// Builds the whole workspace's tests: one package alone would get other features, and compile again.
 pub fn build_tests() -> Result<Vec<TestProgram>> {
-    let mut cargo =
-        command(&["test", "--workspace", "--no-run", "--message-format=json-render-diagnostics"]);
+    build_tests_of(&["--workspace"])
+}
+
+pub fn build_tests_of(selection: &[&str]) -> Result<Vec<TestProgram>> {
+    let mut cargo = command(&["test", "--no-run", "--message-format=json-render-diagnostics"]);
+    cargo.args(selection);
     let output = cargo.stderr(Stdio::inherit()).output().context("cannot run cargo")?;
     ensure!(output.status.success(), "the tests do not compile");
     let messages =

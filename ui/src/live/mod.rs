@@ -9,7 +9,7 @@ mod view;
 use std::{cell::Cell, sync::Arc};
 
 use kubewright_model::{
-    Cluster, Command, Event, EventKind, Finding, NodeRun, Operation, Outcome, Risk, RunState,
+    Cluster, Command, Event, EventKind, Finding, NodeRun, Operation, Risk, RunState,
 };
 
 pub use self::{diagnosis::explain_trouble, summary::farewell};
@@ -144,7 +144,7 @@ impl Live {
             (Mode::Summary, Key::Char('v')) => self.looking_back = true,
             (Mode::Summary, Key::Char('d')) => cx.requests.push(Request::Dashboard(cluster)),
             (Mode::Summary, Key::Char('e')) => cx.requests.push(Request::Edit),
-            (Mode::Summary, Key::Char('r')) if !succeeded(cx) => {
+            (Mode::Summary, Key::Char('r')) if !cx.has_succeeded() => {
                 cx.requests.push(Request::Run { operation: self.operation, cluster, agreed: None });
             }
             (Mode::Summary, _) => _ = self.scroll.on_key(key),
@@ -195,7 +195,7 @@ impl Live {
         match self.mode(cx) {
             Mode::Summary => {
                 hints.push(("Enter", cx.t("exit", "退出")));
-                hints.extend((!succeeded(cx)).then(|| ("r", cx.t("run again", "重新运行"))));
+                hints.extend((!cx.has_succeeded()).then(|| ("r", cx.t("run again", "重新运行"))));
                 hints.extend([
                     ("v", cx.t("nodes and logs", "节点和日志")),
                     ("d", cx.t("dashboard", "仪表盘")),
@@ -242,10 +242,4 @@ impl Live {
 
 fn failures(run: &RunState) -> usize {
     run.nodes.iter().filter(|node| node.trouble.is_some()).count()
-}
-
-fn succeeded(cx: &Context) -> bool {
-    cx.run()
-        .and_then(|run| run.ending.as_ref())
-        .is_some_and(|end| end.outcome == Outcome::Succeeded)
 }

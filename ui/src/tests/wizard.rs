@@ -264,6 +264,19 @@ fn the_build_goes_ahead_unasked_only_at_the_risk_that_was_reviewed() {
 }
 
 #[test]
+fn an_incomplete_plan_is_not_taken_as_agreed() {
+    let mut ui = reviewing_the_hand_written_file();
+    ui.type_in("r");
+    ui.begin(Operation::Plan, 4);
+    ui.plan(3);
+    ui.end(Outcome::Failed);
+    ui.type_in("b");
+    ui.begin(Operation::Apply, 4);
+    ui.emit(confirm(1, Risk::Safe, None));
+    ui.shows("Go ahead?");
+}
+
+#[test]
 fn saving_keeps_comments_and_other_keys() {
     let mut ui = reviewing_the_hand_written_file();
     ui.type_in("s");

@@ -1,5 +1,7 @@
 //! The way of a request, from the shared address through the balancers to the API servers.
 
+use std::net::Ipv4Addr;
+
 use kubewright_config::Draft;
 use kubewright_model::{DEFAULT_API_PORT, DEFAULT_VIP_PORT};
 use ratatui::text::Line;
@@ -18,10 +20,11 @@ fn port(typed: &str, default: u16) -> u16 {
 }
 
 /// The address that clients will use, if one has been given.
-pub fn shared_address(draft: &Draft) -> Option<String> {
+fn shared_address(draft: &Draft) -> Option<String> {
     match (draft.vip.address.as_str(), draft.endpoint.as_str()) {
         ("", "") => None,
         ("", endpoint) => Some(endpoint.to_owned()),
+        (vip, _) if vip.parse::<Ipv4Addr>().is_err() => None,
         (vip, _) => Some(format!("{vip}:{}", port(&draft.vip.port, DEFAULT_VIP_PORT))),
     }
 }

@@ -44,6 +44,11 @@ fn changes(cx: &Context) -> Option<&[PlannedChange]> {
     cx.run()?.changes.as_deref()
 }
 
+/// A plan that left a node out is not one that the user can have agreed to.
+fn whole_plan(cx: &Context) -> Option<&[PlannedChange]> {
+    changes(cx).filter(|_| cx.has_succeeded())
+}
+
 impl ReviewPage {
     pub fn new(sheet: &Sheet) -> Self {
         let text = sheet
@@ -77,7 +82,7 @@ impl ReviewPage {
 
     pub fn on_key(&mut self, key: &Key, sheet: &Sheet, cx: &mut Context) {
         let after_save = match key {
-            Key::Char('b') => AfterSave::Build { agreed: changes(cx).map(plan::worst_risk) },
+            Key::Char('b') => AfterSave::Build { agreed: whole_plan(cx).map(plan::worst_risk) },
             Key::Char('s') => AfterSave::Exit,
             Key::Enter => {
                 let (title, lines) = self.detail(cx);
@@ -114,7 +119,9 @@ impl ReviewPage {
     }
 
     pub fn tally(cx: &Context) -> String {
-        changes(cx).map(|changes| cx.count(changes.len(), "change", "项改动")).unwrap_or_default()
+        whole_plan(cx)
+            .map(|changes| cx.count(changes.len(), "change", "项改动"))
+            .unwrap_or_default()
     }
 
     fn state(width: u16, cx: &Context) -> Prose {
