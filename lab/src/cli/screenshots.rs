@@ -12,10 +12,11 @@ use kubewright_lab::{Run, host, paths};
 use crate::cargo::{self, succeed};
 
 const SCENARIO: &str = "wizard::from_the_first_screen_to_the_dashboard";
+const CONVERT: &str = "/usr/bin/convert";
 const NEEDS: &[host::Need] = &[
     ("/usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf", "fonts-dejavu-core"),
     ("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc", "fonts-wqy-microhei"),
-    ("convert", "imagemagick"),
+    (CONVERT, "imagemagick"),
     ("rsvg-convert", "librsvg2-bin"),
 ];
 const MOST_MOVING_FRAMES: usize = 45;
@@ -57,7 +58,7 @@ pub fn run(choice: &Choice) -> Result<()> {
         if let Some(name) = &frame.name {
             let picture = folder.join(name).with_extension("png");
             render(&frame.svg, &picture)?;
-            Command::new("convert")
+            Command::new(CONVERT)
                 .arg(&picture)
                 .args(["+dither", "-strip", "-colors", "255"])
                 .arg(&picture)
@@ -95,7 +96,7 @@ fn render(svg: &Path, png: &Path) -> Result<()> {
 fn animate(frames: &[Frame], scratch: &Path, gif: &Path) -> Result<()> {
     let moving = frames.iter().filter(|frame| frame.name.is_none()).count();
     let stride = moving.div_ceil(MOST_MOVING_FRAMES).max(1);
-    let mut convert = Command::new("convert");
+    let mut convert = Command::new(CONVERT);
     convert.args(["-loop", "0"]);
     for (index, frame) in frames.iter().enumerate() {
         if frame.size == frames[0].size && (frame.name.is_some() || index % stride == 0) {

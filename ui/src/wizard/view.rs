@@ -21,6 +21,7 @@ use crate::{
     },
 };
 
+const ROOMY_FROM: u16 = 28;
 const SIDEBAR_FROM: u16 = 140;
 const SIDEBAR: u16 = 44;
 const FORM_ROWS: u16 = 19;
@@ -28,14 +29,15 @@ const FORM_ROWS: u16 = 19;
 impl Wizard {
     pub fn draw(&self, frame: &mut Frame, area: Rect, has_keys: bool, cx: &Context) {
         let [title, rest] = split_top(area, 1);
-        let [steps, mut body] = split_top(rest, 1);
+        let air = u16::from(area.height >= ROOMY_FROM);
+        let [steps, mut body] = split_top(rest, 1 + 2 * air);
         let what = match self.sheet.original {
             Some(_) => tr!(cx, "edit {}", "编辑 {}", self.sheet.draft.name),
             None => tr!(cx, "new cluster", "新建集群"),
         };
         let file = tail(&cx.file.display().to_string(), usize::from(area.width) / 2);
         title_row(frame, title, vec![span(what, theme::STRONG)], span(file, theme::MUTED).into());
-        draw_lines(frame, steps, [self.steps(area.width, cx)]);
+        draw_lines(frame, split_top(steps, air)[1], [self.steps(area.width, cx)]);
         if area.width >= SIDEBAR_FROM {
             let [page, side] = body
                 .layout(&Layout::horizontal([Constraint::Fill(1), Constraint::Length(SIDEBAR)]));
@@ -54,6 +56,7 @@ impl Wizard {
         let inner = Panel::titled(self.page.question(cx))
             .corner(span(corner, theme::MUTED))
             .draw(frame, body);
+        let inner = split_top(inner, if self.form.focused().is_some() { 0 } else { air })[1];
         match self.page {
             Page::Nodes => {
                 self.nodes.draw(frame, inner, &self.sheet, has_keys && self.editor.is_none(), cx)
