@@ -8,6 +8,7 @@ mod full;
 mod pods;
 mod quick;
 mod vip;
+mod wizard;
 
 use anyhow::{Result, ensure};
 use kubewright_lab::Options;

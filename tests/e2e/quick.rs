@@ -8,7 +8,7 @@ use kubewright_lab::harness::{Difference, Scenario, Snapshot};
 use kubewright_lab::{Login, Node, Options, wait_until};
 
 use crate::cluster::{self, PATIENCE};
-use crate::{APPLY, check_plan_is_empty, planned_changes, scenario, vip};
+use crate::{APPLY, check_plan_is_empty, planned_changes, scenario, vip, wizard};
 
 const HAPROXY_CONFIG: &str = "/etc/haproxy/haproxy.cfg";
 
@@ -16,8 +16,7 @@ const HAPROXY_CONFIG: &str = "/etc/haproxy/haproxy.cfg";
 #[ignore = "needs the lab"]
 fn the_life_of_a_cluster() -> Result<()> {
     scenario(Options { login: Login::Password, ..Options::default() }, |lab| {
-        lab.stage("the cluster is built");
-        lab.kubewright(APPLY)?;
+        wizard::build_through_wizard(lab)?;
         // The same cluster, with a password that runs without a terminal can use.
         lab.save(&lab.cluster_file())?;
         cluster::check_built(lab)?;
