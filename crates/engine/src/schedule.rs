@@ -29,6 +29,8 @@ struct Entry {
     /// Its last inspection found it done, and still counts.
     fresh: bool,
     lane: Option<Lane>,
+    /// It failed, and keeps its place in its lane through any retries until it succeeds.
+    halted: bool,
 }
 
 pub(crate) struct Schedule {
@@ -38,7 +40,10 @@ pub(crate) struct Schedule {
 
 impl Schedule {
     pub(crate) fn new(tasks: Vec<Task>) -> Self {
-        let entries = vec![Entry { state: State::Pending, fresh: false, lane: None }; tasks.len()];
+        let entries = vec![
+            Entry { state: State::Pending, fresh: false, lane: None, halted: false };
+            tasks.len()
+        ];
         Self { tasks, entries }
     }
 
@@ -72,7 +77,13 @@ impl Schedule {
                 }
                 State::Queued => {
                     let ahead = self.lane_holders(index);
-                    if self.entries[index].lane.is_none_or(|lane| ahead.len() < lane.width) {
+                    // One that holds the lane already goes on, or two halted tasks would wait for each other.
+                    let entry = &self.entries[index];
+                    let is_busy =
+                        ahead.iter().any(|other| self.entries[*other].state == State::Applying);
+                    if entry.halted && !is_busy
+                        || entry.lane.is_none_or(|lane| ahead.len() < lane.width)
+                    {
                         self.entries[index].state = State::Applying;
                         moves.push(Move::Apply(index));
                     } else {
@@ -88,31 +99,38 @@ impl Schedule {
 
     fn lane_holders(&self, index: usize) -> Vec<usize> {
         let Some(lane) = self.entries[index].lane else { return Vec::new() };
-        let holds = |entry: &Entry| {
+        // A node's own halted task must not shut out the steps that would mend it.
+        let holds = |other: &usize| {
+            let (entry, same_node) =
+                (&self.entries[*other], self.tasks[*other].id.node == self.tasks[index].id.node);
             entry.lane == Some(lane)
-                && (entry.state == State::Applying
-                    || entry.state == State::Failed && lane.halts_on_failure)
+                && (entry.state == State::Applying || entry.halted && !same_node)
         };
-        (0..self.entries.len()).filter(|other| holds(&self.entries[*other])).collect()
+        (0..self.entries.len()).filter(holds).collect()
     }
 
     pub(crate) fn queue(&mut self, index: usize, disrupts: bool) {
         let entry = &mut self.entries[index];
         entry.state = State::Queued;
-        entry.lane = if disrupts { Some(Lane::DISRUPTION) } else { self.tasks[index].lane };
+        if !entry.halted {
+            entry.lane = if disrupts { Some(Lane::DISRUPTION) } else { self.tasks[index].lane };
+        }
     }
 
     pub(crate) fn succeed(&mut self, index: usize, changed: bool) {
         let entry = &mut self.entries[index];
         entry.state = if entry.fresh { State::Done } else { State::Pending };
-        entry.lane = None;
+        (entry.lane, entry.halted) = (None, false);
         if changed {
             self.reopen_dependents(index);
         }
     }
 
     pub(crate) fn fail(&mut self, index: usize) {
-        self.entries[index].state = State::Failed;
+        let entry = &mut self.entries[index];
+        entry.state = State::Failed;
+        entry.lane = entry.lane.or(self.tasks[index].vital.then_some(Lane::DISRUPTION));
+        entry.halted = entry.lane.is_some_and(|lane| lane.halts_on_failure);
     }
 
     /// A remedy may have undone more than the step that failed, so the node's other tasks are looked at again.

@@ -69,5 +69,7 @@ pub struct Task {
     pub lane: Option<Lane>,
     /// Safe to abandon at any moment, so a stop does not wait for it.
     pub interruptible: bool,
+    /// Its failure leaves a live node unhealthy, so no other node is disrupted until it is mended.
+    pub vital: bool,
     pub work: Arc<dyn Work>,
 }

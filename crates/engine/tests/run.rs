@@ -85,6 +85,7 @@ impl Shared {
             follows: vec![],
             lane: None,
             interruptible: false,
+            vital: false,
             work: Arc::new(Fake(self.clone(), name.into())),
         }
     }
@@ -142,6 +143,26 @@ async fn disruption_stops_at_the_first_node_that_fails() {
     assert!(matches!(run.next().await, Progress::Failed(..)));
     assert_eq!(run.next().await, Progress::Parked);
     assert_eq!(world.get().log, ["+a/restart"]);
+
+    run.retry(None);
+    assert!(matches!(run.next().await, Progress::Failed(..)));
+    assert_eq!(world.get().log, ["+a/restart", "+a/restart"], "a retry let the next node in");
+
+    world.get().broken.clear();
+    run.retry(None);
+    assert_eq!(run.next().await, Progress::Finished);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_node_that_was_already_unhealthy_stops_the_disruption_of_others() {
+    let world = Shared::default();
+    world.get().broken.insert("a/start".into());
+    let start = Task { vital: true, ..world.task("a/start", &[]) };
+    let mut run = world.run(vec![start, Task { follows: vec![0], ..world.task("b/restart", &[]) }]);
+    assert!(matches!(run.next().await, Progress::Failed(..)));
+    world.get().disruptive = true;
+    assert_eq!(run.next().await, Progress::Parked);
+    assert_eq!(world.get().log, ["+a/start"]);
 }
 
 #[tokio::test(start_paused = true)]
