@@ -30,6 +30,11 @@ fn behind_a_bastion_with_no_gateway_or_nameserver() -> Result<()> {
         lab.save(&file)?;
         build(lab)?;
 
+        lab.stage("kubeconfig explains the tunnel");
+        let advice = lab.try_kubewright(&["kubeconfig"])?.stderr;
+        let tunnel = "ssh -N -L 16443:192.0.2.58:16443 -J root@192.0.2.2 admin@192.0.2.11";
+        ensure!(advice.replace('\'', "").contains(tunnel), "it said: {advice}");
+
         lab.stage("CoreDNS forwards nowhere");
         let corefile = cluster::kubectl(
             lab,
