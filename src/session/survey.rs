@@ -204,10 +204,9 @@ async fn live_cluster(
     candidates.sort_by_key(|(_, facts)| {
         (facts.record.as_ref().is_none_or(|r| r.cluster != cluster.name), !facts.kube.completed)
     });
-    let ask = |(node, _): (&Node, &Facts)| {
-        let server = survey
-            .address_of(node)
-            .map(|address| format!("{address}:{}", cluster.kubernetes.api_port));
+    let ask = |(node, facts): (&Node, &Facts)| {
+        let port = facts.kube.api_port.unwrap_or(cluster.kubernetes.api_port);
+        let server = survey.address_of(node).map(|address| format!("{address}:{port}"));
         let (api, name) = (machines[&node.name].api(ADMIN_CONF, server), node.name.clone());
         async move { api.live_cluster(&name).await }
     };

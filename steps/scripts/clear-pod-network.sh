@@ -1,9 +1,21 @@
 #!/bin/sh
-# Removes the links and rules of kube-proxy and the CNI, and leaves everybody else's.
+# [POD_SUBNET] Removes the links and rules of kube-proxy and the CNI, and leaves everybody else's.
 if [ -e /sys/class/net/kube-ipvs0 ] && command -v ipvsadm >/dev/null; then ipvsadm --clear; fi
 for link in cni0 flannel.1 kube-ipvs0; do
     if [ -e "/sys/class/net/$link" ]; then ip link delete "$link"; fi
 done
+# A CNI from a manifest names its links as it likes, but their addresses give them away.
+if [ $# -gt 0 ]; then
+    for link in $(ip -o address show to "$1" | awk '{ print $2 }' | sort -u); do
+        ip address flush dev "$link" to "$1"
+        if [ -z "$(ip -4 -o address show dev "$link")" ]; then ip link delete "$link" || true; fi
+    done
+    ip route flush root "$1"
+    for config in /etc/cni/net.d/*.conf /etc/cni/net.d/*.conflist; do
+        case $config in *podman* | *nerdctl* | *kubewright*) continue ;; esac
+        if [ -f "$config" ]; then mv "$config" "$config.before-reset"; fi
+    done
+fi
 for family in ip ip6; do
     if command -v nft >/dev/null; then nft delete table "$family" kube-proxy 2>/dev/null || true; fi
     "${family}tables-save" 2>/dev/null | awk '
@@ -14,4 +26,4 @@ for family in ip ip6; do
         /^COMMIT/ { printf "%sCOMMIT\n", chains }
     ' | "${family}tables-restore" --noflush
 done
-rm -rf --one-file-system /run/cni-ipam-state /run/flannel /var/lib/cni/networks /etc/cni/net.d/10-flannel.conflist
+rm -rf --one-file-system /run/cni-ipam-state /run/flannel /var/lib/cni/networks  /etc/cni/net.d/10-flannel.conflist

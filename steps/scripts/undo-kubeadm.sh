@@ -6,7 +6,10 @@ if [ "$2" = true ]; then
     backup=/var/lib/kubewright/backups/$(date -u +%Y%m%dT%H%M%SZ)
     install -d -m 700 /var/lib/kubewright/backups "$backup"
     for path in /etc/kubernetes /var/lib/etcd /var/lib/kubelet/pki; do
-        if [ -e "$path" ]; then cp -ax --parents "$path" "$backup"; fi
+        # The dot follows a link to a data disk.
+        [ -e "$path" ] || continue
+        mkdir -p "$backup$path"
+        cp -ax "$path/." "$backup$path"
     done
     echo "what is being removed was copied to $backup"
 fi

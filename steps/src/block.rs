@@ -45,10 +45,16 @@ pub(crate) fn with_block(
 
 impl Context<'_> {
     /// The node's file at `path` with our block in it. `mode` is for a file that does not exist yet.
-    pub(crate) async fn with_block(&self, path: &str, body: &str, mode: u32) -> Outcome<File> {
+    pub(crate) async fn with_block(
+        &self,
+        path: &str,
+        body: &str,
+        place: Place,
+        mode: u32,
+    ) -> Outcome<File> {
         let (text, mode) =
             self.machine.read_file(path).await?.map_or((Vec::new(), mode), |f| (f.content, f.mode));
-        let edited = with_block(&text, "kubewright", body, Place::Bottom);
+        let edited = with_block(&text, "kubewright", body, place);
         Ok(File::new(
             path,
             edited.map_err(|why| Failure::new(format!("cannot edit {path}: {why}")))?,

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::{Site, step::Outcome};
 
-const POLL: Duration = Duration::from_millis(400);
+const POLL: Duration = Duration::from_millis(700);
 
 pub(crate) struct Context<'a> {
     pub(crate) site: &'a Site,

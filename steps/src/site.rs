@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     net::Ipv4Addr,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError, atomic::AtomicBool},
 };
 
 use kubewright_bundle::Bundle;
@@ -27,6 +27,7 @@ pub struct Site {
     pub(crate) vrrp_password: OnceCell<String>,
     /// Whether the admin has let the nodes' own sources make up for the bundle. Locked while asking.
     pub(crate) own_sources_allowed: tokio::sync::Mutex<bool>,
+    api_has_answered: Arc<AtomicBool>,
     said: Mutex<BTreeSet<String>>,
 }
 
@@ -48,6 +49,7 @@ impl Site {
             jump_host,
             vrrp_password: OnceCell::new(),
             own_sources_allowed: tokio::sync::Mutex::default(),
+            api_has_answered: Arc::default(),
             said: Mutex::default(),
         })
     }
@@ -82,7 +84,7 @@ impl Site {
     }
 
     pub(crate) fn api(&self) -> Outcome<Api> {
-        self.api_on(self.acting()?)
+        Ok(self.api_on(self.acting()?)?.patient(self.api_has_answered.clone()))
     }
 
     /// True the first time, so that a remark is not repeated for every node and inspection.

@@ -64,6 +64,7 @@ pub(crate) fn task(id: TaskId, step: Arc<dyn Step>, site: &Arc<Site>, reporter: 
         follows: Vec::new(),
         lane: None,
         interruptible: false,
+        vital: false,
         work: Arc::new(work),
     }
 }

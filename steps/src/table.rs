@@ -159,12 +159,15 @@ pub(crate) fn plan(table: &[Row], site: &Arc<Site>, reporter: &Reporter) -> Vec<
     let slots = lay_out(table, &site.cluster, &site.survey).into_iter();
     slots
         .map(|Slot { id, needs, follows, row }| {
-            let Row { step, lane, interruptible, .. } = &table[row];
+            let Row { step, lane, interruptible, rolling, .. } = &table[row];
+            let vital = *rolling
+                && site.survey.facts.get(&id.node).is_some_and(|facts| facts.kube.completed);
             Task {
                 needs,
                 follows,
                 lane: *lane,
                 interruptible: *interruptible,
+                vital,
                 ..task(id, step.clone(), site, reporter)
             }
         })

@@ -35,6 +35,8 @@ pub struct Facts {
     pub routes: Vec<Route>,
     /// Upstream servers, looking behind systemd-resolved's stub. Loopback ones are useless to pods and left out.
     pub nameservers: Vec<IpAddr>,
+    /// The file that they were read from, which is the one that kubelet must use.
+    pub resolver: String,
     /// The node's clock minus the jump host's.
     pub clock_offset_ms: i64,
     pub time_source: TimeSource,
@@ -150,6 +152,9 @@ pub struct KubeState {
     pub kubelet_conf: bool,
     pub static_pods: Vec<String>,
     pub etcd_data: bool,
+    /// On a control plane: the port of its API server, and the `host:port` in its admin.conf.
+    pub api_port: Option<u16>,
+    pub endpoint: Option<String>,
     /// kubewright saw this node's init or join succeed.
     pub completed: bool,
 }

@@ -15,7 +15,8 @@ static SECRET_SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     patterns([
         r"(\b[a-z0-9]{6}\.)[a-z0-9]{16}\b",
         r"(?i)((?:certificate-?key|key-data|token-secret)[\x22:= ]+)[A-Za-z0-9+/=]{16,}",
-        r"(auth_pass[ \t]+)\S+",
+        r"((?:auth_pass|stats auth|user \S+ (?:insecure-)?password)[ \t]+)\S+",
+        r#"(?i)(\b(?:pass|passwd|password|secret|auth|identitytoken)[ \t]*=[ \t]*)(?:"[^"\n]*"|'[^'\n]*'|[^\s,]+)"#,
         r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
         r"(://[^/\s:@]+:)[^/\s@]+(?<at>@)",
     ])
@@ -71,6 +72,12 @@ mod tests {
             ("--token abcdef.0123456789abcdef x", "--token abcdef.[hidden] x"),
             ("client-key-data: TFMwdExTMUNSVWRKVGlC", "client-key-data: [hidden]"),
             ("+    auth_pass s3cr3t", "+    auth_pass [hidden]"),
+            (
+                "//nas/x /x cifs user=me,password=pw,ro 0 0",
+                "//nas/x /x cifs user=me,password=[hidden],ro 0 0",
+            ),
+            ("-  password = \"two words\"", "-  password = [hidden]"),
+            ("-  stats auth me:pw", "-  stats auth [hidden]"),
             ("https://me:pw@mirror.example/x", "https://me:[hidden]@mirror.example/x"),
             (
                 "-----BEGIN RSA PRIVATE KEY-----\nAAA\n-----END RSA PRIVATE KEY-----!",

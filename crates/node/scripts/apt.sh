@@ -1,5 +1,5 @@
 #!/bin/sh
-# indexed|update|simulate|install|download ours|all ARGUMENT...
+# indexed|update|simulate|install|hold|unhold|download ours|all ARGUMENT...
 verb=$1 sources=$2
 shift 2
 list=/var/lib/kubewright/apt/sources.list
@@ -8,19 +8,26 @@ export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 APT_LISTCHANGES_FRON
 
 apt_get() {
     apt-get -q -y -o Dir::Etc::SourceList="$list" -o Dir::Etc::SourceParts="$state/sources" \
-        -o Dir::State::Lists="$state/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= \
+        -o Dir::State::Lists="$state/lists" -o Dir::Cache::pkgcache= \
+        -o Dir::Cache::srcpkgcache="$state/sources.bin" \
         -o Acquire::Languages=none -o Acquire::Retries=1 -o Acquire::http::Timeout=20 \
         -o APT::Install-Recommends=false -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=false \
         -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@"
 }
 
+# apt refuses one repository listed twice with different keys, so the node's entries for ours are left out.
 copy_the_nodes_sources() {
+    unwanted=$(echo cdrom; grep -o 'https\?://[^ ]*' "$list" | sed 's|/*$||')
     for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources; do
         [ -f "$file" ] || continue
         copy=$state/sources/$(printf %s "${file#/etc/apt/}" | tr / _)
         case $file in
-        *.list) sed '/cdrom/d' "$file" ;;
-        *) awk -v RS= -v ORS='\n\n' '!/cdrom/' "$file" ;;
+        *.list) grep -vF "$unwanted" "$file" || true ;;
+        *)
+            unwanted=$unwanted awk -v RS= -v ORS='\n\n' '
+                BEGIN { count = split(ENVIRON["unwanted"], words, "\n") }
+                { for (i = 1; i <= count; i++) if (index($0, words[i])) next; print }' "$file"
+            ;;
         esac >"$copy"
     done
 }
@@ -41,6 +48,19 @@ update)
     ;;
 simulate) apt_get --simulate --allow-downgrades install -- "$@" ;;
 install) apt_get --allow-downgrades install -- "$@" ;;
+hold | unhold)
+    want=install
+    if [ "$verb" = hold ]; then want=hold; fi
+    # shellcheck disable=SC2016
+    selections=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null | sed -n "s/^installed \(.*\)/\1 $want/p")
+    # Unlike apt, dpkg does not wait for its lock, which unattended upgrades may have.
+    for _ in $(seq 120); do
+        error=$(printf '%s\n' "$selections" | dpkg --set-selections 2>&1) && exit 0
+        case $error in *lock*) sleep 2 ;; *) break ;; esac
+    done
+    echo "$error" >&2
+    exit 1
+    ;;
 download)
     mkdir -p "${2%/*}"
     rm -f "$2.part"

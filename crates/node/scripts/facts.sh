@@ -27,6 +27,7 @@ say routes "$(ip -json -Numeric -4 route show)"
 resolver=/etc/resolv.conf
 systemctl --quiet is-active systemd-resolved && resolver=/run/systemd/resolve/resolv.conf
 awk '$1 == "nameserver" { print $1, $2 }' "$resolver"
+say resolver "$resolver"
 ss -Hltnp | each listener
 
 if [ -e /etc/chrony/conf.d/kubewright.conf ] || [ -e /etc/systemd/timesyncd.conf.d/kubewright.conf ]; then
@@ -60,6 +61,8 @@ for manifest in /etc/kubernetes/manifests/*.yaml; do
     [ -e "$manifest" ] && say static-pod "$(basename "$manifest" .yaml)"
 done
 [ -d /var/lib/etcd/member ] && echo etcd-data
+sed -n 's/^ *- --secure-port=/api-port /p' /etc/kubernetes/manifests/kube-apiserver.yaml
+sed -n 's|^ *server: https://|endpoint |p' /etc/kubernetes/admin.conf
 [ -e /var/lib/kubewright/completed ] && echo completed-marker
 say record "$(tr -d '\n' </var/lib/kubewright/node.json)"
 say clock-ms "$(date +%s%3N)"

@@ -28,7 +28,11 @@ pub struct Packages {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Simulation {
-    Possible { removes: Vec<String> },
+    Possible {
+        removes: Vec<String>,
+        /// It would bring in the C library of another OS release.
+        changes_release: bool,
+    },
     Impossible(Failure),
 }
 
@@ -38,6 +42,24 @@ fn apt_script(verb: &str, sources: Sources) -> Script {
         Sources::WithTheNodes => "all",
     };
     Script::new(include_str!("../scripts/apt.sh")).arg(verb).arg(sources)
+}
+
+/// Holds or releases those of `packages` that are installed.
+pub fn hold_script(hold: bool, packages: &[&str]) -> Script {
+    apt_script(if hold { "hold" } else { "unhold" }, Sources::Ours)
+        .args(packages)
+        .named("dpkg --set-selections")
+}
+
+fn possible(simulation: &str) -> Simulation {
+    let removed = |line: &str| Some(line.strip_prefix("Remv ")?.split(' ').next()?.to_owned());
+    let libc =
+        simulation.lines().find_map(|line| line.strip_prefix("Inst libc6 [")?.split_once("] ("));
+    Simulation::Possible {
+        removes: simulation.lines().filter_map(removed).collect(),
+        changes_release: libc
+            .is_some_and(|(old, new)| old.split('-').next() != new.split('-').next()),
+    }
 }
 
 impl Machine {
@@ -84,8 +106,7 @@ impl Machine {
                 reply.stdout.lines().chain(reply.stderr.lines()).map(str::to_owned).collect();
             return Ok(Simulation::Impossible(script.failure(reply.status, output)));
         }
-        let removed = |line: &str| Some(line.strip_prefix("Remv ")?.split(' ').next()?.to_owned());
-        Ok(Simulation::Possible { removes: reply.stdout.lines().filter_map(removed).collect() })
+        Ok(possible(&reply.stdout))
     }
 
     pub async fn apt_install(
@@ -98,6 +119,10 @@ impl Machine {
         self.run_job(script, Duration::from_secs(3600), on_line).await
     }
 
+    pub async fn unhold(&self, packages: &[&str], on_line: OnLine<'_>) -> Result<(), Failure> {
+        self.run(hold_script(false, packages), on_line).await
+    }
+
     /// Fetches a file with apt's own downloader, and so through apt's proxy.
     pub async fn apt_download(
         &self,
@@ -107,5 +132,24 @@ impl Machine {
     ) -> Result<(), Failure> {
         let script = apt_script("download", Sources::Ours).arg(url).arg(path);
         self.run(script.named(format!("downloading {url}")), on_line).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_security_update_of_libc_is_not_a_change_of_release() {
+        let update = "Remv a [1]\nInst libc6 [2.36-9] (2.36-9+deb12u4 localhost [amd64])\n";
+        assert_eq!(
+            possible(update),
+            Simulation::Possible { removes: vec!["a".into()], changes_release: false }
+        );
+        let release = "Inst libc6 [2.36-9] (2.41-12 localhost [amd64])\n";
+        assert_eq!(
+            possible(release),
+            Simulation::Possible { removes: vec![], changes_release: true }
+        );
     }
 }

@@ -10,30 +10,34 @@ use kubewright_model::{
 };
 use serde_json::Value;
 
-use crate::{Machine, Script, net::ROUTE_PROTOCOL};
+use crate::{Machine, Pending, Script, net::ROUTE_PROTOCOL};
 
 const CAP_SYS_RESOURCE: u64 = 1 << 24;
 
 impl Machine {
-    pub async fn facts(&self) -> Result<Facts, Failure> {
-        let modules = [ProxyMode::Ipvs.modules(), ProxyMode::Nftables.modules()].concat();
-        let script =
-            Script::new(include_str!("../scripts/facts.sh")).args(modules).named("gathering facts");
-        let report = self.read(script).await?;
-        let login = self.login();
-        let latency_ms = login.round_trip.as_millis() as u64;
-        // The node reads its clock last, half a round trip before the reply arrives.
-        let mut facts = parse(&report, Timestamp::now().as_millisecond() - latency_ms as i64 / 2)?;
-        facts.login = LoginFacts {
-            user: login.user.clone(),
-            host: login.host.clone(),
-            port: login.port,
-            host_key: login.host_key.clone(),
-            via_bastion: login.via_bastion,
-            server_address: login.server_address,
-            latency_ms,
-        };
-        Ok(facts)
+    pub fn facts(&self) -> Pending<'_, Facts> {
+        Box::pin(async move {
+            let modules = [ProxyMode::Ipvs.modules(), ProxyMode::Nftables.modules()].concat();
+            let script = Script::new(include_str!("../scripts/facts.sh"))
+                .args(modules)
+                .named("gathering facts");
+            let report = self.read(script).await?;
+            let login = self.login();
+            let latency_ms = login.round_trip.as_millis() as u64;
+            // The node reads its clock last, half a round trip before the reply arrives.
+            let mut facts =
+                parse(&report, Timestamp::now().as_millisecond() - latency_ms as i64 / 2)?;
+            facts.login = LoginFacts {
+                user: login.user.clone(),
+                host: login.host.clone(),
+                port: login.port,
+                host_key: login.host_key.clone(),
+                via_bastion: login.via_bastion,
+                server_address: login.server_address,
+                latency_ms,
+            };
+            Ok(facts)
+        })
     }
 }
 
@@ -102,6 +106,7 @@ fn parse(text: &str, now_ms: i64) -> Result<Facts, Failure> {
         interfaces: report.json_list("addresses").iter().filter_map(interface).collect(),
         routes: report.json_list("routes").iter().filter_map(route).collect(),
         nameservers: nameservers.filter(|address| !address.is_loopback()).collect(),
+        resolver: report.text("resolver"),
         clock_offset_ms: report.number("clock-ms") as i64 - now_ms,
         time_source: match report.text("time-source").as_str() {
             "managed" => TimeSource::Managed,
@@ -128,6 +133,8 @@ fn kube_state(report: &Report<'_>) -> KubeState {
         kubelet_conf: report.has("kubelet-conf"),
         static_pods: report.list("static-pod"),
         etcd_data: report.has("etcd-data"),
+        api_port: report.text("api-port").parse().ok(),
+        endpoint: report.all("endpoint").next().map(str::to_owned),
         completed: false,
     };
     // A `kubeadm reset` run by hand leaves our marker behind.

@@ -6,53 +6,69 @@ use jiff::Timestamp;
 use kubewright_model::Failure;
 use kubewright_ssh::{Stdin, Stream};
 
-use crate::{Machine, OnLine, Script, lines::Lines, login_failure};
+use crate::{Machine, OnLine, Pending, Script, lines::Lines, login_failure};
 
 /// How long a node may be away, for a reboot or a cut link, before its job counts as failed.
 const PATIENCE: Duration = Duration::from_secs(120);
 const RECONNECT_PAUSE: Duration = Duration::from_secs(2);
 
+fn is_about_the_link(failure: &Failure) -> bool {
+    let causes = [
+        "ssh-disconnected",
+        "ssh-refused",
+        "ssh-timed-out",
+        "ssh-unreachable",
+        "ssh-handshake-failed",
+    ];
+    failure.cause.as_deref().is_some_and(|cause| causes.contains(&cause))
+}
+
 impl Machine {
-    pub async fn run_job(
-        &self,
+    pub fn run_job<'a>(
+        &'a self,
         script: Script,
         limit: Duration,
-        on_line: OnLine<'_>,
-    ) -> Result<(), Failure> {
-        let id = Timestamp::now().as_nanosecond();
-        let mut lines = Lines::new(on_line);
-        let mut seen = 0;
-        let mut away_since: Option<Instant> = None;
-        let status = loop {
-            let follow = Script::new(include_str!("../scripts/job.sh"));
-            let follow =
-                follow.arg(id).arg(seen).arg(limit.as_secs()).arg(script.render()).render();
-            let mut collect = |stream: Stream, bytes: &[u8]| {
-                if matches!(stream, Stream::Stdout) {
-                    seen += bytes.len();
+        on_line: OnLine<'a>,
+    ) -> Pending<'a, ()> {
+        Box::pin(async move {
+            let id = Timestamp::now().as_nanosecond();
+            let mut lines = Lines::new(on_line);
+            let mut seen = 0;
+            let mut last_contact = Instant::now();
+            let status = loop {
+                let follow = Script::new(include_str!("../scripts/job.sh"));
+                let follow =
+                    follow.arg(id).arg(seen).arg(limit.as_secs()).arg(script.render()).render();
+                let mut collect = |stream: Stream, bytes: &[u8]| {
+                    if matches!(stream, Stream::Stdout) {
+                        seen += bytes.len();
+                    }
+                    lines.push(stream, bytes);
+                };
+                let attempt = async {
+                    let connection = self.link.connection().await?;
+                    let attached = Instant::now();
+                    let status = connection.run(&follow, Stdin::None, &mut collect).await;
+                    if attached.elapsed() > RECONNECT_PAUSE {
+                        last_contact = Instant::now();
+                    }
+                    status.map_err(login_failure)
+                };
+                match attempt.await {
+                    Ok(status) => break status,
+                    // Trying a refused password again could lock the account.
+                    Err(failure)
+                        if !is_about_the_link(&failure) || last_contact.elapsed() > PATIENCE =>
+                    {
+                        return Err(failure);
+                    }
+                    Err(failure) => on_line(&format!("{failure} Trying again.")),
                 }
-                lines.push(stream, bytes);
+                tokio::time::sleep(RECONNECT_PAUSE).await;
             };
-            let attempt = match self.link.connection().await {
-                Ok(connection) => {
-                    away_since = away_since.filter(|since| since.elapsed() < PATIENCE);
-                    connection.run(&follow, Stdin::None, &mut collect).await.map_err(login_failure)
-                }
-                Err(failure) => Err(failure),
-            };
-            match attempt {
-                Ok(status) => break status,
-                Err(failure)
-                    if away_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE =>
-                {
-                    return Err(failure);
-                }
-                Err(failure) => on_line(&format!("{failure} Trying again.")),
-            }
-            tokio::time::sleep(RECONNECT_PAUSE).await;
-        };
-        let tail = lines.into_tail();
-        if status == 0 { Ok(()) } else { Err(script.failure(status, tail)) }
+            let tail = lines.into_tail();
+            if status == 0 { Ok(()) } else { Err(script.failure(status, tail)) }
+        })
     }
 
     /// Waits for the jobs of a run that was killed. True if there were any.

@@ -1,9 +1,17 @@
 //! The Kubernetes API, through kubectl on a node. The jump host needs no route to it.
 
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
 use kubewright_model::{Failure, LiveCluster, LiveNode, LiveSettings};
 use serde_json::Value;
 
-use crate::{Machine, OnLine, Reply, Script};
+use crate::{Machine, OnLine, Pending, Reply, Script};
 
 pub const ADMIN_CONF: &str = "/etc/kubernetes/admin.conf";
 pub const KUBELET_CONF: &str = "/etc/kubernetes/kubelet.conf";
@@ -14,17 +22,26 @@ pub struct Api {
     kubeconfig: &'static str,
     /// Empty for the one that the kubeconfig names.
     server: String,
+    has_answered: Option<Arc<AtomicBool>>,
 }
 
 impl Machine {
     /// `server` is `host:port`.
     pub fn api(&self, kubeconfig: &'static str, server: Option<String>) -> Api {
         let server = server.map(|server| format!("https://{server}")).unwrap_or_default();
-        Api { machine: self.clone(), kubeconfig, server }
+        Api { machine: self.clone(), kubeconfig, server, has_answered: None }
     }
 }
 
+/// The API pauses while a control plane joins etcd.
+const LONGEST_PAUSE: Duration = Duration::from_secs(45);
+
 impl Api {
+    /// Has reads sit out a pause, once `has_answered` shows that there is an API to wait for.
+    pub fn patient(self, has_answered: Arc<AtomicBool>) -> Self {
+        Self { has_answered: Some(has_answered), ..self }
+    }
+
     /// `input` may be secret; `words` may not.
     fn kubectl(&self, words: &[&str], input: &str) -> Script {
         let script = Script::new(include_str!("../scripts/kubectl.sh"));
@@ -60,14 +77,33 @@ impl Api {
 
     /// The object at an API path, or None if there is none.
     pub async fn get(&self, path: &str) -> Result<Option<Value>, Failure> {
-        let script = self.kubectl(&["get", "--request-timeout=8s", "--raw", path], "");
-        let reply = self.machine.ask(&script).await?;
-        if reply.stderr.contains("(NotFound)") {
-            return Ok(None);
+        let started = Instant::now();
+        loop {
+            let result = self.get_once(path).await;
+            let Some(has_answered) = &self.has_answered else { return result };
+            let is_pause = result.as_ref().is_err_and(|failure| failure.exit_status.is_some());
+            if !(is_pause
+                && has_answered.load(Ordering::Relaxed)
+                && started.elapsed() < LONGEST_PAUSE)
+            {
+                has_answered.store(result.is_ok(), Ordering::Relaxed);
+                return result;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
         }
-        let text = reply.into_stdout(&script)?;
-        serde_json::from_str(&text)
-            .map_err(|error| Failure::new(format!("the API's {path} is not JSON: {error}")))
+    }
+
+    fn get_once<'a>(&'a self, path: &'a str) -> Pending<'a, Option<Value>> {
+        Box::pin(async move {
+            let script = self.kubectl(&["get", "--request-timeout=8s", "--raw", path], "");
+            let reply = self.machine.ask(&script).await?;
+            if reply.stderr.contains("(NotFound)") {
+                return Ok(None);
+            }
+            let text = reply.into_stdout(&script)?;
+            serde_json::from_str(&text)
+                .map_err(|error| Failure::new(format!("the API's {path} is not JSON: {error}")))
+        })
     }
 
     pub async fn list(&self, path: &str) -> Result<Vec<Value>, Failure> {

@@ -39,3 +39,6 @@ pub const RECORD: &str = "/var/lib/kubewright/node.json";
 
 /// Made on the node itself the moment its init or join succeeds.
 pub const COMPLETED: &str = "/var/lib/kubewright/completed";
+
+/// A boxed future. Unboxed, the SSH layer's state machines are compiled again inside every step that awaits them.
+pub type Pending<'a, T> = futures::future::BoxFuture<'a, Result<T, kubewright_model::Failure>>;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use kubewright_model::Failure;
 use kubewright_ssh::{Connection, Held};
 
-use crate::{Machine, Script, login_failure};
+use crate::{Machine, Pending, Script, login_failure};
 
 /// Who wants the lock.
 #[derive(Clone, Debug)]
@@ -26,16 +26,18 @@ pub(crate) struct RunLock {
 }
 
 impl RunLock {
-    pub(crate) async fn take(connection: &Connection, claimant: Claimant) -> Result<Self, Failure> {
-        let script = Script::new(include_str!("../scripts/lock.sh"))
-            .arg(&claimant.run_id)
-            .arg(&claimant.description);
-        let (reply, held) = connection.hold(&script.render()).await.map_err(login_failure)?;
-        match reply.trim() {
-            "taken" => Ok(Self { claimant, held }),
-            holder => Err(Failure::new(format!("another run holds the cluster: {holder}"))
-                .caused_by(Claimant::REFUSED)),
-        }
+    pub(crate) fn take(connection: &Connection, claimant: Claimant) -> Pending<'_, Self> {
+        Box::pin(async move {
+            let script = Script::new(include_str!("../scripts/lock.sh"))
+                .arg(&claimant.run_id)
+                .arg(&claimant.description);
+            let (reply, held) = connection.hold(&script.render()).await.map_err(login_failure)?;
+            match reply.trim() {
+                "taken" => Ok(Self { claimant, held }),
+                holder => Err(Failure::new(format!("another run holds the cluster: {holder}"))
+                    .caused_by(Claimant::REFUSED)),
+            }
+        })
     }
 }
 

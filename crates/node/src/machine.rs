@@ -11,7 +11,7 @@ use kubewright_ssh::{Connection, Connector, Error, Login, Stdin, Stream, Target}
 use tokio::sync::Mutex;
 
 use crate::{
-    OnLine, Reply, Script, batch::Batcher, lines::Lines, lock::RunLock, login_failure,
+    OnLine, Pending, Reply, Script, batch::Batcher, lines::Lines, lock::RunLock, login_failure,
     script::TIMED_OUT,
 };
 
@@ -34,16 +34,18 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    pub(crate) async fn connection(&self) -> Result<Arc<Connection>, Failure> {
-        let mut connection = self.connection.lock().await;
-        if connection.is_closed() {
-            let fresh = self.connector.connect(&self.target).await.map_err(login_failure)?;
-            if let Some(lock) = self.lock.lock().await.as_mut() {
-                *lock = RunLock::take(&fresh, lock.claimant.clone()).await?;
+    pub(crate) fn connection(&self) -> Pending<'_, Arc<Connection>> {
+        Box::pin(async move {
+            let mut connection = self.connection.lock().await;
+            if connection.is_closed() {
+                let fresh = self.connector.connect(&self.target).await.map_err(login_failure)?;
+                if let Some(lock) = self.lock.lock().await.as_mut() {
+                    *lock = RunLock::take(&fresh, lock.claimant.clone()).await?;
+                }
+                *connection = Arc::new(fresh);
             }
-            *connection = Arc::new(fresh);
-        }
-        Ok(connection.clone())
+            Ok(connection.clone())
+        })
     }
 
     /// The standard output of a script that is safe to run twice.
@@ -71,17 +73,19 @@ impl Link {
 }
 
 impl Machine {
-    pub async fn connect(connector: &Connector, target: Target) -> Result<Self, Failure> {
-        let connection = connector.connect(&target).await.map_err(login_failure)?;
-        let link = Arc::new(Link {
-            connector: connector.clone(),
-            target,
-            login: connection.login().clone(),
-            connection: Mutex::new(Arc::new(connection)),
-            lock: Mutex::default(),
-            proven_keys: std::sync::Mutex::default(),
-        });
-        Ok(Self { batcher: Batcher::start(link.clone()), link })
+    pub fn connect(connector: &Connector, target: Target) -> Pending<'_, Self> {
+        Box::pin(async move {
+            let connection = connector.connect(&target).await.map_err(login_failure)?;
+            let link = Arc::new(Link {
+                connector: connector.clone(),
+                target,
+                login: connection.login().clone(),
+                connection: Mutex::new(Arc::new(connection)),
+                lock: Mutex::default(),
+                proven_keys: std::sync::Mutex::default(),
+            });
+            Ok(Self { batcher: Batcher::start(link.clone()), link })
+        })
     }
 
     pub fn login(&self) -> &Login {
@@ -89,8 +93,8 @@ impl Machine {
     }
 
     /// Runs a script that changes nothing, whatever its exit status.
-    pub async fn ask(&self, script: &Script) -> Result<Reply, Failure> {
-        self.batcher.ask(script.clone()).await
+    pub fn ask<'a>(&'a self, script: &'a Script) -> Pending<'a, Reply> {
+        Box::pin(async move { self.batcher.ask(script.clone()).await })
     }
 
     /// The standard output of a script that changes nothing and must succeed.
@@ -110,33 +114,41 @@ impl Machine {
             .map_err(|_| script.failure(TIMED_OUT, Vec::new()))?
     }
 
-    pub(crate) async fn run_with_input(
-        &self,
-        script: &Script,
+    pub(crate) fn run_with_input<'a>(
+        &'a self,
+        script: &'a Script,
         stdin: Stdin,
-        on_line: OnLine<'_>,
-    ) -> Result<(), Failure> {
-        let mut lines = Lines::new(on_line);
-        let connection = self.link.connection().await?;
-        let status = connection
-            .run(&script.render(), stdin, &mut |stream, bytes| lines.push(stream, bytes))
-            .await;
-        let tail = lines.into_tail();
-        match status.map_err(login_failure)? {
-            0 => Ok(()),
-            status => Err(script.failure(status, tail)),
-        }
+        on_line: OnLine<'a>,
+    ) -> Pending<'a, ()> {
+        Box::pin(async move {
+            let mut lines = Lines::new(on_line);
+            let connection = self.link.connection().await?;
+            let status = connection
+                .run(&script.render(), stdin, &mut |stream, bytes| lines.push(stream, bytes))
+                .await;
+            let tail = lines.into_tail();
+            match status.map_err(login_failure)? {
+                0 => Ok(()),
+                status => Err(script.failure(status, tail)),
+            }
+        })
     }
 
     /// Logs in afresh with `key` alone, and becomes root.
-    pub async fn prove_key(&self, key: &Path) -> Result<(), Failure> {
-        self.link
-            .connector
-            .connect_with_key_only(&self.link.target, key)
-            .await
-            .map_err(login_failure)?;
-        self.link.proven_keys.lock().unwrap_or_else(PoisonError::into_inner).push(key.to_owned());
-        Ok(())
+    pub fn prove_key<'a>(&'a self, key: &'a Path) -> Pending<'a, ()> {
+        Box::pin(async move {
+            self.link
+                .connector
+                .connect_with_key_only(&self.link.target, key)
+                .await
+                .map_err(login_failure)?;
+            self.link
+                .proven_keys
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(key.to_owned());
+            Ok(())
+        })
     }
 
     pub fn has_proven(&self, key: &Path) -> bool {

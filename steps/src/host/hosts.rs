@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use kubewright_node::files::File;
 
 use crate::{
+    block::Place,
     context::Context,
     desired::{Configure, Desired},
     step::Outcome,
@@ -16,8 +17,8 @@ pub(crate) struct Hosts;
 
 pub(crate) async fn hosts_files(cx: &Context<'_>, lines: &str) -> Outcome<Vec<File>> {
     let (hosts, template, has_template) = tokio::try_join!(
-        cx.with_block("/etc/hosts", lines, 0o644),
-        cx.with_block(CLOUD_INIT_TEMPLATE, lines, 0o644),
+        cx.with_block("/etc/hosts", lines, Place::Bottom, 0o644),
+        cx.with_block(CLOUD_INIT_TEMPLATE, lines, Place::Bottom, 0o644),
         cx.machine.exists(CLOUD_INIT_TEMPLATE)
     )?;
     Ok([hosts].into_iter().chain(has_template.then_some(template)).collect())

@@ -1,7 +1,7 @@
 //! kubelet starts no pod without /etc/resolv.conf, which an isolated machine may lack.
 
 use async_trait::async_trait;
-use kubewright_node::files::File;
+use kubewright_node::Script;
 
 use crate::{
     context::Context,
@@ -11,15 +11,22 @@ use crate::{
 
 const PATH: &str = "/etc/resolv.conf";
 
+/// A disabled resolver leaves a link into /run, and a file written through that would be gone after a reboot.
+const CREATE: &str = r##"if [ -L "$1" ]; then mv "$1" "$1.before-kubewright"; fi
+echo "# kubelet needs this file, even if it is empty." >"$1""##;
+
 pub(crate) struct Resolver;
 
 #[async_trait]
 impl Configure for Resolver {
     const TITLE: &'static str = "creating /etc/resolv.conf";
 
-    async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
-        let missing = !cx.machine.exists(PATH).await?;
-        let file = File::new(PATH, "# kubelet needs this file, even with no nameserver in it.\n");
-        Ok(Desired::nothing().files(missing.then_some(file)))
+    async fn desired(&self, _: &Context<'_>) -> Outcome<Desired> {
+        let exists = Script::command(["test", "-e", PATH]);
+        Ok(Desired::nothing().state(
+            format!("create {PATH}"),
+            exists,
+            Script::new(CREATE).arg(PATH),
+        ))
     }
 }

@@ -77,9 +77,17 @@ impl<'a> Documents<'a> {
                 taints.push(Taint { key, value: String::new(), effect: "NoSchedule".to_owned() });
             }
         }
-        let arguments = match self.is_v1beta3() {
-            true => json!({ "node-ip": self.address }),
-            false => json!([{ "name": "node-ip", "value": self.address }]),
+        let mut arguments = vec![("node-ip", self.address.as_str())];
+        // kubeadm hands the first node's resolver file to all, and a node without that file starts no pod.
+        let resolver = self.survey.facts.get(&self.node.name).map(|facts| facts.resolver.as_str());
+        let differs = |own: &&str| self.survey.facts.values().any(|other| other.resolver != *own);
+        arguments.extend(resolver.filter(differs).map(|path| ("resolv-conf", path)));
+        let arguments: Value = match self.is_v1beta3() {
+            true => arguments.into_iter().collect(),
+            false => arguments
+                .into_iter()
+                .map(|(name, value)| json!({ "name": name, "value": value }))
+                .collect(),
         };
         let mut registration = json!({ "name": self.node.name, "criSocket": CRI_SOCKET, "kubeletExtraArgs": arguments, "taints": taints });
         let waived: Vec<&str> = WAIVERS
@@ -216,6 +224,17 @@ mod tests {
                 json!({ "advertiseAddress": "192.0.2.12", "bindPort": 6443 })
             );
         }
+    }
+
+    #[test]
+    fn nodes_with_different_resolvers_each_name_their_own() {
+        let (cluster, mut survey) = fixture::fresh();
+        survey.facts.get_mut("worker1").unwrap().resolver = "/etc/resolv.conf".into();
+        let join = &parsed(join(&cluster, &survey, &cluster.nodes[3], "/d", "t"))[0];
+        assert_eq!(
+            join["nodeRegistration"]["kubeletExtraArgs"][1],
+            json!({ "name": "resolv-conf", "value": "/etc/resolv.conf" })
+        );
     }
 
     #[test]

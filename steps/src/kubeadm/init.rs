@@ -1,6 +1,7 @@
 //! Starts the cluster, once. On a cluster that exists, this only waits for its API.
 
 use async_trait::async_trait;
+use futures::future::try_join_all;
 use kubewright_engine::Inspection;
 use kubewright_model::{Change, Failure};
 use kubewright_node::files::File;
@@ -22,21 +23,22 @@ fn config_file(cx: &Context<'_>) -> Outcome<File> {
     .mode(0o600))
 }
 
-/// Preflight refuses these too. They are checked again here because a second cluster cannot be undone.
-fn refuse_a_second_cluster(cx: &Context<'_>) -> Outcome {
-    let facts = &cx.site.survey.facts;
-    if let Some(unseen) = cx.cluster.control_planes().find(|node| !facts.contains_key(&node.name)) {
-        return Err(Failure::new(format!(
-            "{} could not be inspected, and may hold a cluster already",
-            unseen.name
-        )));
-    }
-    match facts.iter().find(|(name, facts)| **name != cx.node.name && facts.kube.is_touched()) {
-        Some((member, _)) => {
-            Err(Failure::new(format!("{member} belongs to a cluster, so no new one is started")))
+/// Preflight refuses these too, but a retry may come long after it, and a second cluster cannot be undone.
+async fn refuse_a_second_cluster(cx: &Context<'_>) -> Outcome {
+    let others = cx.cluster.nodes.iter().filter(|node| node.name != cx.node.name);
+    let checks = others.map(|node| async move {
+        let name = &node.name;
+        match async { cx.site.machine(name)?.facts().await }.await {
+            Ok(facts) if facts.kube.is_touched() => {
+                Err(format!("{name} belongs to a cluster, so no new one is started"))
+            }
+            Err(_) if node.is_control_plane() => {
+                Err(format!("{name} cannot be inspected, and may hold a cluster already"))
+            }
+            _ => Ok(()),
         }
-        None => Ok(()),
-    }
+    });
+    try_join_all(checks).await.map(drop).map_err(Failure::new)
 }
 
 #[async_trait]
@@ -61,7 +63,7 @@ impl Step for Init {
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         if !cx.has_joined().await? {
-            refuse_a_second_cluster(cx)?;
+            refuse_a_second_cluster(cx).await?;
             let config = config_file(cx)?;
             cx.machine.write_file(&config).await?;
             run(cx, "init", &String::from_utf8_lossy(&config.content)).await?;

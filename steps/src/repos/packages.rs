@@ -1,7 +1,6 @@
 //! Everything that the node's role needs, in one apt transaction.
 
 use async_trait::async_trait;
-use futures::future::try_join_all;
 use kubewright_engine::Inspection;
 use kubewright_model::{Answer, Failure, Question, Risk, Severity, Version};
 use kubewright_node::apt::{self, Simulation};
@@ -39,6 +38,8 @@ const TOOLS: &[&str] = &[
     "wget",
 ];
 
+const KUBERNETES: [&str; 3] = ["kubeadm", "kubelet", "kubectl"];
+
 /// chrony takes its place. apt may remove nothing else on our account.
 const REPLACEABLE: &str = "systemd-timesyncd";
 
@@ -72,10 +73,8 @@ async fn lacking(cx: &Context<'_>) -> Outcome<Lacking> {
     let other_version = |name: &&str| {
         installed.get(*name).and_then(|text| Version::of_package(text)) != Some(version)
     };
-    let exact = ["kubeadm", "kubelet", "kubectl"]
-        .into_iter()
-        .filter(other_version)
-        .map(|name| format!("{name}={version}-*"));
+    let exact =
+        KUBERNETES.into_iter().filter(other_version).map(|name| format!("{name}={version}-*"));
     let absent = |name: &&str| !installed.contains_key(*name);
     let offered = |name: &&str| cx.site.offered.packages.contains_key(*name);
     let chrony = Some("chrony")
@@ -96,7 +95,11 @@ async fn objection(
 ) -> Outcome<Option<Failure>> {
     Ok(match cx.machine.apt_simulate(sources, wanted).await? {
         Simulation::Impossible(failure) => Some(failure),
-        Simulation::Possible { removes } => {
+        Simulation::Possible { changes_release: true, .. } => Some(Failure::new(format!(
+            "the packages are for another release than {}: they would replace its C library",
+            cx.facts.os.name
+        ))),
+        Simulation::Possible { removes, .. } => {
             removes.iter().any(|name| name != REPLACEABLE).then(|| {
                 Failure::new(format!(
                     "installing the packages would remove {}; remove them yourself first",
@@ -113,17 +116,14 @@ async fn installable(
     sources: apt::Sources,
     lacking: &Lacking,
 ) -> Outcome<Vec<String>> {
-    let with = |extra: &[String]| [&lacking.required, extra].concat();
-    let tries: Vec<Vec<String>> = lacking.optional.chunks(1).map(with).collect();
-    let objections =
-        try_join_all(tries.iter().map(|wanted| objection(cx, sources, wanted))).await?;
-    Ok(lacking
-        .optional
-        .iter()
-        .zip(objections)
-        .filter(|(_, why)| why.is_none())
-        .map(|(name, _)| name.clone())
-        .collect())
+    let mut installable = Vec::new();
+    for name in &lacking.optional {
+        let wanted = [&lacking.required[..], &installable, std::slice::from_ref(name)].concat();
+        if objection(cx, sources, &wanted).await?.is_none() {
+            installable.push(name.clone());
+        }
+    }
+    Ok(installable)
 }
 
 async fn may_use_own_sources(cx: &Context<'_>, why: &Failure) -> bool {
@@ -178,9 +178,13 @@ impl Step for Packages {
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         let mut lacking = lacking(cx).await?;
         let mut sources = sources(cx);
-        if sources == apt::Sources::WithTheNodes && cx.facts.record.is_some() {
-            // An earlier run's lists may name versions that the mirrors have since dropped.
+        if sources == apt::Sources::WithTheNodes {
+            // The lists may be from a run whose update failed, or name versions that the mirrors have since dropped.
             cx.machine.apt_update(sources, &cx.echo()).await?;
+        }
+        if cx.facts.packages.contains_key("kubeadm") && !cx.has_joined().await? {
+            // A build that stopped before init may have held another version.
+            cx.machine.unhold(&KUBERNETES, &cx.echo()).await?;
         }
         if objection(cx, sources, &[&lacking.required[..], &lacking.optional].concat())
             .await?

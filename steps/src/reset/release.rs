@@ -19,9 +19,6 @@ use crate::{
 const STOP_ROUTES: &str = r#"if [ -x "$1" ]; then systemctl disable --quiet --now kubewright-routes || true; "$1" clear; fi
 rm -rf --one-file-system /etc/kubewright"#;
 
-const UNHOLD: &str = r#"apt-mark showhold "$@" | sed 's/$/ install/' | dpkg --set-selections
-systemctl disable --quiet kubelet 2>/dev/null || true"#;
-
 pub(super) struct Release;
 
 #[async_trait]
@@ -44,8 +41,8 @@ impl Step for Release {
         // The node keeps its name, and sudo is slow on a machine that cannot resolve its own.
         let own_line = format!("{} {}\n", cx.address()?, cx.node.name);
         Desired::nothing().files(hosts_files(cx, &own_line).await?).apply(cx).await?;
-        cx.run(Script::new(UNHOLD).args(held_packages(cx)).named("releasing package holds"))
-            .await?;
+        cx.machine.unhold(&held_packages(cx), &cx.echo()).await?;
+        cx.run(Script::new("systemctl disable --quiet kubelet 2>/dev/null || true")).await?;
         let kubeconfig = &cx.site.jump_host.kubeconfig;
         if cx.is_acting() && kubeconfig.exists() {
             let failed =

@@ -1,7 +1,7 @@
 //! Holds the versions, and has kubelet start at boot.
 
 use async_trait::async_trait;
-use kubewright_node::{Script, units::Refresh};
+use kubewright_node::{Script, apt, units::Refresh};
 
 use crate::{
     context::Context,
@@ -25,11 +25,10 @@ impl Configure for Kubelet {
         let held = Script::new(
             r#"[ "$(dpkg-query -W -f '${db:Status-Want}\n' "$@" | grep -cx hold)" = $# ]"#,
         );
-        let hold = Script::new(r#"printf '%s hold\n' "$@" | dpkg --set-selections"#);
         let desired = Desired::nothing().state(
             format!("hold {}", packages.join(", ")),
             held.args(packages),
-            hold.args(packages),
+            apt::hold_script(true, &packages),
         );
         if cx.has_joined().await? {
             return Ok(desired.service("kubelet", Refresh::Restart));

@@ -6,6 +6,7 @@ use kubewright_node::{Script, login_failure, ssh};
 
 use super::login_key::{bare, key_path};
 use crate::{
+    block::Place,
     context::Context,
     desired::{Configure, Desired},
     step::Outcome,
@@ -14,6 +15,16 @@ use crate::{
 const NODE_KEY: &str = "/root/.ssh/id_ed25519";
 const AUTHORIZED_KEYS: &str = "/root/.ssh/authorized_keys";
 const KNOWN_HOSTS: &str = "/root/.ssh/known_hosts";
+/// The comment on the admin's key.
+const ADMINS: &str = " kubewright-admin";
+
+fn lines_ending(text: &Option<String>, comment: &str) -> String {
+    text.iter()
+        .flat_map(|text| text.lines())
+        .filter(|line| line.ends_with(comment))
+        .map(|line| format!("{line}\n"))
+        .collect()
+}
 
 pub(crate) struct NodeKey;
 
@@ -55,14 +66,7 @@ async fn node_lines(cx: &Context<'_>) -> Outcome<Option<(String, String)>> {
         let comment = format!(" kubewright:{}", node.name);
         let Some(machine) = cx.site.machines.get(&node.name) else {
             // A node that is down keeps what it had.
-            let kept = |text: &Option<String>| -> String {
-                text.iter()
-                    .flat_map(|t| t.lines())
-                    .filter(|l| l.ends_with(&comment))
-                    .map(|l| format!("{l}\n"))
-                    .collect()
-            };
-            return Outcome::Ok((kept(&keys), kept(&hosts)));
+            return Outcome::Ok((lines_ending(&keys, &comment), lines_ending(&hosts, &comment)));
         };
         let own_key = format!("{NODE_KEY}.pub");
         let host_keys = machine.read(Script::new("cat /etc/ssh/ssh_host_*_key.pub"));
@@ -91,24 +95,29 @@ impl Configure for RootKeys {
             let Some(lines) = node_lines(cx).await? else { return later() };
             (keys, hosts) = lines;
         }
-        if cx.cluster.trust.root_login && cx.machine.login().user != "root" {
+        let (old_keys, old_hosts) = tokio::try_join!(
+            cx.machine.read_text(AUTHORIZED_KEYS),
+            cx.machine.read_text(KNOWN_HOSTS)
+        )?;
+        if cx.machine.login().user == "root" {
+            // This may be the very key that we came in by.
+            keys += &lines_ending(&old_keys, ADMINS);
+        } else if cx.cluster.trust.root_login {
             let Some(key) = ssh::public_key(&key_path(cx)).map_err(login_failure)? else {
                 return later();
             };
-            keys += &format!("{} kubewright\n", bare(&key));
+            keys += &format!("{}{ADMINS}\n", bare(&key));
         }
-        // With the options off, this takes back what they once granted.
-        let files = tokio::try_join!(
-            cx.with_block(AUTHORIZED_KEYS, &keys, 0o600),
-            cx.with_block(KNOWN_HOSTS, &hosts, 0o600)
-        )?;
-        let exist =
-            tokio::try_join!(cx.machine.exists(AUTHORIZED_KEYS), cx.machine.exists(KNOWN_HOSTS))?;
-        let files = [(files.0, exist.0), (files.1, exist.1)].into_iter();
-        Ok(Desired::nothing().files(
-            files
-                .filter(|(file, exists)| *exists || !file.content.is_empty())
-                .map(|(file, _)| file),
-        ))
+        // With the options off, this takes back what they once granted. The block goes first because sshd
+        // takes the first match, and cloud images list the admin's key for root with a command that refuses it.
+        let mut desired = Desired::nothing();
+        for (path, old, lines) in
+            [(AUTHORIZED_KEYS, old_keys, keys), (KNOWN_HOSTS, old_hosts, hosts)]
+        {
+            if !lines.is_empty() || old.is_some_and(|text| text.contains("kubewright")) {
+                desired = desired.file(cx.with_block(path, &lines, Place::Top, 0o600).await?);
+            }
+        }
+        Ok(desired)
     }
 }

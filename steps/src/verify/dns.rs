@@ -37,20 +37,33 @@ impl Check for Dns {
 pub(crate) struct DnsSpread;
 
 fn can_run_dns(node: &LiveNode) -> bool {
-    let tolerated =
-        |key: &str| matches!(key, "node-role.kubernetes.io/control-plane" | "CriticalAddonsOnly");
-    node.ready && node.taints.iter().all(|taint| tolerated(&taint.key))
+    // A node keeps its not-ready taint for a moment after it has become Ready.
+    let harmless = [
+        "node-role.kubernetes.io/control-plane",
+        "CriticalAddonsOnly",
+        "node.kubernetes.io/not-ready",
+    ];
+    node.ready && node.taints.iter().all(|taint| harmless.contains(&taint.key.as_str()))
 }
 
-/// A pod to move, if all are on one node and another could take it.
-async fn crowded(cx: &Context<'_>) -> Outcome<Option<Pod>> {
+enum Placement {
+    Fine,
+    Pending,
+    /// All are on one node, and another could take this one.
+    Crowded(Pod),
+}
+
+async fn placement(cx: &Context<'_>) -> Outcome<Placement> {
     let api = cx.site.api()?;
     let (nodes, mut pods) = tokio::try_join!(api.nodes(), system_pods(cx, "kube-dns"))?;
     let used: BTreeSet<&str> = pods.iter().map(|pod| pod.node.as_str()).collect();
-    let on_one_node = pods.len() > 1 && used.len() == 1 && !used.contains("");
+    if used.contains("") {
+        return Ok(Placement::Pending);
+    }
     let has_room = nodes.iter().any(|node| can_run_dns(node) && !used.contains(node.name.as_str()));
+    let crowded = pods.len() > 1 && used.len() == 1 && has_room;
     pods.sort_by_key(|pod| !pod.ready);
-    Ok(pods.pop().filter(|_| on_one_node && has_room))
+    Ok(pods.pop().filter(|_| crowded).map_or(Placement::Fine, Placement::Crowded))
 }
 
 #[async_trait]
@@ -64,27 +77,32 @@ impl Step for DnsSpread {
         if cx.cluster.network.cni == Cni::None || cx.cluster.nodes.len() == 1 {
             return Ok(Inspection::Done);
         }
-        Ok(crowded(cx).await.map_or(Inspection::Unknown(summary.to_owned()), |pod| {
-            Inspection::unless(pod.is_none(), summary)
-        }))
+        Ok(match placement(cx).await {
+            Ok(Placement::Fine) => Inspection::Done,
+            Ok(Placement::Crowded(_)) => Inspection::unless(false, summary),
+            Ok(Placement::Pending) | Err(_) => Inspection::Unknown(summary.to_owned()),
+        })
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         let api = cx.site.api()?;
+        let count = system_pods(cx, "kube-dns").await?.len();
         let spread = || async {
-            if let Some(pod) = crowded(cx).await? {
-                api.run(
-                    &["delete", "--namespace=kube-system", "--wait=false", "pod", &pod.name],
-                    "",
-                    &cx.echo(),
-                )
-                .await?;
-                return Ok(Some("they share a node".to_owned()));
+            let replaced = system_pods(cx, "kube-dns").await?.len() >= count;
+            match placement(cx).await? {
+                Placement::Fine if replaced => return Ok(None),
+                Placement::Fine | Placement::Pending => {}
+                Placement::Crowded(pod) => {
+                    api.run(
+                        &["delete", "--namespace=kube-system", "--wait=false", "pod", &pod.name],
+                        "",
+                        &cx.echo(),
+                    )
+                    .await?;
+                }
             }
-            let pods = system_pods(cx, "kube-dns").await?;
-            Ok((pods.len() < 2 || pods.iter().any(|pod| pod.node.is_empty()))
-                .then(|| "one is not placed yet".to_owned()))
+            Ok(Some("one is being placed".to_owned()))
         };
-        cx.wait("the DNS pods to spread", Duration::from_secs(60), spread).await
+        cx.wait("the DNS pods to spread", Duration::from_secs(90), spread).await
     }
 }
