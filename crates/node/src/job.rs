@@ -46,7 +46,7 @@ impl Machine {
                     lines.push(stream, bytes);
                 };
                 let attempt = async {
-                    let connection = self.link.connection().await?;
+                    let connection = self.link().connection().await?;
                     let attached = Instant::now();
                     let status = connection.run(&follow, Stdin::None, &mut collect).await;
                     if attached.elapsed() > RECONNECT_PAUSE {

@@ -43,8 +43,8 @@ impl RunLock {
 
 impl Machine {
     pub async fn lock(&self, claimant: &Claimant) -> Result<(), Failure> {
-        let connection = self.link.connection().await?;
-        let mut lock = self.link.lock.lock().await;
+        let connection = self.link().connection().await?;
+        let mut lock = self.link().lock.lock().await;
         if lock.is_none() {
             *lock = Some(RunLock::take(&connection, claimant.clone()).await?);
         }
@@ -52,7 +52,7 @@ impl Machine {
     }
 
     pub async fn unlock(&self) {
-        let lock = self.link.lock.lock().await.take();
+        let lock = self.link().lock.lock().await.take();
         if let Some(lock) = lock {
             // On a node that has stopped answering, the lock lapses by itself.
             tokio::time::timeout(Duration::from_secs(2), lock.held.release()).await.ok();

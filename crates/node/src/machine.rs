@@ -19,9 +19,22 @@ use crate::{
 const RUN_LIMIT: Duration = Duration::from_secs(300);
 
 #[derive(Clone)]
-pub struct Machine {
-    pub(crate) link: Arc<Link>,
-    batcher: Batcher,
+pub struct Machine(Arc<dyn Parts>);
+
+/// Hides the SSH layer's types. In the open, the compiler proves them `Send` anew for every step, which takes minutes.
+trait Parts: Send + Sync {
+    fn link(&self) -> &Link;
+    fn batcher(&self) -> &Batcher;
+}
+
+impl Parts for (Arc<Link>, Batcher) {
+    fn link(&self) -> &Link {
+        &self.0
+    }
+
+    fn batcher(&self) -> &Batcher {
+        &self.1
+    }
 }
 
 pub(crate) struct Link {
@@ -84,17 +97,21 @@ impl Machine {
                 lock: Mutex::default(),
                 proven_keys: std::sync::Mutex::default(),
             });
-            Ok(Self { batcher: Batcher::start(link.clone()), link })
+            Ok(Self(Arc::new((link.clone(), Batcher::start(link)))))
         })
     }
 
+    pub(crate) fn link(&self) -> &Link {
+        self.0.link()
+    }
+
     pub fn login(&self) -> &Login {
-        &self.link.login
+        &self.link().login
     }
 
     /// Runs a script that changes nothing, whatever its exit status.
     pub fn ask<'a>(&'a self, script: &'a Script) -> Pending<'a, Reply> {
-        Box::pin(async move { self.batcher.ask(script.clone()).await })
+        Box::pin(async move { self.0.batcher().ask(script.clone()).await })
     }
 
     /// The standard output of a script that changes nothing and must succeed.
@@ -122,7 +139,7 @@ impl Machine {
     ) -> Pending<'a, ()> {
         Box::pin(async move {
             let mut lines = Lines::new(on_line);
-            let connection = self.link.connection().await?;
+            let connection = self.link().connection().await?;
             let status = connection
                 .run(&script.render(), stdin, &mut |stream, bytes| lines.push(stream, bytes))
                 .await;
@@ -137,12 +154,12 @@ impl Machine {
     /// Logs in afresh with `key` alone, and becomes root.
     pub fn prove_key<'a>(&'a self, key: &'a Path) -> Pending<'a, ()> {
         Box::pin(async move {
-            self.link
+            self.link()
                 .connector
-                .connect_with_key_only(&self.link.target, key)
+                .connect_with_key_only(&self.link().target, key)
                 .await
                 .map_err(login_failure)?;
-            self.link
+            self.link()
                 .proven_keys
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
@@ -152,7 +169,7 @@ impl Machine {
     }
 
     pub fn has_proven(&self, key: &Path) -> bool {
-        self.link
+        self.link()
             .proven_keys
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
@@ -162,7 +179,7 @@ impl Machine {
 
     /// Trusts a host key that was read from the machine over this connection.
     pub fn pin_host_key(&self, key: &str) -> Result<(), Failure> {
-        self.link
+        self.link()
             .connector
             .pin_host_key(&self.login().host, self.login().port, key)
             .map_err(login_failure)
