@@ -10,7 +10,7 @@ use crate::cluster_file::BUNDLE;
 use crate::parts::{self, ACCOUNTS};
 use crate::process::in_parallel;
 use crate::{
-    ClusterFile, Login, Node, Options, Source, files, host, network, paths, runc, servers,
+    ClusterFile, Login, Node, Options, Source, files, host, network, paths, runc, servers, storage,
 };
 
 /// The lab that is up on this machine. All of it needs root.
@@ -45,9 +45,7 @@ impl Lab {
 
     fn create(&self) -> Result<()> {
         let options = &self.options;
-        files::create_dir(&paths::state())?;
-        // The nodes' disks hold setuid programs, which are not for this machine's other users.
-        files::set_mode(&paths::state(), 0o700)?;
+        storage::create()?;
         files::write(&options_file(), serde_json::to_string(options)?)?;
         network::create_jump()?;
         self.furnish_jump()?;
@@ -95,7 +93,7 @@ impl Lab {
     pub fn down() -> Result<()> {
         runc::remove_all()?;
         network::remove_all()?;
-        files::remove(&paths::state())
+        storage::remove()
     }
 
     /// The control planes and workers, running or not.

@@ -20,6 +20,7 @@ mod parts;
 pub mod paths;
 mod runc;
 mod servers;
+mod storage;
 
 pub use cluster_file::ClusterFile;
 pub use lab::Lab;

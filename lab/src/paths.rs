@@ -5,6 +5,8 @@ use std::path::PathBuf;
 /// Starts the name of each network namespace and cgroup, so that `down` finds them with no record.
 pub(crate) const PREFIX: &str = "kubewright-lab-";
 
+const STATE: &str = "KUBEWRIGHT_LAB_STATE";
+
 fn folder(variable: &str, default: &str) -> PathBuf {
     let chosen = std::env::var_os(variable).and_then(|path| std::path::absolute(path).ok());
     chosen.unwrap_or_else(|| default.into())
@@ -27,7 +29,11 @@ pub fn frames() -> PathBuf {
 
 /// The running lab. `down` deletes it, so it is a folder of our own inside the one that the user names.
 pub(crate) fn state() -> PathBuf {
-    folder("KUBEWRIGHT_LAB_STATE", "/var/lib").join("kubewright-lab")
+    folder(STATE, "/var/lib").join("kubewright-lab")
+}
+
+pub(crate) fn state_was_chosen() -> bool {
+    std::env::var_os(STATE).is_some()
 }
 
 /// The jump host's working folder, with `cluster.yaml`.
