@@ -173,12 +173,19 @@ impl Attempts {
         {
             return Guess::Proven(own.password.clone());
         }
+        let best_proven = records
+            .iter()
+            .filter(|record| !record.accepted_by.is_empty())
+            .filter(|record| !record.refused_by.contains(&self.account))
+            .max_by_key(|record| record.accepted_by.len());
         let mut nothing = Guess::Nothing;
         if let Some(password) = &self.configured {
             match record_of(password) {
                 Some(record) if !record.accepted_by.is_empty() => {
                     return Guess::Proven(password.clone());
                 }
+                // Most likely a typing mistake, which the user has since corrected.
+                Some(_) if best_proven.is_some() => {}
                 Some(record)
                     if record.refused_by.len() >= REFUSALS_ALLOWED
                         && !record.refused_by.contains(&self.account) =>
@@ -196,12 +203,7 @@ impl Attempts {
                 Some(_) => {}
             }
         }
-        records
-            .iter()
-            .filter(|record| !record.accepted_by.is_empty())
-            .filter(|record| !record.refused_by.contains(&self.account))
-            .max_by_key(|record| record.accepted_by.len())
-            .map_or(nothing, |record| Guess::Proven(record.password.clone()))
+        best_proven.map_or(nothing, |record| Guess::Proven(record.password.clone()))
     }
 
     fn judge(&mut self, accepted: bool) -> Option<SecretString> {
@@ -219,5 +221,27 @@ impl Attempts {
         joins.insert(self.account.clone());
         leaves.remove(&self.account);
         Some(password)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_correction_typed_for_one_machine_serves_the_rest() {
+        let pool = Arc::new(Pool::default());
+        let login = |host: &str| {
+            Attempts::new(pool.clone(), SecretKind::Password, host.into(), 22)
+                .configured(Some("mistyped".into()))
+        };
+        let mut first = login("a");
+        first.current = Some("mistyped".into());
+        first.refused();
+        first.current = Some("right".into());
+        first.accepted();
+        assert!(
+            matches!(login("b").guess(), Guess::Proven(password) if password.expose_secret() == "right")
+        );
     }
 }
