@@ -1,8 +1,11 @@
 //! The real binary, in cases that need no node.
 
-use std::process::{Command, Stdio};
+use std::net::TcpListener;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
 
 use anyhow::Result;
+use serde_json::Value;
 
 /// Every address is on loopback, in case a mistake let the file through.
 const BAD_FILE: &str = r#"apiVersion: kubewright/v1
@@ -25,6 +28,11 @@ network:
 const MISTAKES: [(u32, &str); 5] =
     [(5, "1.30"), (7, "user"), (11, "master1"), (12, "minion"), (14, "podSubnet")];
 
+fn kubewright(folder: &Path, args: &[&str]) -> Result<Output> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kubewright"));
+    Ok(command.args(args).current_dir(folder).env("HOME", folder).stdin(Stdio::null()).output()?)
+}
+
 #[test]
 fn a_bad_file_gets_every_error_with_its_line() -> Result<()> {
     for verb in
@@ -32,12 +40,7 @@ fn a_bad_file_gets_every_error_with_its_line() -> Result<()> {
     {
         let folder = tempfile::tempdir()?;
         std::fs::write(folder.path().join("cluster.yaml"), BAD_FILE)?;
-        let output = Command::new(env!("CARGO_BIN_EXE_kubewright"))
-            .args(verb)
-            .current_dir(folder.path())
-            .env("HOME", folder.path())
-            .stdin(Stdio::null())
-            .output()?;
+        let output = kubewright(folder.path(), verb)?;
         let said = String::from_utf8(output.stderr)?;
         assert_eq!(output.status.code(), Some(2), "{verb:?} said:\n{said}");
         for (line, word) in MISTAKES {
@@ -53,5 +56,41 @@ fn a_bad_file_gets_every_error_with_its_line() -> Result<()> {
         assert_eq!(String::from_utf8(output.stdout)?, "", "{verb:?} printed data");
         assert_eq!(std::fs::read_dir(folder.path())?.count(), 1, "{verb:?} made files");
     }
+    Ok(())
+}
+
+#[test]
+fn apply_refuses_without_its_control_plane_and_the_run_can_be_replayed() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let closed_port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+    let file = format!(
+        "apiVersion: kubewright/v1\nkind: Cluster\nname: lab\nkubernetes: {{ version: 1.33.4 }}\n\
+         ssh: {{ user: root, port: {closed_port} }}\n\
+         nodes: [{{ name: master1, address: 127.0.0.1, clusterAddress: 192.0.2.11, role: control-plane }}]\n"
+    );
+    std::fs::write(folder.path().join("cluster.yaml"), file)?;
+    let applied = kubewright(folder.path(), &["apply", "--yes", "--json"])?;
+    assert_eq!(applied.status.code(), Some(3), "{applied:?}");
+    assert!(String::from_utf8_lossy(&applied.stdout).contains("ssh-refused"));
+
+    let listed: Value =
+        serde_json::from_slice(&kubewright(folder.path(), &["logs", "--json"])?.stdout)?;
+    assert_eq!(listed["runs"][0]["outcome"], "blocked");
+    assert_eq!(kubewright(folder.path(), &["logs", "last", "--json"])?.stdout, applied.stdout);
+    assert_eq!(kubewright(folder.path(), &["logs", "../.."])?.status.code(), Some(2));
+    Ok(())
+}
+
+#[test]
+fn an_imported_list_is_data_and_its_guesses_are_messages() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    std::fs::write(folder.path().join("hosts"), "127.0.0.11 Master1\n127.0.0.21 worker1\n")?;
+    let output = kubewright(folder.path(), &["import", "hosts", "--json"])?;
+    let file: Value = serde_json::from_slice(&output.stdout)?;
+    assert_eq!(
+        (&file["nodes"][0]["name"], &file["nodes"][0]["role"]),
+        (&"master1".into(), &"control-plane".into())
+    );
+    assert!(String::from_utf8(output.stderr)?.contains("Master1"));
     Ok(())
 }

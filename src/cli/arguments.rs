@@ -89,6 +89,12 @@ pub enum Verb {
         /// The log; - is standard input
         log: PathBuf,
     },
+    /// List past runs of apply and reset, or replay one
+    #[command(after_help = "Example:\n  kubewright logs last")]
+    Logs {
+        /// A name from the list, or `last`
+        run: Option<String>,
+    },
     /// Delete the cluster from its machines
     #[command(after_help = "Example:\n  kubewright reset")]
     Reset,

@@ -4,6 +4,7 @@ mod arguments;
 mod doctor;
 mod files;
 mod headless;
+mod logs;
 mod output;
 mod plain;
 mod prompt;
@@ -42,6 +43,7 @@ pub async fn run(Arguments { command, flags }: Arguments) -> Outcome {
         Some(Verb::Validate) => files::validate(&flags),
         Some(Verb::Explain { log }) => doctor::explain(&flags, &log),
         Some(Verb::Doctor { fix }) => doctor::examine(&flags, fix).await,
+        Some(Verb::Logs { run }) => logs::show(&flags, run.as_deref()),
         Some(Verb::Preflight) => operate(&flags, Operation::Preflight).await,
         Some(Verb::Plan) => operate(&flags, Operation::Plan).await,
         Some(Verb::Apply) => operate(&flags, Operation::Apply).await,

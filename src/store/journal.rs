@@ -65,13 +65,17 @@ pub(super) fn runs(runs_folder: &Path) -> Vec<PathBuf> {
     runs
 }
 
+/// Leaves out a line that a killed run cut short.
+pub fn events_of(run: &Path) -> io::Result<impl Iterator<Item = Event> + use<>> {
+    let lines = BufReader::new(File::open(run.join(EVENTS))?).lines().map_while(Result::ok);
+    Ok(lines.filter_map(|line| serde_json::from_str(&line).ok()))
+}
+
 pub(super) fn summary(run: &Path) -> Option<LastRun> {
-    let mut lines =
-        BufReader::new(File::open(run.join(EVENTS)).ok()?).lines().map_while(Result::ok);
-    let event = |line: String| serde_json::from_str::<Event>(&line).ok();
-    let first = lines.next().and_then(event)?;
+    let mut events = events_of(run).ok()?;
+    let first = events.next()?;
     let EventKind::OperationStarted { operation, .. } = first.kind else { return None };
-    let outcome = match lines.last().and_then(event).map(|event| event.kind) {
+    let outcome = match events.last().map(|event| event.kind) {
         Some(EventKind::OperationFinished { outcome, .. }) => Some(outcome),
         _ => None,
     };

@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use journal::Journal;
+pub use journal::{Journal, events_of};
 use kubewright_model::{Failure, LastRun};
 
 const VERSION: u32 = 1;
@@ -69,6 +69,11 @@ impl Store {
 
     pub fn runs(&self, cluster: &str) -> PathBuf {
         self.folder.join("runs").join(cluster)
+    }
+
+    /// Oldest first.
+    pub fn past_runs(&self, cluster: &str) -> Vec<LastRun> {
+        journal::runs(&self.runs(cluster)).iter().filter_map(|run| journal::summary(run)).collect()
     }
 
     pub fn last_run(&self, cluster: &str) -> Option<LastRun> {
