@@ -67,7 +67,7 @@ fn jump_host(store: &Store, home: &std::path::Path, cluster: &str) -> JumpHost {
 /// What takes turns.
 enum Job {
     Operation(Operation, Arc<Cluster>),
-    Fix(Fix, Arc<Cluster>, Occasion),
+    Fix(Box<Fix>, Arc<Cluster>, Box<Occasion>),
 }
 
 /// Takes each command to where it belongs.
@@ -165,7 +165,7 @@ impl Desk {
                 (Arc::new(Cluster::new("", Version::OLDEST_KUBERNETES, nodes)), Occasion::Preflight)
             }
         };
-        self.queue.push_back(Job::Fix(fix, cluster, occasion));
+        self.queue.push_back(Job::Fix(Box::new(fix), cluster, Box::new(occasion)));
     }
 
     fn start_next(&mut self) {
@@ -177,7 +177,7 @@ impl Desk {
                 self.running.spawn(session.operate(operation, cluster, controls));
             }
             Some(Job::Fix(fix, cluster, occasion)) => {
-                drop(self.running.spawn(session.fix_alone(fix, cluster, occasion)))
+                drop(self.running.spawn(session.fix_alone(*fix, cluster, *occasion)))
             }
             None => {}
         }
