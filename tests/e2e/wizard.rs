@@ -10,7 +10,7 @@ use crate::{cluster, scenario};
 
 const SIZE: (u16, u16) = (110, 32);
 const BUILD_TIME: Duration = Duration::from_secs(900);
-const CHECK_TIME: Duration = Duration::from_secs(180);
+const CHECK_TIME: Duration = Duration::from_secs(60);
 const READY: &str = "Cluster lab is ready";
 
 struct User<'a> {
@@ -30,7 +30,17 @@ impl<'a> User<'a> {
 
     fn press(&mut self, keys: &str, effect: &str) -> Result<()> {
         self.terminal.send(keys)?;
-        self.terminal.wait_for_any(&[effect], CHECK_TIME).map(drop)
+        self.terminal.wait_for(effect)
+    }
+
+    /// Each host that has refused a wrong password asks for itself, so that no account is locked.
+    fn give_password_until(&mut self, done: &str) -> Result<()> {
+        while self.terminal.wait_for_any(&[done, "▸ never saved"], CHECK_TIME)? != done {
+            self.press(ADMIN.password, "▸ •")?;
+            self.terminal.send(key::ENTER)?;
+            self.terminal.wait_for_absence("▸ •")?;
+        }
+        Ok(())
     }
 
     fn shoot(&mut self, name: &str) -> Result<()> {
@@ -78,7 +88,7 @@ impl<'a> User<'a> {
         self.press(key::ENTER, "Trust 4 new host keys?")?;
         self.shoot("host-keys")?;
         self.press("y", "That was not accepted")?;
-        self.press(&format!("{}\r", ADMIN.password), "4 of 4 answered")?;
+        self.give_password_until("4 of 4 answered")?;
         self.shoot("probe")
     }
 
@@ -152,8 +162,7 @@ pub fn build_through_wizard(lab: &Scenario) -> Result<()> {
 fn look_at_the_dashboard(lab: &Scenario, camera: &mut Camera) -> Result<()> {
     lab.stage("the dashboard opens on the finished cluster");
     let mut user = User::sit_down(lab, camera, &[])?;
-    user.terminal.wait_for("Password for sudo")?;
-    user.press(&format!("{}\r", ADMIN.password), "Healthy: 4 of 4 nodes Ready")?;
+    user.give_password_until("Healthy: 4 of 4 nodes Ready")?;
     user.terminal.wait_for("checked")?;
     user.shoot("dashboard")?;
     user.press("d", " 0 errors")?;

@@ -41,7 +41,7 @@ struct Frame {
 pub fn run(choice: &Choice) -> Result<()> {
     host::install(NEEDS)?;
     if !choice.reuse {
-        let programs = cargo::build_tests_of(&["--package", "kubewright", "--test", "e2e"])?;
+        let programs = cargo::build_tests_of(&["--workspace", "--test", "e2e"])?;
         let e2e = programs
             .iter()
             .find(|program| program.target == "e2e")
