@@ -11,6 +11,7 @@ use crate::{cluster, scenario};
 const SIZE: (u16, u16) = (110, 32);
 const BUILD_TIME: Duration = Duration::from_secs(900);
 const CHECK_TIME: Duration = Duration::from_secs(60);
+const HOSTS_DIFF: &str = ": /etc/hosts";
 const READY: &str = "Cluster lab is ready";
 
 struct User<'a> {
@@ -105,13 +106,13 @@ impl<'a> User<'a> {
         self.shoot("preflight")?;
         self.press(key::ENTER, " changes ")?;
         for _ in 0..30 {
-            if self.terminal.screen().contains("@@") {
+            if self.terminal.screen().contains(HOSTS_DIFF) {
                 break;
             }
             self.terminal.send(key::DOWN)?;
-            self.terminal.wait_for_any(&["@@"], Duration::from_millis(300)).ok();
+            self.terminal.wait_for_any(&[HOSTS_DIFF], Duration::from_millis(300)).ok();
         }
-        self.terminal.wait_for("@@")?;
+        self.terminal.wait_for(HOSTS_DIFF)?;
         self.shoot("review")
     }
 
@@ -130,7 +131,7 @@ impl<'a> User<'a> {
         self.terminal.wait_for_absence("worker1 failed at")?;
 
         self.lab.stage("the build goes on to its end");
-        self.watch_until(&["joining the cluster", READY])?;
+        self.watch_until(&["This node has joined", READY])?;
         self.shoot("build")?;
         self.resize((80, 24))?;
         self.camera.shoot_on_white("build-80x24-light", &self.terminal)?;

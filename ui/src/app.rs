@@ -344,7 +344,7 @@ impl App {
         let mut toast = Prose::new(area.width - 2);
         if let Some(news) = &cx.toast {
             let mark = news.severity.map_or_else(theme::done, theme::severity);
-            toast.item(mark, &news.text, theme::STRONG);
+            toast.item(mark, &news.text, if news.fades() { theme::PLAIN } else { theme::STRONG });
         }
         let [rest, hints] = split_bottom(area, 1);
         let [body, news] = split_bottom(rest, toast.height().min(4));

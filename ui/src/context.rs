@@ -70,6 +70,7 @@ pub struct Context {
     pub language: Language,
     pub now: Timestamp,
     pub file: PathBuf,
+    working_folder: Option<PathBuf>,
     pub fixing: Vec<Fixing>,
     pub toast: Option<Toast>,
     pub effects: Vec<Effect>,
@@ -83,6 +84,7 @@ impl Context {
             language,
             now,
             file,
+            working_folder: std::env::current_dir().ok(),
             fixing: Vec::new(),
             toast: None,
             effects: Vec::new(),
@@ -115,6 +117,14 @@ impl Context {
     pub fn base(&self) -> PathBuf {
         let parent = self.file.parent().filter(|parent| !parent.as_os_str().is_empty());
         parent.unwrap_or(Path::new(".")).to_owned()
+    }
+
+    /// `path` from the working folder, if it lies inside.
+    pub fn shorten<'a>(&self, path: &'a Path) -> &'a Path {
+        self.working_folder
+            .as_ref()
+            .and_then(|folder| path.strip_prefix(folder).ok())
+            .unwrap_or(path)
     }
 
     /// A command line that works on this cluster file.

@@ -156,7 +156,7 @@ impl Dashboard {
                 frame,
                 inner,
                 cx,
-                cx.t("Nothing is wrong.", "没有发现问题。"),
+                cx.t("Nothing is broken.", "没有发现故障。"),
             );
         }
         let mut prose = Prose::new(body.width.saturating_sub(4));

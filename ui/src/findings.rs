@@ -63,7 +63,11 @@ pub fn explain(prose: &mut Prose, findings: &[Finding], cx: &Context) {
         prose.gap();
         prose.item(theme::severity(finding.severity), &finding.summary, theme::STRONG);
         let mut evidence = finding.evidence.clone();
-        evidence.retain(|line| *line != finding.summary);
+        let repeats = |line: &String| {
+            let is_longer_form = |other: &String| other.len() > line.len() && other.ends_with(line);
+            *line == finding.summary || finding.evidence.iter().any(is_longer_form)
+        };
+        evidence.retain(|line| !repeats(line));
         let (first, rest) = evidence.split_at(evidence.len().min(EVIDENCE_BEFORE_REMEDIES));
         quote(prose, first);
         if let Some(cause) = &finding.caused_by {
@@ -99,8 +103,13 @@ pub fn explain(prose: &mut Prose, findings: &[Finding], cx: &Context) {
 }
 
 pub fn quote(prose: &mut Prose, lines: &[String]) {
+    let bar = span("  │ ", theme::MUTED);
+    let first = prose.lines.len();
     for line in lines {
-        prose.item(span("  │ ", theme::MUTED), line, theme::PLAIN);
+        prose.item(bar.clone(), line, theme::PLAIN);
+    }
+    for row in &mut prose.lines[first..] {
+        row.spans[0] = bar.clone();
     }
 }
 
@@ -191,13 +200,24 @@ impl FindingList {
     pub fn draw_check(&self, frame: &mut Frame, area: Rect, cx: &Context, all_clear: &str) {
         let finished = cx.run().and_then(|run| Some((run, run.ending.as_ref()?)));
         let area = match finished {
-            Some((run, _)) if !run.findings.is_empty() => return self.draw(frame, area, cx),
+            Some((run, _)) if run.findings.iter().any(Finding::blocks) => {
+                return self.draw(frame, area, cx);
+            }
+            Some((run, _)) if !run.findings.is_empty() && cx.has_succeeded() => {
+                let [verdict, list] = split_top(area, 2);
+                draw_lines(
+                    frame,
+                    verdict,
+                    [vec![theme::done(), span(all_clear, theme::STRONG)].into()],
+                );
+                return self.draw(frame, list, cx);
+            }
             _ => split_top(area, 1)[1],
         };
         let mut prose = Prose::new(area.width);
         match finished {
             None => prose.item(cx.busy(), &survey_progress(cx), theme::PLAIN),
-            Some((_, ending)) if ending.outcome == kubewright_model::Outcome::Succeeded => {
+            Some(_) if cx.has_succeeded() => {
                 prose.item(theme::done(), all_clear, theme::STRONG);
             }
             Some((_, ending)) => {

@@ -33,9 +33,12 @@ impl<'a> Entry<'a> {
     /// The summary, with a word of warning where it is not safe.
     pub fn summary(&self, cx: &Context) -> (String, Style) {
         let change = &self.first().change;
+        let is_shared = self.changes.iter().all(|other| other.change.summary == change.summary);
+        let summary =
+            if is_shared { change.summary.clone() } else { general_summary(self.first()) };
         match change.risk {
-            Risk::Safe => (change.summary.clone(), theme::PLAIN),
-            risk => (format!("[{}] {}", cx.risk(risk), change.summary), theme::risk(risk)),
+            Risk::Safe => (summary, theme::PLAIN),
+            risk => (format!("[{}] {summary}", cx.risk(risk)), theme::risk(risk)),
         }
     }
 
@@ -60,12 +63,21 @@ impl<'a> Entry<'a> {
     }
 }
 
+/// The summary with the node's own name taken out, so that "rename to NODE" is one entry.
+fn general_summary(planned: &PlannedChange) -> String {
+    let words = planned.change.summary.split(' ');
+    words
+        .map(|word| if word == planned.task.node { "NODE" } else { word })
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
 pub fn entries(changes: &[PlannedChange]) -> Vec<Entry<'_>> {
     let mut positions = HashMap::new();
     let mut entries: Vec<Entry> = Vec::new();
     for planned in changes {
         let change = &planned.change;
-        let key = (planned.task.phase, &change.summary, &change.path, change.risk as u8);
+        let key = (planned.task.phase, general_summary(planned), &change.path, change.risk as u8);
         let position = *positions.entry(key).or_insert(entries.len());
         match entries.get_mut(position) {
             Some(entry) => entry.changes.push(planned),

@@ -27,7 +27,7 @@ pub struct RunState {
     pub findings: Vec<Finding>,
     /// None until the plan is known.
     pub changes: Option<Vec<PlannedChange>>,
-    pub notices: VecDeque<(Severity, String)>,
+    pub notices: VecDeque<Notice>,
     pub status: Option<ClusterStatus>,
     pub parked: bool,
     pub stopping: bool,
@@ -42,6 +42,14 @@ pub struct Ending {
     pub message: String,
     pub access: Option<Access>,
     pub time: Timestamp,
+}
+
+/// The same words from many nodes are one notice.
+#[derive(Clone, Debug)]
+pub struct Notice {
+    pub severity: Severity,
+    pub nodes: Vec<String>,
+    pub text: String,
 }
 
 #[derive(Clone, Debug)]
@@ -142,13 +150,7 @@ impl RunState {
             }
             EventKind::Parked => self.parked = true,
             EventKind::Stopping => self.stopping = true,
-            EventKind::Notice { severity, text } => {
-                let text = match &event.node {
-                    Some(node) => format!("{node}: {text}"),
-                    None => text.clone(),
-                };
-                push_bounded(&mut self.notices, (*severity, text), NOTICES);
-            }
+            EventKind::Notice { severity, text } => self.note(*severity, text, event.node.as_ref()),
             EventKind::Status { status } => self.status = Some((**status).clone()),
             EventKind::OperationFinished { outcome, message, access } => {
                 self.stop_clocks(event.time);
@@ -188,6 +190,22 @@ impl RunState {
     /// Tasks done, and tasks in all.
     pub fn progress(&self) -> (usize, usize) {
         self.nodes.iter().map(NodeRun::progress).fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1))
+    }
+
+    fn note(&mut self, severity: Severity, text: &str, node: Option<&String>) {
+        match self.notices.iter_mut().find(|notice| notice.text == text) {
+            Some(known) => {
+                known.nodes.extend(node.filter(|node| !known.nodes.contains(node)).cloned())
+            }
+            None => {
+                let notice = Notice {
+                    severity,
+                    nodes: node.into_iter().cloned().collect(),
+                    text: text.to_owned(),
+                };
+                push_bounded(&mut self.notices, notice, NOTICES);
+            }
+        }
     }
 
     fn plan(&mut self, tasks: &[TaskId]) {
@@ -400,6 +418,21 @@ mod tests {
         assert!(run.parked && run.nodes[0].trouble.is_some());
         at(&mut run, 2, "a", start());
         assert!(!run.parked && run.nodes[0].trouble.is_none());
+    }
+
+    #[test]
+    fn the_same_notice_from_many_nodes_is_kept_once() {
+        let mut run = started();
+        for node in ["a", "b", "a"] {
+            at(
+                &mut run,
+                1,
+                node,
+                EventKind::Notice { severity: Severity::Info, text: "no vim".into() },
+            );
+        }
+        assert_eq!(run.notices.len(), 1);
+        assert_eq!(run.notices[0].nodes, ["a", "b"]);
     }
 
     #[test]

@@ -19,7 +19,7 @@ const NEEDS: &[host::Need] = &[
     (CONVERT, "imagemagick"),
     ("rsvg-convert", "librsvg2-bin"),
 ];
-const MOST_MOVING_FRAMES: usize = 45;
+const MOST_MOVING_FRAMES: usize = 36;
 /// In hundredths of a second.
 const STILL_DELAY: &str = "150";
 const MOVING_DELAY: &str = "22";

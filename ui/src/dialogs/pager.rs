@@ -242,7 +242,10 @@ impl Pager {
             } else {
                 " "
             };
-            let path = tail(&log.path.display().to_string(), width.saturating_sub(lead.len()));
+            let path = tail(
+                &cx.shorten(&log.path).display().to_string(),
+                width.saturating_sub(lead.len()),
+            );
             draw_lines(frame, foot, [span(format!("{lead}{path}"), theme::MUTED).into()]);
             if count == 0 {
                 let mut prose = Prose::new(inner.width);

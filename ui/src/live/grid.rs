@@ -8,7 +8,7 @@ use ratatui::{
 };
 use unicode_width::UnicodeWidthStr;
 
-use super::pane::{activity, mark, short_name, step_time, upload_figures};
+use super::pane::{activity, phase_mark, short_name, step_time, upload_figures};
 use crate::{
     context::Context,
     theme,
@@ -46,7 +46,9 @@ pub fn draw(
         let name = span(fit(&node.heading.name, name_width) + " ", style);
         let mut line = Line::from(vec![theme::pointer(index == selected), name]);
         for (phase, title) in phases.iter().zip(&titles) {
-            let mark = node.progress_in(*phase).map_or(Span::raw(" "), |state| mark(state, cx));
+            let mark = node
+                .progress_in(*phase)
+                .map_or(Span::raw(" "), |state| phase_mark(node, *phase, state, cx));
             line.push_span(span(format!("{:^1$} ", mark.content, title.len()), mark.style));
         }
         let [_, doing] = activity(run, node, cx);

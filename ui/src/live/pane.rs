@@ -22,12 +22,21 @@ pub fn is_finished(node: &NodeRun) -> bool {
     done == all && node.trouble.is_none() && node.running().is_none()
 }
 
-pub fn mark(progress: Progress, cx: &Context) -> Span<'static> {
+fn mark(progress: Progress, cx: &Context) -> Span<'static> {
     match progress {
         Progress::Pending => Span::styled(theme::PENDING, theme::MUTED),
         Progress::Running => Span::styled(cx.spinner(), theme::FOCUS),
         Progress::Done => Span::styled(theme::DONE, theme::GOOD),
         Progress::Failed => Span::styled(theme::FAILED, theme::BAD),
+    }
+}
+
+/// As `mark`, telling a phase that has begun and now waits from one that has not begun.
+pub fn phase_mark(node: &NodeRun, phase: Phase, progress: Progress, cx: &Context) -> Span<'static> {
+    let has_begun = || node.tasks.iter().any(|task| task.phase == phase && task.started.is_some());
+    match progress {
+        Progress::Pending if has_begun() => Span::styled(theme::WAITING, theme::PLAIN),
+        _ => mark(progress, cx),
     }
 }
 
@@ -96,7 +105,7 @@ fn strip(node: &NodeRun, width: usize, cx: &Context) -> Line<'static> {
         phases.into_iter().filter_map(|phase| Some((phase, node.progress_in(phase)?))).collect();
     let named = |name: fn(Phase) -> &'static str, gap: &'static str| -> Line<'static> {
         let spans = states.iter().flat_map(|&(phase, progress)| {
-            let mark = mark(progress, cx);
+            let mark = phase_mark(node, phase, progress, cx);
             let label = span(format!("{gap}{} {gap}", name(phase)), mark.style);
             [mark, label]
         });
@@ -109,8 +118,10 @@ fn strip(node: &NodeRun, width: usize, cx: &Context) -> Line<'static> {
         named(short_name, ""),
     ];
     styles.into_iter().find(|line| line.width() <= width).unwrap_or_else(|| {
-        let mut line: Line =
-            states.iter().flat_map(|state| [mark(state.1, cx), Span::raw(" ")]).collect();
+        let mut line: Line = states
+            .iter()
+            .flat_map(|state| [phase_mark(node, state.0, state.1, cx), Span::raw(" ")])
+            .collect();
         let active =
             states.iter().find(|state| matches!(state.1, Progress::Running | Progress::Failed));
         if let Some((phase, progress)) =

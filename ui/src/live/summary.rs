@@ -14,7 +14,7 @@ use crate::{
     widgets::{
         chrome::Panel,
         scroll::Scroll,
-        text::{Prose, clock, fit, span},
+        text::{Prose, clock, fit, some_of, span},
     },
 };
 
@@ -41,7 +41,9 @@ fn next_commands(run: &RunState, cx: &Context) -> Vec<String> {
     let again = cx.command_line(&run.operation.unwrap_or(Operation::Apply).to_string());
     match &run.ending {
         Some(Ending { outcome: Outcome::Succeeded, access: Some(access), .. }) => {
-            let export = format!("export KUBECONFIG={}", shell_word(&access.kubeconfig));
+            let path = cx.shorten(&access.kubeconfig);
+            let start = if path.is_relative() { "$PWD/" } else { "" };
+            let export = format!("export KUBECONFIG={start}{}", shell_word(path));
             let rest = [export, "kubectl get nodes".to_owned(), cx.command_line("status")];
             access.tunnel.iter().cloned().chain(rest).collect()
         }
@@ -55,7 +57,11 @@ fn next_commands(run: &RunState, cx: &Context) -> Vec<String> {
 
 fn describe(prose: &mut Prose, run: &RunState, cx: &Context) {
     let label = |text| span(fit(text, LABEL), theme::MUTED);
-    if let Some(ending) = &run.ending {
+    // After a build that changed something, the headline says all that the message does.
+    let was_built = run.operation == Some(Operation::Apply)
+        && cx.has_succeeded()
+        && run.changes.as_ref().is_some_and(|changes| !changes.is_empty());
+    if let Some(ending) = run.ending.as_ref().filter(|_| !was_built) {
         prose.add(&ending.message, theme::PLAIN);
     }
     for node in &run.nodes {
@@ -68,10 +74,18 @@ fn describe(prose: &mut Prose, run: &RunState, cx: &Context) {
     prose.gap();
     if let Some(access) = run.ending.as_ref().and_then(|ending| ending.access.as_ref()) {
         prose.item(label(cx.t("Endpoint", "访问地址")), &access.endpoint, theme::STRONG);
-        prose.item(label("Kubeconfig"), &access.kubeconfig.display().to_string(), theme::STRONG);
+        prose.item(
+            label("Kubeconfig"),
+            &cx.shorten(&access.kubeconfig).display().to_string(),
+            theme::STRONG,
+        );
     }
     if let Some(logs) = &run.logs {
-        prose.item(label(cx.t("Logs", "日志")), &logs.display().to_string(), theme::PLAIN);
+        prose.item(
+            label(cx.t("Logs", "日志")),
+            &cx.shorten(logs).display().to_string(),
+            theme::PLAIN,
+        );
     }
     prose.gap();
     let times = run.phase_times();
@@ -95,9 +109,20 @@ fn describe(prose: &mut Prose, run: &RunState, cx: &Context) {
             prose.item(Span::raw("  "), &command, theme::ACCENT);
         }
     }
-    for (severity, notice) in run.notices.iter().filter(|notice| notice.0 != Severity::Info) {
-        prose.gap();
-        prose.item(span("! ", theme::severity(*severity).style), notice, theme::PLAIN);
+    prose.gap();
+    for notice in &run.notices {
+        let nodes = if notice.nodes.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", some_of(&notice.nodes, 4))
+        };
+        // These words outlive the screen, on terminals that may have only ASCII.
+        let mark = if notice.severity == Severity::Info { "i " } else { "! " };
+        prose.item(
+            span(mark, theme::severity(notice.severity).style),
+            &format!("{}{nodes}", notice.text),
+            theme::PLAIN,
+        );
     }
 }
 
@@ -107,6 +132,7 @@ pub fn draw(frame: &mut Frame, area: Rect, run: &RunState, scroll: &Scroll, cx: 
     let border = mark.style;
     let inner = Panel::new(vec![mark, span(text, theme::STRONG)]).border(border).draw(frame, area);
     let mut prose = Prose::new(inner.width);
+    prose.lines.push(Line::default());
     describe(&mut prose, run, cx);
     scroll.draw(frame, inner, prose.lines);
 }

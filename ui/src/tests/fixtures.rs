@@ -186,7 +186,7 @@ impl Driver {
             changes.push(PlannedChange { task: own[0].clone(), change: swap, certain: true });
             changes.push(PlannedChange {
                 task: own[2].clone(),
-                change: Change::new("install containerd"),
+                change: Change::new(format!("install containerd on {}", node.name)),
                 certain: false,
             });
             tasks.extend(own);
@@ -215,7 +215,7 @@ impl Driver {
     pub fn end(&mut self, outcome: Outcome) {
         let access = Access {
             endpoint: "https://192.0.2.58:16443".into(),
-            kubeconfig: ".kubewright/kubeconfig".into(),
+            kubeconfig: std::path::absolute(".kubewright/kubeconfig").unwrap(),
             tunnel: None,
         };
         let access = (outcome == Outcome::Succeeded).then_some(access);

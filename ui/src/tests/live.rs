@@ -93,7 +93,9 @@ fn yes_answers_a_plan_but_neither_a_host_key_nor_trust() {
     assert!(matches!(ui.sent()[..], [Command::Answer { id: 3, answer: Answer::Yes }]));
     ui.end(Outcome::Succeeded);
     assert!(ui.app.has_exited());
-    assert!(ui.app.into_exit().farewell.contains("export KUBECONFIG=.kubewright/kubeconfig\n"));
+    assert!(
+        ui.app.into_exit().farewell.contains("export KUBECONFIG=$PWD/.kubewright/kubeconfig\n")
+    );
 }
 
 #[test]

@@ -67,7 +67,7 @@ impl Wizard {
                     frame,
                     inner,
                     cx,
-                    cx.t("Nothing is in the way.", "一切就绪。"),
+                    cx.t("Nothing stops the build.", "没有妨碍构建的问题。"),
                 );
             }
             Page::Review => self.review.draw(frame, inner, cx),
