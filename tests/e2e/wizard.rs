@@ -105,14 +105,13 @@ impl<'a> User<'a> {
         self.press(key::ENTER, " 0 errors")?;
         self.shoot("preflight")?;
         self.press(key::ENTER, " changes ")?;
-        for _ in 0..30 {
-            if self.terminal.screen().contains(HOSTS_DIFF) {
-                break;
-            }
+        while !self.terminal.screen().contains(HOSTS_DIFF) {
+            let before = self.terminal.screen();
             self.terminal.send(key::DOWN)?;
-            self.terminal.wait_for_any(&[HOSTS_DIFF], Duration::from_millis(300)).ok();
+            self.terminal.wait("has moved on towards /etc/hosts", CHECK_TIME, |screen| {
+                (screen != before).then_some(())
+            })?;
         }
-        self.terminal.wait_for(HOSTS_DIFF)?;
         self.shoot("review")
     }
 
