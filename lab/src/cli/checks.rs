@@ -110,6 +110,12 @@ pub fn run(selection: &Selection, this: &Path) -> Result<()> {
             checks.run("unit tests", || cargo::run(&["test", "--workspace", "--no-fail-fast"]));
             checks.run("ssh against real sshd", || ssh_tests(&programs));
         }
+        if everything && selection.full {
+            checks.run("imports against ansible-inventory", || {
+                host::install(&[("ansible-inventory", "ansible-core")])?;
+                ignored_tests_of("crates/config", &programs)
+            });
+        }
         if let Some((program, names)) =
             checks.run("find the scenarios", || scenarios(&programs, selection))
         {
@@ -141,9 +147,12 @@ fn ignored_tests(program: &TestProgram) -> Command {
 fn ssh_tests(programs: &[TestProgram]) -> Result<()> {
     host::install(SSH_TEST_NEEDS)?;
     host::install_idle_sshd()?;
-    let ours: Vec<_> =
-        programs.iter().filter(|program| program.folder.ends_with("crates/ssh")).collect();
-    ensure!(!ours.is_empty(), "crates/ssh has no tests");
+    ignored_tests_of("crates/ssh", programs)
+}
+
+fn ignored_tests_of(folder: &str, programs: &[TestProgram]) -> Result<()> {
+    let ours: Vec<_> = programs.iter().filter(|program| program.folder.ends_with(folder)).collect();
+    ensure!(!ours.is_empty(), "{folder} has no tests");
     ours.into_iter().try_for_each(|program| succeed(&mut ignored_tests(program)))
 }
 
