@@ -84,7 +84,7 @@ fn apply_refuses_without_its_control_plane_and_the_run_can_be_replayed() -> Resu
 #[test]
 fn an_imported_list_is_data_and_its_guesses_are_messages() -> Result<()> {
     let folder = tempfile::tempdir()?;
-    std::fs::write(folder.path().join("hosts"), "127.0.0.11 Master1\n127.0.0.21 worker1\n")?;
+    std::fs::write(folder.path().join("hosts"), "192.0.2.11 Master1\n192.0.2.21 worker1\n")?;
     let output = kubewright(folder.path(), &["import", "hosts", "--json"])?;
     let file: Value = serde_json::from_slice(&output.stdout)?;
     assert_eq!(

@@ -23,6 +23,7 @@ fn own_network_then_reset_then_routed() -> Result<()> {
         check_pods_are_in(lab, "10.244.200.")?;
         check_plan_is_empty(lab)?;
         check_flannel_is_valid(lab)?;
+        check_lost_image_returns(lab)?;
 
         lab.stage("reset leaves no cluster");
         lab.kubewright(&["reset", "--yes"])?;
@@ -46,6 +47,14 @@ fn check_pods_are_in(lab: &Scenario, range: &str) -> Result<()> {
         "not in {range}*: {probes:?}"
     );
     Ok(())
+}
+
+fn check_lost_image_returns(lab: &Scenario) -> Result<()> {
+    lab.stage("apply imports and pins an image that has been collected");
+    let image = pods::busybox_image(lab);
+    NODE.sh(&format!("ctr -n k8s.io images remove {image}"))?;
+    lab.kubewright(&["apply", "--yes"])?;
+    NODE.sh(&format!("ctr -n k8s.io images list name=={image} | grep pinned=pinned")).map(drop)
 }
 
 /// Flannel's images cannot be had in the lab, so this is as far as it is tested.
