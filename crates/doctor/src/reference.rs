@@ -10,6 +10,9 @@ use crate::{
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/findings.md");
 
+/// A test of the lab holds this list to the faults that it drills.
+const PROVEN: &str = include_str!("proven.txt");
+
 const INTRODUCTION: &str = "\
 # Findings
 
@@ -21,7 +24,8 @@ Every cause that kubewright can name. [Troubleshooting](troubleshooting.md) says
 - **nodes**: their present state, in `doctor` or after a failed step
 - **logs**: text alone, in `explain` or in a failed step's output
 
-The rules are tested against prepared evidence. None is yet proven by a test that induces its cause on a real node.
+*Proven* means that `cargo lab drill` plants the cause on a real node and sees it named first. The other rules are tested
+only against prepared evidence.
 
 <!-- Generated. After changing crates/doctor, run: UPDATE_DOCS=1 cargo test -p kubewright-doctor reference -->
 ";
@@ -49,13 +53,18 @@ fn page() -> String {
     for (area, causes) in AREAS {
         writeln!(
             page,
-            "\n## {area}\n\n| Id | Meaning, and how to check | Fix | Seen in |\n|---|---|---|---|"
+            "\n## {area}\n\n| Id | Meaning, and how to check | Fix | Seen in | Proven |\n|---|---|---|---|---|"
         )
         .unwrap();
         for cause in *causes {
+            let proven = if PROVEN.lines().any(|id| id == cause.id) { "yes" } else { "no" };
             let Cause { id, meaning, check, fix, risk, .. } = cause;
-            writeln!(page, "| `{id}` | {meaning} {check} | {fix} ({risk}) | {} |", sources(cause))
-                .unwrap();
+            writeln!(
+                page,
+                "| `{id}` | {meaning} {check} | {fix} ({risk}) | {} | {proven} |",
+                sources(cause)
+            )
+            .unwrap();
         }
     }
     page

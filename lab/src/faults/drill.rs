@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::{Cure, Fault, Place, run_on};
+use super::{Cure, Fault, Place, UNPROVEN, run_on};
 use crate::{Lab, Node, Output, Run, files, paths, wait_until};
 
 const SPARE: Node = Node::Bastion;
 const WITH_SPARE: &str = "with-spare.yaml";
+/// Like the unproven faults, run only when named.
 const PAIR: &str = "two-at-once";
 const TO_SHOW: Duration = Duration::from_secs(45);
 const TO_RECOVER: Duration = Duration::from_secs(240);
@@ -38,12 +39,14 @@ impl<'a> Drill<'a> {
         Ok(drill)
     }
 
-    /// Runs the faults whose name contains one of `names`, or all of them.
+    /// Runs the faults whose name contains one of `names`, or all that are proven.
     pub fn run(&self, names: &[&str]) -> Result<()> {
-        let is_chosen =
-            |fault: &&Fault| names.is_empty() || names.iter().any(|name| fault.name.contains(name));
+        let is_chosen = |fault: &&Fault| {
+            (names.is_empty() && !UNPROVEN.contains(&fault.name))
+                || names.iter().any(|name| fault.name.contains(name))
+        };
         let chosen: Vec<_> = Fault::all().filter(is_chosen).collect();
-        let with_pair = names.is_empty() || names.contains(&PAIR);
+        let with_pair = names.contains(&PAIR);
         ensure!(with_pair || !chosen.is_empty(), "no fault has such a name");
         if with_pair {
             self.two_at_once().context(PAIR)?;

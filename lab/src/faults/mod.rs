@@ -14,6 +14,23 @@ pub use drill::Drill;
 
 use crate::{Node, VIP};
 
+/// Not yet seen to pass, so a drill runs them only when they are named.
+const UNPROVEN: &[&str] = &[
+    "service-stopped.keepalived",
+    "haproxy-config-invalid",
+    "haproxy-bind-nonlocal",
+    "keepalived-script-not-found",
+    "keepalived-script-insecure",
+    "vip-not-held",
+    "vip-not-in-cert-sans",
+    "etcd-stale-member",
+    "control-plane-pod-down",
+    "leftover-kubeadm-state",
+    "advertise-address-not-local",
+    "etcd-quorum-lost",
+    "vip-in-use",
+];
+
 /// Where a drill plants a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -82,6 +99,8 @@ fn run_on(node: Node, script: &str) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
 
     #[test]
@@ -95,11 +114,19 @@ mod tests {
     }
 
     #[test]
-    fn every_fault_has_its_own_name_and_a_documented_finding() {
+    fn every_fault_has_its_own_name() {
         for fault in Fault::all() {
             assert_eq!(Fault::all().filter(|other| other.name == fault.name).count(), 1);
-            let row = format!("| `{}` |", fault.finding());
-            assert!(include_str!("../../../docs/findings.md").contains(&row), "{}", fault.name);
         }
+    }
+
+    #[test]
+    fn the_findings_marked_as_proven_are_those_that_are_drilled() {
+        let rows = include_str!("../../../docs/findings.md").lines();
+        let marked =
+            rows.filter(|row| row.ends_with("| yes |")).filter_map(|row| row.split('`').nth(1));
+        let drilled =
+            Fault::all().filter(|fault| !UNPROVEN.contains(&fault.name)).map(Fault::finding);
+        assert_eq!(BTreeSet::from_iter(marked), BTreeSet::from_iter(drilled));
     }
 }

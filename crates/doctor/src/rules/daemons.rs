@@ -59,6 +59,8 @@ fn leftovers(
     let line = match (words.next()?, words.next()) {
         (_, Some(program)) if program == daemon => return None,
         (pid, Some(program)) => format!("{path} names pid {pid}, which is now {program}"),
+        // haproxy leaves its file behind even when it is stopped properly.
+        (_, None) if daemon == "haproxy" && state.get("Result") != "signal" => return None,
         (pid, None) => format!("{path} names pid {pid}, which is dead"),
     };
     let mut report = machine

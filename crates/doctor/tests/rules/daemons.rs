@@ -54,3 +54,11 @@ fn a_stale_etcd_member_is_removed_from_a_healthy_one() {
     site.lose("master3", Default::default());
     assert_eq!(errors(&site.doctor()), ["ssh-unreachable@master3"]);
 }
+
+#[test]
+fn the_file_that_a_stopped_haproxy_always_leaves_is_no_finding() {
+    let mut site = Site::built();
+    site.unit("master2", "haproxy", STOPPED);
+    site.answer("master2", Probe::PidFile { path: "/run/haproxy.pid".into() }, "90\n");
+    assert_eq!(chain(&site), ["service-stopped"]);
+}
