@@ -127,6 +127,30 @@ pub fn settings(inquiry: &Inquiry) -> Option<Vec<Report>> {
     Some(reports.into_iter().map(|r| r.after(&[FOREIGN_CLUSTER]).guarding_data()).collect())
 }
 
+/// What a member's own files say, which holds while the API is down. haproxy must not be sent to a dead port.
+pub fn addresses(inquiry: &Inquiry) -> Option<Vec<Report>> {
+    let cluster = inquiry.cluster()?;
+    let kube = &inquiry.control_planes().find(|machine| machine.facts.kube.completed)?.facts.kube;
+    let filed_port = cluster.kubernetes.api_port;
+    let port = kube.api_port.filter(|port| *port != filed_port);
+    let port = port.map(|port| format!("apiPort is {port}; the file says {filed_port}"));
+    // With the API up, `settings` compares the endpoints.
+    let filed = cluster.shared_endpoint().filter(|_| inquiry.live().is_none());
+    let endpoints = kube.endpoint.as_ref().zip(filed.map(|endpoint| endpoint.to_string()));
+    let endpoint = endpoints
+        .filter(|(running, filed)| *running != filed)
+        .map(|(running, filed)| format!("the endpoint is {running}; the file says {filed}"));
+    let lines: Vec<String> = port.into_iter().chain(endpoint).collect();
+    (!lines.is_empty()).then(|| {
+        vec![
+            Report::of(CLUSTER_SETTINGS_DIFFER)
+                .quoting(lines)
+                .after(&[FOREIGN_CLUSTER])
+                .guarding_data(),
+        ]
+    })
+}
+
 /// The running endpoint and the file's. A lone control plane's own address counts as having none.
 fn endpoint_change(
     inquiry: &Inquiry,

@@ -64,6 +64,7 @@ rules! {
     Review     Cluster  membership::control_plane   => CONTROL_PLANE_LOST;
     Build      Node     membership::role            => ROLE_CHANGED;
     Build      Cluster  membership::settings        => CLUSTER_VERSION_DIFFERS CLUSTER_SETTINGS_DIFFER NO_CONTROL_PLANE_ENDPOINT;
+    Build      Cluster  membership::addresses       => CLUSTER_SETTINGS_DIFFER;
     Review     Node     membership::name            => DUPLICATE_NODE_NAME;
     Review     Cluster  membership::census          => NODE_NOT_IN_FILE TWO_CONTROL_PLANES;
     Review     Node     machine::system             => UNSUPPORTED_OS;

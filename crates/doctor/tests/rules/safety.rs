@@ -19,6 +19,11 @@ fn what_guards_data_cannot_be_ignored_and_offers_no_reset() {
         ("cluster-version-differs", |s| s.cluster.kubernetes.version = Version::new(1, 34, 1)),
         ("cluster-settings-differ", |s| s.cluster.network.pod_subnet = net("10.32.0.0/16")),
         ("cluster-settings-differ", |s| s.cluster.vip.as_mut().unwrap().port = 8443),
+        ("cluster-settings-differ", |s| s.facts("master1").kube.api_port = Some(8443)),
+        ("cluster-settings-differ", |s| {
+            s.survey.live = None;
+            s.facts("master1").kube.endpoint = Some("192.0.2.59:16443".into());
+        }),
         ("no-control-plane-endpoint", |s| s.live().settings.as_mut().unwrap().endpoint = None),
         ("control-plane-lost", |s| {
             let worker = s.facts("worker1").clone();
