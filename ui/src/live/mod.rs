@@ -4,6 +4,7 @@ mod diagnosis;
 mod grid;
 mod pane;
 mod summary;
+mod titles;
 mod view;
 
 use std::{cell::Cell, sync::Arc};

@@ -60,7 +60,7 @@ pub fn activity(run: &RunState, node: &NodeRun, cx: &Context) -> [Span<'static>;
     if let Some(task) =
         node.running().filter(|task| node.trouble.is_none() || task.phase == Phase::Remedy)
     {
-        [cx.busy(), span(&task.title, theme::PLAIN)]
+        [cx.busy(), span(super::titles::title(cx.language, task), theme::PLAIN)]
     } else if let Some(trouble) = &node.trouble {
         let cause =
             trouble.findings.first().map_or(&trouble.failure.message, |cause| &cause.summary);
