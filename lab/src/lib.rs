@@ -6,6 +6,7 @@
 #[macro_use]
 mod process;
 
+pub mod baseline;
 mod cgroups;
 mod cluster_file;
 pub mod faults;
@@ -19,6 +20,7 @@ mod options;
 mod parts;
 pub mod paths;
 mod runc;
+pub mod salt;
 mod servers;
 mod storage;
 

@@ -33,6 +33,9 @@ pub struct Flags {
     /// Accept the host keys of nodes seen for the first time. Never accepts a changed key
     #[arg(long, global = true)]
     pub accept_new_host_keys: bool,
+    /// Take over nodes that something else has built on
+    #[arg(long, global = true)]
+    pub adopt: bool,
     /// The language of the wizard and the live panes [default: the locale's]
     #[arg(long, global = true)]
     pub lang: Option<Lang>,
@@ -78,11 +81,7 @@ pub enum Verb {
     Kubeconfig,
     /// Find the causes of trouble on the nodes, and mend them
     #[command(after_help = "Example:\n  kubewright doctor --fix=leftover-kubeadm-state@master2")]
-    Doctor {
-        /// Apply the safe remedies, or those of the named findings whatever their risk
-        #[arg(long, value_name = "ID[@NODE],...", num_args = 0.., require_equals = true, value_delimiter = ',')]
-        fix: Option<Vec<String>>,
-    },
+    Doctor(super::doctor::Arguments),
     /// Name the likely causes in a log, best first. Needs no cluster file
     #[command(after_help = "Example:\n  journalctl -u kubelet | kubewright explain -")]
     Explain {
@@ -95,6 +94,12 @@ pub enum Verb {
         /// A name from the list, or `last`
         run: Option<String>,
     },
+    /// Write the evidence and the logs to one archive, with secrets masked
+    #[command(after_help = "Example:\n  kubewright support-bundle --output help.tar.gz")]
+    SupportBundle(super::support::Arguments),
+    /// Build, verify or list an offline bundle
+    #[command(after_help = "Example:\n  kubewright bundle verify assets/offline")]
+    Bundle(super::bundle::Arguments),
     /// Delete the cluster from its machines
     #[command(after_help = "Example:\n  kubewright reset")]
     Reset,

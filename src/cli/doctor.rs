@@ -9,7 +9,14 @@ use super::{Ending, Flags, Headless, data, files, message, open_session, reports
 
 const LONGEST_LOG: u64 = 64 << 20;
 
-pub async fn examine(flags: &Flags, fix: Option<Vec<String>>) -> Ending {
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Apply the safe remedies, or those of the named findings whatever their risk
+    #[arg(long, value_name = "ID[@NODE],...", num_args = 0.., require_equals = true, value_delimiter = ',')]
+    fix: Option<Vec<String>>,
+}
+
+pub async fn examine(flags: &Flags, Arguments { fix }: Arguments) -> Ending {
     let cluster = files::load(flags)?;
     let mut headless = Headless::new(flags, open_session(flags)?.1)?;
     let mut ended = headless.operate(Operation::Doctor, &cluster).await;

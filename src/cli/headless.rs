@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use kubewright_model::{
-    Access, Cluster, ClusterStatus, Command, Event, EventKind, Finding, Operation, Outcome,
-    PlannedChange, Remedy,
+    Access, Cluster, ClusterStatus, Command, Details, Event, EventKind, Finding, Operation,
+    Outcome, PlannedChange, Remedy,
 };
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -46,7 +46,16 @@ impl<'a> Headless<'a> {
     }
 
     pub async fn operate(&mut self, operation: Operation, cluster: &Arc<Cluster>) -> Ended {
-        let streams = matches!(operation, Operation::Apply | Operation::Reset);
+        self.operate_with(operation, cluster, Details::default()).await
+    }
+
+    pub async fn operate_with(
+        &mut self,
+        operation: Operation,
+        cluster: &Arc<Cluster>,
+        details: Details,
+    ) -> Ended {
+        let streams = operation.changes_nodes();
         let lost = "the session ended unexpectedly".to_owned();
         let mut ended = Ended {
             outcome: Outcome::Failed,
@@ -56,7 +65,7 @@ impl<'a> Headless<'a> {
             changes: None,
             status: None,
         };
-        self.send(Command::Start { operation, cluster: cluster.clone() });
+        self.send(Command::Start { operation, cluster: cluster.clone(), details });
         while let Some(event) = self.next(streams).await {
             match event.kind {
                 // Nobody is here to fix or retry.

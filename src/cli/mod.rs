@@ -1,6 +1,7 @@
 //! The command line: flags in, plain text or JSON out.
 
 mod arguments;
+mod bundle;
 mod doctor;
 mod files;
 mod headless;
@@ -9,6 +10,7 @@ mod output;
 mod plain;
 mod prompt;
 mod reports;
+mod support;
 
 use std::{io::IsTerminal, path::PathBuf, sync::Arc};
 
@@ -42,7 +44,9 @@ pub async fn run(Arguments { command, flags }: Arguments) -> Outcome {
         }
         Some(Verb::Validate) => files::validate(&flags),
         Some(Verb::Explain { log }) => doctor::explain(&flags, &log),
-        Some(Verb::Doctor { fix }) => doctor::examine(&flags, fix).await,
+        Some(Verb::Doctor(arguments)) => doctor::examine(&flags, arguments).await,
+        Some(Verb::SupportBundle(arguments)) => support::run(&flags, arguments).await,
+        Some(Verb::Bundle(arguments)) => bundle::run(&flags, arguments).await,
         Some(Verb::Logs { run }) => logs::show(&flags, run.as_deref()),
         Some(Verb::Preflight) => operate(&flags, Operation::Preflight).await,
         Some(Verb::Plan) => operate(&flags, Operation::Plan).await,
@@ -72,8 +76,9 @@ fn open_session(flags: &Flags) -> Ending<(Store, session::Handle)> {
 
 async fn operate(flags: &Flags, operation: Operation) -> Ending {
     let cluster: Arc<Cluster> = files::load(flags)?;
-    if matches!(operation, Operation::Apply | Operation::Reset) && has_screen(flags) {
-        return interface(flags, Start::Run { operation, cluster }).await;
+    if operation.changes_nodes() && has_screen(flags) {
+        return interface(flags, Start::Run { operation, cluster, details: Default::default() })
+            .await;
     }
     let ended = Headless::new(flags, open_session(flags)?.1)?.operate(operation, &cluster).await;
     reports::conclude(flags, operation, &ended);

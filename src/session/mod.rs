@@ -10,6 +10,7 @@ mod operations;
 mod queries;
 mod repair;
 mod status;
+mod supply;
 mod survey;
 
 use std::{
@@ -107,7 +108,7 @@ impl Desk {
     fn take(&mut self, command: Command) {
         let session = self.session.clone();
         match command {
-            Command::Start { operation, cluster } => {
+            Command::Start { operation, cluster, .. } => {
                 self.last = Some((operation, cluster.clone()));
                 self.queue.push_back(Job::Operation(operation, cluster));
             }

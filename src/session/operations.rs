@@ -35,11 +35,14 @@ impl Session {
             Operation::Doctor => {
                 controls.unless_stopped(self.check(&cluster, Occasion::Doctor)).await.flatten()
             }
+            _ if operation.changes_nodes()
+                || matches!(operation, Operation::CheckCerts | Operation::JoinCommand) =>
+            {
+                Err(End::new(Outcome::BadInput, "not supported yet"))
+            }
             Operation::Plan => controls.unless_stopped(self.plan(&cluster)).await.flatten(),
             Operation::Status => controls.unless_stopped(self.status(&cluster)).await.flatten(),
-            Operation::Kubeconfig => {
-                controls.unless_stopped(self.fetch_kubeconfig(&cluster)).await.flatten()
-            }
+            _ => controls.unless_stopped(self.fetch_kubeconfig(&cluster)).await.flatten(),
         };
         self.unlock(&cluster).await;
         let (Ok(End { mut outcome, message, access }) | Err(End { mut outcome, message, access })) =
@@ -92,7 +95,9 @@ impl Session {
             self.reporter.notice(Severity::Info, format!("not used: {}: {why}", path.display()));
         }
         let look = Look { bundle, ..self.survey(cluster, locking).await? };
-        let findings = look.diagnose(&Occasion::Preflight).await;
+        let (mut findings, shortfalls) =
+            tokio::join!(look.diagnose(&Occasion::Preflight), self.shortfalls(&look));
+        findings.extend(shortfalls);
         self.reporter.emit(EventKind::Findings { findings: findings.clone() });
         Ok((look, findings))
     }

@@ -6,9 +6,9 @@ use kubewright_engine::{Lane, Reporter, Task};
 use kubewright_model::Phase::*;
 
 use crate::{
-    Site,
+    Site, adopt,
     check::Until,
-    host, kubeadm, lb, network, repos, runtime,
+    host, kubeadm, lb, network, repos, runtime, salt,
     table::{On::*, Row, Wait::*, plan, row},
     trust, verify,
 };
@@ -19,9 +19,12 @@ const WORKER_JOIN: Lane = Lane { name: "worker-join", width: 20, halts_on_failur
 const UPLOAD: Lane = Lane { name: "upload", width: 8, halts_on_failure: false };
 
 #[rustfmt::skip]
-fn table() -> Vec<Row> {
-    vec![
+pub(crate) fn table() -> Vec<Row> {
+    let mut table = vec![
         row(SshTrust,   "claim",        All,           trust::Claim,        &[]),
+    ];
+    table.extend(adopt::rows());
+    table.extend([
         row(SshTrust,   "login-key",    All,           trust::LoginKey,     &[Own("claim")]),
         row(SshTrust,   "node-key",     All,           trust::NodeKey,      &[Own("claim")]),
         row(SshTrust,   "root-keys",    All,           trust::RootKeys,     &[Own("login-key"), Own("node-key"), AfterAll("node-key")]),
@@ -60,7 +63,9 @@ fn table() -> Vec<Row> {
         row(Verify,     "dns-spread",   Acting,        verify::DnsSpread,   &[Own("ready"), AfterAll("ready")]).interruptible(),
         row(Verify,     "pod-network",  Acting,        verify::PodNetwork,  &[Own("ready"), AfterAll("ready")]).interruptible(),
         row(Verify,     "dns",          WithNetwork,   Until(verify::Dns),   &[Own("ready"), AfterActing("dns-spread")]),
-    ]
+    ]);
+    table.extend(salt::rows());
+    table
 }
 
 pub fn apply_tasks(site: &Arc<Site>, reporter: &Reporter) -> Vec<Task> {

@@ -3,6 +3,7 @@
 //! To add a step, write a type that implements one of three traits, and give it a row in `apply.rs`:
 //! `Configure` to declare files and a service, `Check` to wait for something to hold, or `Step` itself.
 
+mod adopt;
 mod apply;
 mod block;
 mod check;
@@ -17,6 +18,7 @@ mod remedy;
 mod repos;
 mod reset;
 mod runtime;
+mod salt;
 mod site;
 mod step;
 mod table;

@@ -25,6 +25,8 @@ pub(crate) enum On {
     WithVip,
     /// All nodes, unless the admin brings the pod network later.
     WithNetwork,
+    /// All nodes, when the file has a `salt` section.
+    WithSalt,
 }
 
 /// What a row waits for. A step that a node does not have is not waited for.
@@ -95,6 +97,7 @@ impl Row {
             On::OtherPlanes => node.is_control_plane() && !acting,
             On::Workers => !node.is_control_plane(),
             On::Balancers => node.is_control_plane() && cluster.vip.is_some(),
+            On::WithSalt => cluster.salt.is_some(),
             On::WithVip => cluster.vip.is_some(),
             On::WithNetwork => cluster.network.cni != Cni::None,
         }

@@ -64,7 +64,9 @@ impl App {
         app.grant(match options.start {
             Start::Wizard => Request::Edit,
             Start::Dashboard(cluster) => Request::Dashboard(cluster),
-            Start::Run { operation, cluster } => Request::Run { operation, cluster, agreed: None },
+            Start::Run { operation, cluster, details } => {
+                Request::Run { operation, cluster, details, agreed: None }
+            }
         });
         app
     }
@@ -89,8 +91,8 @@ impl App {
         let cx = &mut self.cx;
         match request {
             Request::Open(dialog) => self.dialog = Some(*dialog),
-            Request::Run { operation, cluster, agreed } => {
-                self.screen = Screen::Live(Live::start(operation, cluster, agreed, cx));
+            Request::Run { operation, cluster, details, agreed } => {
+                self.screen = Screen::Live(Live::start(operation, cluster, details, agreed, cx));
             }
             Request::Dashboard(cluster) => {
                 self.screen = Screen::Dashboard(Dashboard::open(cluster, cx))

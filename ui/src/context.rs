@@ -8,8 +8,8 @@ use std::{
 
 use jiff::Timestamp;
 use kubewright_model::{
-    Cluster, Command, Event, EventKind, Finding, Operation, Outcome, Remedy, Risk, Role, RunState,
-    Severity, time_between,
+    Cluster, Command, Details, Event, EventKind, Finding, Operation, Outcome, Remedy, Risk, Role,
+    RunState, Severity, time_between,
 };
 use ratatui::text::Span;
 
@@ -39,6 +39,7 @@ pub enum Request {
     Run {
         operation: Operation,
         cluster: Arc<Cluster>,
+        details: Details,
         agreed: Option<Risk>,
     },
     Dashboard(Arc<Cluster>),
@@ -137,7 +138,11 @@ impl Context {
 
     /// Starts `operation`, in place of any check that is still running.
     pub fn start(&mut self, operation: Operation, cluster: Arc<Cluster>) {
-        self.operations.start(Command::Start { operation, cluster });
+        self.start_with(operation, cluster, Details::default());
+    }
+
+    pub fn start_with(&mut self, operation: Operation, cluster: Arc<Cluster>, details: Details) {
+        self.operations.start(Command::Start { operation, cluster, details });
         self.send_due();
     }
 

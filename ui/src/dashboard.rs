@@ -76,7 +76,12 @@ impl Dashboard {
             }
             (None, Key::Char('a')) => {
                 let (operation, cluster) = (Operation::Apply, self.cluster.clone());
-                cx.requests.push(Request::Run { operation, cluster, agreed: None });
+                cx.requests.push(Request::Run {
+                    operation,
+                    cluster,
+                    details: Default::default(),
+                    agreed: None,
+                });
             }
             (None, Key::Char('e')) => cx.requests.push(Request::Edit),
             (None, Key::Enter | Key::Char('l')) => {

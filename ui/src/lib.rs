@@ -24,7 +24,7 @@ mod wizard;
 
 use std::{path::PathBuf, sync::Arc};
 
-use kubewright_model::{Cluster, Operation, Outcome};
+use kubewright_model::{Cluster, Details, Operation, Outcome};
 
 pub use self::{language::Language, runtime::run};
 
@@ -32,10 +32,11 @@ pub enum Start {
     /// Filled in from the draft or the cluster file, if there is one.
     Wizard,
     Dashboard(Arc<Cluster>),
-    /// `apply` or `reset`, which the interface starts itself.
+    /// An operation that changes nodes, which the interface starts itself.
     Run {
         operation: Operation,
         cluster: Arc<Cluster>,
+        details: Details,
     },
 }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, net::Ipv4Addr, path::PathBuf};
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
-use crate::Version;
+use crate::{Salt, Version};
 
 pub const DEFAULT_IMAGE_REPOSITORY: &str = "registry.k8s.io";
 pub const DEFAULT_API_PORT: u16 = 6443;
@@ -31,6 +31,9 @@ pub struct Cluster {
     pub ntp: Vec<String>,
     /// Finding ids that do not block a build.
     pub ignore: Vec<String>,
+    pub salt: Option<Salt>,
+    /// Whether nodes that something else built may be taken over. Set by `--adopt`, never by the file.
+    pub adopt: bool,
 }
 
 impl Cluster {
@@ -56,6 +59,8 @@ impl Cluster {
             registries: BTreeMap::new(),
             ntp: Vec::new(),
             ignore: Vec::new(),
+            salt: None,
+            adopt: false,
         }
     }
 

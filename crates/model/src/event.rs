@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BundleSummary, ClusterStatus, Facts, Failure, Finding, LiveCluster, Operation, Phase,
-    PlannedChange, Question, Role, Severity, TaskId,
+    BundleSummary, CertificateStatus, ClusterStatus, Facts, Failure, Finding, LiveCluster,
+    Operation, Phase, PlannedChange, Question, Role, Severity, TaskId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -120,6 +120,15 @@ pub enum EventKind {
     },
     Status {
         status: Box<ClusterStatus>,
+    },
+    Certificates {
+        certificates: Vec<CertificateStatus>,
+    },
+    /// The one event that holds a secret. It is never serialised, so no journal has it.
+    JoinCommand {
+        #[serde(skip)]
+        command: String,
+        expires: Timestamp,
     },
     OperationFinished {
         outcome: Outcome,

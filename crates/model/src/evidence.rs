@@ -6,17 +6,27 @@ use std::{collections::BTreeMap, net::Ipv4Addr};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Probe {
     /// `Key=value` lines of `systemctl show`.
-    UnitState { unit: String },
+    UnitState {
+        unit: String,
+    },
     /// What the unit has said since it was last started; if it is running, only in the last minute.
-    Journal { unit: String },
+    Journal {
+        unit: String,
+    },
     /// The end of the newest log of the pods in kube-system whose names start with `pod`.
-    PodLog { pod: String },
+    PodLog {
+        pod: String,
+    },
     /// `PID NAME UNIT` for each process of kubeadm, haproxy and keepalived outside containers.
     Processes,
     /// `PID NAME`, only `PID` if that process is dead, or nothing if there is no file.
-    PidFile { path: String },
+    PidFile {
+        path: String,
+    },
     /// `OWNER MODE PATH` for the path and each directory above it, or nothing if it is absent.
-    Ownership { path: String },
+    Ownership {
+        path: String,
+    },
     /// `NAME=VALUE` for the sysctls that matter, leaving out those that do not exist.
     Sysctls,
     /// `SOURCE TARGET TYPE` for each mounted filesystem that /etc/fstab has only in a comment.
@@ -44,13 +54,21 @@ pub enum Probe {
     /// `proxy` if the running kubelet has an HTTPS proxy, and `except LIST` for its NO_PROXY.
     KubeletProxy,
     /// `NAME|NODE|REASON|MESSAGE` for each pod in kube-system that is not ready, asked of `server`.
-    SystemPods { server: String },
+    SystemPods {
+        server: String,
+    },
     /// The lines of `etcdctl member list`, asked of this node's etcd.
     EtcdMembers,
     /// The hardware address that answers ARP for `address`, or nothing.
-    AddressHolder { address: Ipv4Addr },
+    AddressHolder {
+        address: Ipv4Addr,
+    },
     /// `open`, `refused`, `unreachable` or `timeout`.
-    Connect { host: String, port: u16 },
+    Connect {
+        host: String,
+        port: u16,
+    },
+    Salt(crate::SaltProbe),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! Operations, their phases, and what they would change.
 
-use std::fmt;
+use std::{fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,11 +16,60 @@ pub enum Operation {
     Doctor,
     Kubeconfig,
     Reset,
+    RemoveNode,
+    Upgrade,
+    CheckCerts,
+    RenewCerts,
+    Backup,
+    Restore,
+    JoinCommand,
 }
 
+impl Operation {
+    /// Such an operation takes the run lock, streams its events and keeps a journal.
+    pub fn changes_nodes(self) -> bool {
+        matches!(
+            self,
+            Self::Apply
+                | Self::Reset
+                | Self::RemoveNode
+                | Self::Upgrade
+                | Self::RenewCerts
+                | Self::Backup
+                | Self::Restore
+        )
+    }
+}
+
+/// What the admin says beside an operation's name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Details {
+    /// The nodes to remove or reset.
+    pub nodes: Vec<String>,
+    /// Unreachable control planes that the admin declares gone for good.
+    pub gone: Vec<String>,
+    /// The backup to write or to restore.
+    pub backup: Option<PathBuf>,
+    /// Whether a join command is for a control plane.
+    pub control_plane: bool,
+    /// How many workers are upgraded at once, unless it is one.
+    pub batch: Option<usize>,
+    /// How many seconds a drain may take, unless it is the default.
+    pub drain_timeout: Option<u64>,
+    /// Whether a drain may delete pods that no controller would bring back, and their emptyDir data.
+    pub force_drain: bool,
+}
+
+/// The words of its command.
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
+        match self {
+            Self::RemoveNode => f.pad("node remove"),
+            Self::CheckCerts => f.pad("certs check"),
+            Self::RenewCerts => f.pad("certs renew"),
+            Self::JoinCommand => f.pad("join-command"),
+            _ => f.pad(&format!("{self:?}").to_lowercase()),
+        }
     }
 }
 
@@ -29,14 +78,20 @@ impl fmt::Display for Operation {
 #[serde(rename_all = "kebab-case")]
 pub enum Phase {
     SshTrust,
+    Backup,
+    Remove,
     Host,
     Repos,
     Containerd,
     Kubernetes,
     Lb,
+    Restore,
     Init,
     Join,
+    Upgrade,
+    Certs,
     Network,
+    Salt,
     Verify,
     Reset,
     Remedy,
@@ -46,14 +101,20 @@ impl Phase {
     pub fn name(self) -> &'static str {
         match self {
             Self::SshTrust => "ssh-trust",
+            Self::Backup => "backup",
+            Self::Remove => "remove",
             Self::Host => "host",
             Self::Repos => "repos",
             Self::Containerd => "containerd",
             Self::Kubernetes => "kubernetes",
             Self::Lb => "lb",
+            Self::Restore => "restore",
             Self::Init => "init",
             Self::Join => "join",
+            Self::Upgrade => "upgrade",
+            Self::Certs => "certs",
             Self::Network => "network",
+            Self::Salt => "salt",
             Self::Verify => "verify",
             Self::Reset => "reset",
             Self::Remedy => "remedy",

@@ -46,25 +46,47 @@ pub struct NodeAction {
 #[serde(tag = "action", rename_all = "kebab-case", rename_all_fields = "camelCase")]
 pub enum Action {
     /// Runs one step of `apply`.
-    RerunStep { step: String },
+    RerunStep {
+        step: String,
+    },
     /// Unmasks, enables and restarts a unit.
-    RestartUnit { unit: String },
+    RestartUnit {
+        unit: String,
+    },
     /// Finishes what an interrupted dpkg left.
     ConfigurePackages,
     /// Undoes a half-finished init or join, keeping what it removes in a dated backup.
     ResetNode,
     /// Removes a member that runs no etcd. `id` is in hexadecimal; the node must be a healthy member.
-    RemoveEtcdMember { id: String },
+    RemoveEtcdMember {
+        id: String,
+    },
     /// Ends a process, if it is still `name` and systemd does not count it as that service.
-    StopProcess { pid: u32, name: String },
+    StopProcess {
+        pid: u32,
+        name: String,
+    },
     /// Moves a pid file to a dated backup, unless `daemon` has that pid.
-    RemovePidFile { path: String, daemon: String },
+    RemovePidFile {
+        path: String,
+        daemon: String,
+    },
     /// Takes the comment sign off a line of /etc/fstab.
-    RestoreMount { source: String, target: String },
+    RestoreMount {
+        source: String,
+        target: String,
+    },
     /// Gives a cloned machine a machine-id of its own, and host keys if asked.
-    RenewIdentity { host_keys: bool },
+    RenewIdentity {
+        host_keys: bool,
+    },
     /// Pins a changed SSH host key. The only action that needs no login.
-    TrustHostKey { host: String, port: u16, key: String },
+    TrustHostKey {
+        host: String,
+        port: u16,
+        key: String,
+    },
+    Salt(crate::SaltAction),
 }
 
 impl Action {
@@ -77,6 +99,7 @@ impl Action {
             Self::RestartUnit { unit } => ["unmask", "enable", "restart"]
                 .map(|verb| format!("systemctl {verb} {unit}"))
                 .into(),
+            Self::Salt(action) => action.commands(),
             Self::ConfigurePackages => vec!["dpkg --configure -a".into()],
             Self::ResetNode => vec![
                 "etcdctl member remove, on another control plane, if it is a member".into(),

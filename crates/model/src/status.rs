@@ -40,6 +40,16 @@ pub struct NodeStatus {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+pub struct CertificateStatus {
+    pub node: String,
+    pub path: String,
+    pub expires: Timestamp,
+    /// An authority, which `certs renew` never replaces.
+    pub authority: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct LastRun {
     pub operation: Operation,
     pub started: Timestamp,

@@ -101,6 +101,7 @@ pub struct LiveNode {
     pub ready: bool,
     /// The kubelet's words on its Ready condition.
     pub message: String,
+    pub cordoned: bool,
     pub version: Option<Version>,
     pub pod_range: Option<Ipv4Net>,
     pub labels: BTreeMap<String, String>,

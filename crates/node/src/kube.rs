@@ -164,6 +164,7 @@ fn live_node(node: &Value) -> LiveNode {
         control_plane: metadata["labels"].get("node-role.kubernetes.io/control-plane").is_some(),
         ready: ready["status"] == "True",
         message: text(&ready["message"]),
+        cordoned: node["spec"]["unschedulable"] == true,
         version: text(&node["status"]["nodeInfo"]["kubeletVersion"]).parse().ok(),
         pod_range: text(&node["spec"]["podCIDR"]).parse().ok(),
         labels: serde_json::from_value(metadata["labels"].clone()).unwrap_or_default(),

@@ -17,6 +17,7 @@ mod lock;
 mod machine;
 pub mod net;
 mod probes;
+pub mod salt;
 mod script;
 pub mod units;
 mod upload;

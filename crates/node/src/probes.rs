@@ -37,6 +37,7 @@ pub fn probe_script(probe: &Probe) -> Script {
         Probe::Cni => script!("cni"),
         Probe::KubeletProxy => script!("kubelet-proxy"),
         Probe::SystemPods { server } => script!("system-pods").arg(server),
+        Probe::Salt(probe) => crate::salt::probe_script(probe),
         Probe::EtcdMembers => etcd::etcdctl(&["member", "list"]),
         Probe::AddressHolder { address } => net::holder_script(address),
         Probe::Connect { host, port } => net::connect_script(host, *port),

@@ -83,6 +83,7 @@ impl Step for Perform {
                     )
                     .await
             }
+            Action::Salt(action) => crate::salt::perform(cx, action).await,
             Action::ResetNode => reset_node::reset_node(cx).await,
             Action::RemoveEtcdMember { id } => etcd_member::remove(cx, id).await,
             Action::StopProcess { pid, name } => cx.run(repairs::stop_process(*pid, name)).await,

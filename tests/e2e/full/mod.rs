@@ -1,8 +1,12 @@
 //! Other shapes of cluster and site, each built in a lab of its own.
 
+mod adopt;
 mod awkward;
+mod bundle;
 mod headless;
 mod isolated;
+mod lifecycle;
 mod online;
 mod playbook;
+mod salt;
 mod single;

@@ -10,7 +10,7 @@ mod view;
 use std::{cell::Cell, sync::Arc};
 
 use kubewright_model::{
-    Cluster, Command, Event, EventKind, Finding, NodeRun, Operation, Risk, RunState,
+    Cluster, Command, Details, Event, EventKind, Finding, NodeRun, Operation, Risk, RunState,
 };
 
 pub use self::{diagnosis::explain_trouble, summary::farewell};
@@ -25,6 +25,7 @@ use crate::{
 pub struct Live {
     operation: Operation,
     cluster: Arc<Cluster>,
+    details: Details,
     /// The worst risk that may go ahead without asking again. Spent by the first question.
     pub agreed: Option<Risk>,
     /// An index into the run's nodes.
@@ -51,13 +52,15 @@ impl Live {
     pub fn start(
         operation: Operation,
         cluster: Arc<Cluster>,
+        details: Details,
         agreed: Option<Risk>,
         cx: &mut Context,
     ) -> Self {
-        cx.start(operation, cluster.clone());
+        cx.start_with(operation, cluster.clone(), details.clone());
         Self {
             operation,
             cluster,
+            details,
             agreed,
             selected: 0,
             prefers_grid: false,
@@ -146,7 +149,12 @@ impl Live {
             (Mode::Summary, Key::Char('d')) => cx.requests.push(Request::Dashboard(cluster)),
             (Mode::Summary, Key::Char('e')) => cx.requests.push(Request::Edit),
             (Mode::Summary, Key::Char('r')) if !cx.has_succeeded() => {
-                cx.requests.push(Request::Run { operation: self.operation, cluster, agreed: None });
+                cx.requests.push(Request::Run {
+                    operation: self.operation,
+                    cluster,
+                    details: self.details.clone(),
+                    agreed: None,
+                });
             }
             (Mode::Summary, _) => _ = self.scroll.on_key(key),
             (Mode::Blocked, Key::Char('r')) => cx.send(Command::Retry { node: None }),

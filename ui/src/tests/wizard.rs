@@ -251,7 +251,7 @@ fn the_build_goes_ahead_unasked_only_at_the_risk_that_was_reviewed() {
         ui.read_bundle();
         on_to_review(&mut ui);
         ui.type_in("b");
-        let [Command::Start { operation: Operation::Apply, cluster }] = &ui.sent()[..] else {
+        let [Command::Start { operation: Operation::Apply, cluster, .. }] = &ui.sent()[..] else {
             panic!()
         };
         assert_eq!(cluster.kubernetes.version, Version::new(1, 34, 1));

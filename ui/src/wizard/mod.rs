@@ -293,7 +293,12 @@ impl Wizard {
         match (self.review.after_save.take(), self.sheet.cluster(cx)) {
             (Some(AfterSave::Build { agreed }), Ok(cluster)) => {
                 let (operation, cluster) = (Operation::Apply, Arc::new(cluster));
-                cx.requests.push(Request::Run { operation, cluster, agreed });
+                cx.requests.push(Request::Run {
+                    operation,
+                    cluster,
+                    details: Default::default(),
+                    agreed,
+                });
             }
             _ => {
                 let (file, apply) = (cx.file.display(), cx.command_line("apply"));

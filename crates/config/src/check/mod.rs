@@ -101,6 +101,8 @@ impl Checker {
             registries: self.registries(&draft.registries),
             ntp: self.list("ntp", &draft.ntp, syntax::host),
             ignore: self.list("ignore", &draft.ignore, syntax::finding_id),
+            salt: None,
+            adopt: false,
         }
     }
 

@@ -19,6 +19,7 @@ mod paths;
 mod pod_network;
 mod ports;
 mod runtime;
+mod salt;
 mod scope;
 mod services;
 mod steps;
@@ -122,4 +123,5 @@ rules! {
     Pods       Node     control_plane::readiness    => NODE_NOT_READY;
     Pods       NodeMany system_pods::failing        => SYSTEM_POD_FAILING;
     Always     Node     leftovers::half_finished    => LEFTOVER_KUBEADM_STATE;
+    Login      Cluster  salt::findings              => SALT_MASTER_KEY_CHANGED;
 }

@@ -1,0 +1,1 @@
+//! Runs the Ansible playbook that kubewright is compared with, and takes over from.

@@ -1,0 +1,1 @@
+//! Real Salt, packed as Debian packages for the nodes.

@@ -1,0 +1,1 @@
+//! Builds of the Ansible playbook, finished or taken over.

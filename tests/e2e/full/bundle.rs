@@ -1,0 +1,1 @@
+//! A cluster from a bundle that `bundle build` made.

@@ -1,0 +1,1 @@
+//! Salt minions, enrolled and mended.
