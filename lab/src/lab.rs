@@ -73,10 +73,18 @@ impl Lab {
             run!("ssh-keygen -q -t ed25519 -N '' -C lab -f {home}/.ssh/id_ed25519")?;
         }
         if self.options.source != Source::Online {
-            for (name, file) in files::list(&parts::offline(&self.options.kubernetes)?) {
-                if name != parts::IMAGE_ARCHIVE || self.options.source == Source::Offline {
-                    files::link(&file, &paths::work().join(BUNDLE).join(name))?;
-                }
+            self.use_bundle(&self.options.kubernetes)?;
+        }
+        Ok(())
+    }
+
+    /// Replaces the jump host's offline folder with that of a Kubernetes version. The cluster file stays as it is.
+    pub fn use_bundle(&self, version: &str) -> Result<()> {
+        let folder = paths::work().join(BUNDLE);
+        files::remove(&folder)?;
+        for (name, file) in files::list(&parts::offline(version)?) {
+            if name != parts::IMAGE_ARCHIVE || self.options.source == Source::Offline {
+                files::link(&file, &folder.join(name))?;
             }
         }
         Ok(())

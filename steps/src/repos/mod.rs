@@ -3,8 +3,8 @@
 mod archives;
 mod offline;
 mod online;
-mod packages;
-mod sources;
+pub(crate) mod packages;
+pub(crate) mod sources;
 
 pub(crate) use archives::{Archives, archive_path, image_parts};
 pub(crate) use packages::{Packages, runtime_package};

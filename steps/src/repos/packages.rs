@@ -156,6 +156,11 @@ async fn sufficient_sources(cx: &Context<'_>, required: &[String]) -> Outcome<ap
     Err(why)
 }
 
+/// The one way to install packages, which `wanted` names as apt does.
+pub(crate) async fn install(cx: &Context<'_>, sources: apt::Sources, wanted: &[String]) -> Outcome {
+    cx.machine.apt_install(sources, wanted, &cx.echo()).await
+}
+
 #[async_trait]
 impl Step for Packages {
     fn title(&self) -> &'static str {
@@ -193,9 +198,7 @@ impl Step for Packages {
             sources = sufficient_sources(cx, &lacking.required).await?;
             lacking.optional = installable(cx, sources, &lacking).await?;
         }
-        cx.machine
-            .apt_install(sources, &[lacking.required, lacking.optional].concat(), &cx.echo())
-            .await?;
+        install(cx, sources, &[lacking.required, lacking.optional].concat()).await?;
 
         let installed = cx.machine.packages().await?.installed;
         let left_out: Vec<&str> =

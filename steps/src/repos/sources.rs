@@ -19,7 +19,7 @@ use crate::{
 pub(crate) struct Sources;
 
 /// A bundle may hold images alone, and then packages come from online repositories.
-pub(super) fn sources(cx: &Context<'_>) -> apt::Sources {
+pub(crate) fn sources(cx: &Context<'_>) -> apt::Sources {
     if cx.site.offered.packages.is_empty() {
         apt::Sources::WithTheNodes
     } else {
