@@ -11,6 +11,7 @@ mod queries;
 mod repair;
 mod status;
 mod supply;
+mod support;
 mod survey;
 
 use std::{

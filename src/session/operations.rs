@@ -40,6 +40,9 @@ impl Session {
             {
                 Err(End::new(Outcome::BadInput, "not supported yet"))
             }
+            Operation::SupportBundle => {
+                controls.unless_stopped(self.gather_support(&cluster)).await.flatten()
+            }
             Operation::Plan => controls.unless_stopped(self.plan(&cluster)).await.flatten(),
             Operation::Status => controls.unless_stopped(self.status(&cluster)).await.flatten(),
             _ => controls.unless_stopped(self.fetch_kubeconfig(&cluster)).await.flatten(),

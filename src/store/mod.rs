@@ -54,6 +54,15 @@ impl Store {
         self.folder.join("known_hosts")
     }
 
+    /// Where this process collects a support bundle.
+    pub fn support(&self) -> PathBuf {
+        self.folder.join(format!("support-{}", std::process::id()))
+    }
+
+    pub fn backups(&self) -> PathBuf {
+        self.folder.join("backups")
+    }
+
     pub fn bundle_cache(&self) -> PathBuf {
         self.folder.join("bundle-cache.json")
     }

@@ -23,6 +23,7 @@ pub enum Operation {
     Backup,
     Restore,
     JoinCommand,
+    SupportBundle,
 }
 
 impl Operation {
@@ -67,6 +68,7 @@ impl fmt::Display for Operation {
             Self::RemoveNode => f.pad("node remove"),
             Self::CheckCerts => f.pad("certs check"),
             Self::RenewCerts => f.pad("certs renew"),
+            Self::SupportBundle => f.pad("support-bundle"),
             Self::JoinCommand => f.pad("join-command"),
             _ => f.pad(&format!("{self:?}").to_lowercase()),
         }
