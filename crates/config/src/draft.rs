@@ -18,8 +18,10 @@ pub struct Draft {
     pub repositories: RepositoriesDraft,
     pub packages: Vec<String>,
     pub registries: BTreeMap<String, RegistryDraft>,
+    pub proxy: ProxyDraft,
     pub ntp: Vec<String>,
     pub ignore: Vec<String>,
+    pub salt: SaltDraft,
     /// Keys of the text that no field holds. Saving keeps them, so checking reports them.
     pub unread: Vec<Problem>,
 }
@@ -135,4 +137,40 @@ pub struct RegistryDraft {
     pub mirrors: Vec<String>,
     pub ca: String,
     pub plain_http: bool,
+    pub username: String,
+    pub password: CredentialDraft,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ProxyDraft {
+    pub http: String,
+    pub https: String,
+    pub no_proxy: Vec<String>,
+    pub username: String,
+    pub password: CredentialDraft,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SaltDraft {
+    pub master: SaltMasterDraft,
+    /// `name`, `address` or `own`.
+    pub minion_id: String,
+    pub settings: BTreeMap<String, serde_json::Value>,
+    pub grains: BTreeMap<String, serde_json::Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SaltMasterDraft {
+    pub address: String,
+    pub port: String,
+    pub fingerprint: String,
+    /// `ssh` or `none`.
+    pub access: String,
+    pub ssh: SshDraft,
+    pub install: bool,
+    pub interface: String,
+    pub publish_port: String,
+    pub file_roots: BTreeMap<String, Vec<String>>,
+    pub worker_threads: String,
+    pub settings: BTreeMap<String, serde_json::Value>,
 }

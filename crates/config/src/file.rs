@@ -14,6 +14,7 @@ use crate::{
     MAX_BYTES, Problem,
     check::Checker,
     keys::{Document, HEADER},
+    problem::quoted,
     yaml::Lines,
 };
 
@@ -117,6 +118,18 @@ pub fn save(path: &Path, text: &str) -> io::Result<()> {
     new.as_file().sync_all()?;
     new.persist(&path)?;
     File::open(folder)?.sync_all()
+}
+
+/// Takes one node out of a cluster file, and leaves its other lines as they are.
+pub fn remove_node(path: &Path, name: &str) -> Result<(), Problem> {
+    let text = read_text(path)?;
+    let mut draft = Document::read(&text)?.draft;
+    let Some(index) = draft.nodes.iter().position(|node| node.name == name) else {
+        return Err(Problem::error("nodes", format!("no node is called {}", quoted(name))));
+    };
+    draft.nodes.remove(index);
+    save(path, &draft.to_text(Some(&text))?)
+        .map_err(|error| Problem::error("", format!("cannot write {}: {error}", path.display())))
 }
 
 /// Unlike `canonicalize`, follows a link to a file that does not exist yet.

@@ -54,7 +54,7 @@ section!(Draft {
     "name" => name, "kubernetes" => kubernetes, "ssh" => ssh, "nodes" => nodes, "vip" => vip,
     "endpoint" => endpoint, "network" => network, "trust" => trust, "bundle" => bundle as one_or_list,
     "repositories" => repositories, "packages" => packages, "registries" => registries,
-    "ntp" => ntp, "ignore" => ignore,
+    "proxy" => proxy, "ntp" => ntp, "ignore" => ignore, "salt" => salt,
 });
 section!(KubernetesDraft {
     "version" => version, "imageRepository" => image_repository, "apiPort" => api_port as number,
@@ -84,11 +84,27 @@ section!(TrustDraft {
 });
 section!(RepositoriesDraft { "kubernetes" => kubernetes, "extra" => extra });
 section!(RepositoryDraft { "url" => url, "suite" => suite, "components" => components, "key" => key });
-section!(RegistryDraft { "mirrors" => mirrors, "ca" => ca, "plainHttp" => plain_http });
+section!(RegistryDraft {
+    "mirrors" => mirrors, "ca" => ca, "plainHttp" => plain_http, "username" => username,
+    "password" => password,
+});
+section!(ProxyDraft {
+    "http" => http, "https" => https, "noProxy" => no_proxy, "username" => username,
+    "password" => password,
+});
+section!(SaltDraft {
+    "master" => master, "minionId" => minion_id, "settings" => settings, "grains" => grains,
+});
+section!(SaltMasterDraft {
+    "address" => address, "port" => port as number, "fingerprint" => fingerprint,
+    "access" => access, "ssh" => ssh, "install" => install, "interface" => interface,
+    "publishPort" => publish_port as number, "fileRoots" => file_roots,
+    "workerThreads" => worker_threads as number, "settings" => settings,
+});
 section!(CredentialDraft { "env" => env, "file" => file });
 
 nothing_but_keys!(KubernetesDraft, SshDraft, VipDraft, NetworkDraft, TrustDraft);
-nothing_but_keys!(RepositoriesDraft, RepositoryDraft, RegistryDraft);
+nothing_but_keys!(RepositoriesDraft, RepositoryDraft, RegistryDraft, ProxyDraft, SaltDraft);
 
 fn number(value: Value) -> Value {
     let number =
@@ -134,6 +150,21 @@ impl Field for CredentialDraft {
     }
 }
 
+/// As in Salt's own files, the address alone will do.
+impl Field for SaltMasterDraft {
+    fn read(yaml: &Yaml, path: &str, reader: &mut Reader) -> Self {
+        if yaml.is_collection() {
+            Self::read_keys(yaml, path, reader)
+        } else {
+            Self { address: yaml.text().into(), ..Self::default() }
+        }
+    }
+
+    fn write(&self) -> Option<Value> {
+        self.write_keys()
+    }
+}
+
 impl Field for CniDraft {
     fn read(yaml: &Yaml, path: &str, reader: &mut Reader) -> Self {
         if yaml.is_collection() {
@@ -158,19 +189,12 @@ fn stray(entry: &Entry, parent: &str, known: &[&str]) -> Option<Problem> {
     let key: String = entry.key.chars().take_while(|c| !":： =".contains(*c)).take(60).collect();
     let path = key_path(parent, &key);
     let header = HEADER.iter().find(|(name, _)| parent.is_empty() && *name == entry.key);
-    let is_credential =
-        ["auth", "credentials", "username", "user", "password", "token"].contains(&&*key);
     let is_node = known.contains(&"role");
     let message = match header {
         Some((_, wanted)) if entry.value.text() == *wanted => return None,
         Some((_, wanted)) => format!("must be {wanted}"),
         None if known.contains(&&*key) => {
             format!("write \"{key}: \", with a plain colon and a space")
-        }
-        None if path == "proxy" => "an HTTP proxy is not supported yet".into(),
-        None if path == "salt" => "Salt is not supported yet".into(),
-        None if parent.starts_with("registries.") && is_credential => {
-            "registry credentials are not supported yet".into()
         }
         None if is_node && ["user", "port", "identityFile", "password"].contains(&&*key) => {
             format!("unknown key; did you mean ssh: {{ {key}: ... }}?")

@@ -14,7 +14,7 @@ mod problem;
 mod yaml;
 
 pub use draft::*;
-pub use file::{Loaded, decode, load, read_text, save};
+pub use file::{Loaded, decode, load, read_text, remove_node, save};
 pub use import::{Imported, draft_from_live, import_bytes, import_file, import_text};
 pub use kubewright_model::Severity;
 pub use problem::Problem;

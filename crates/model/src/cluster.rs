@@ -28,6 +28,7 @@ pub struct Cluster {
     pub packages: Vec<String>,
     /// By registry host, with its port if it has one.
     pub registries: BTreeMap<String, Registry>,
+    pub proxy: Option<Proxy>,
     pub ntp: Vec<String>,
     /// Finding ids that do not block a build.
     pub ignore: Vec<String>,
@@ -57,6 +58,7 @@ impl Cluster {
             repositories: Repositories::default(),
             packages: Vec::new(),
             registries: BTreeMap::new(),
+            proxy: None,
             ntp: Vec::new(),
             ignore: Vec::new(),
             salt: None,
@@ -304,4 +306,19 @@ pub struct Registry {
     pub mirrors: Vec<String>,
     pub ca: Option<PathBuf>,
     pub plain_http: bool,
+    /// Given together with `password`.
+    pub username: Option<String>,
+    pub password: Option<Credential>,
+}
+
+/// An HTTP proxy for packages and images. At least one URL is given, and neither holds a login.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Proxy {
+    pub http: Option<String>,
+    pub https: Option<String>,
+    /// Hosts, `.domains` and address ranges that are reached directly.
+    pub no_proxy: Vec<String>,
+    /// Given together with `password`.
+    pub username: Option<String>,
+    pub password: Option<Credential>,
 }

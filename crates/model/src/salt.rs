@@ -1,19 +1,201 @@
 //! Salt: what the cluster file asks for, and what the doctor can look at and mend.
 
+use std::{collections::BTreeMap, fmt};
+
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Cluster, Node};
+
+pub const DEFAULT_SALT_PORT: u16 = 4506;
+/// What a master that is not one of the nodes is called in findings and logs.
+pub const SALT_HOST: &str = "salt-master";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Salt {
+    pub master: SaltMaster,
+    pub minion_id: MinionId,
+    /// Salt's own keys, for every minion.
+    pub settings: BTreeMap<String, Value>,
+    pub grains: BTreeMap<String, Value>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SaltMaster {
+    pub address: String,
+    pub port: u16,
+    /// SHA-256, as colon-separated pairs in lowercase.
+    pub fingerprint: Option<String>,
+    /// The node that `address` names, if it names one.
+    pub node: Option<String>,
+    /// Where to log in to it: that node, or a machine called [`SALT_HOST`].
+    pub login: Option<Node>,
+    /// None for a master that somebody else keeps.
+    pub setup: Option<SaltMasterSetup>,
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Salt {}
+pub struct SaltMasterSetup {
+    /// Salt's own keys, all but `ret_port`.
+    pub settings: BTreeMap<String, Value>,
+}
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MinionId {
+    Name,
+    Address,
+    /// Whatever the minion already goes by.
+    Own,
+}
+
+impl Cluster {
+    /// A Salt master to log in to that is not one of the nodes.
+    pub fn salt_host(&self) -> Option<&Node> {
+        let master = &self.salt.as_ref()?.master;
+        master.login.as_ref().filter(|_| master.node.is_none())
+    }
+
+    /// A node, or the Salt host.
+    pub fn machine(&self, name: &str) -> Option<&Node> {
+        self.node(name).or_else(|| self.salt_host().filter(|host| host.name == name))
+    }
+
+    /// The packages of Salt that this machine needs.
+    pub fn salt_packages(&self, name: &str) -> Vec<&'static str> {
+        let Some(Salt { master, .. }) = &self.salt else { return Vec::new() };
+        let is_master =
+            master.setup.is_some() && master.login.as_ref().is_some_and(|host| host.name == name);
+        let minion = self.node(name).map(|_| SaltDaemon::Minion.unit());
+        minion.into_iter().chain(is_master.then(|| SaltDaemon::Master.unit())).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SaltDaemon {
+    Minion,
+    Master,
+}
+
+impl SaltDaemon {
+    /// Also the name of its package, its program and its init script.
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::Minion => "salt-minion",
+            Self::Master => "salt-master",
+        }
+    }
+}
+
+impl fmt::Display for SaltDaemon {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.unit())
+    }
+}
+
+/// What each prints is described at the top of its script in `crates/node/src/salt/`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum SaltProbe {}
+pub enum SaltProbe {
+    /// Its service, processes, settings, keys and latest log lines. Nothing if it is not installed.
+    Daemon(SaltDaemon),
+    /// Whether its Python can load a cryptography library.
+    Crypto(SaltDaemon),
+    /// On a minion: what the master's name resolves to, and whether its port is open.
+    Reach { host: String, port: u16 },
+    /// On a master: the keys that it holds for a minion's id.
+    Keys { id: String },
+    /// On a master: who answers to a minion's id.
+    Holder { id: String },
+}
 
+/// How a master regards the key that a minion has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SaltKeyState {
+    Accepted,
+    Pending,
+    Rejected,
+    /// The master holds another key under the minion's id.
+    Denied,
+    /// The master holds no key under that id.
+    Unknown,
+}
+
+impl SaltKeyState {
+    /// `listing` is the answer to [`SaltProbe::Keys`]. The master looks among the rejected keys first.
+    pub fn of(listing: &str, fingerprint: &str) -> Self {
+        let states = [
+            ("rejected", Self::Rejected),
+            ("accepted", Self::Accepted),
+            ("pending", Self::Pending),
+        ];
+        let held = states.into_iter().find_map(|(word, state)| {
+            let held = listing.lines().find_map(|line| line.strip_prefix(word))?;
+            Some(if held.trim() == fingerprint { state } else { Self::Denied })
+        });
+        held.unwrap_or(Self::Unknown)
+    }
+}
+
+/// Fingerprints are those that the admin was shown. An action fails if a key has changed since.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "salt", rename_all = "kebab-case", rename_all_fields = "camelCase")]
-pub enum SaltAction {}
+pub enum SaltAction {
+    /// Through systemd or the init script. Waits until the daemon has settled or given up.
+    Restart { daemon: SaltDaemon },
+    /// Moves its pid file to a dated backup, unless the daemon has that pid.
+    RemovePidFile { daemon: SaltDaemon, path: String },
+    /// Ends those of these processes that are still the daemon, and outside its service.
+    StopOrphans { daemon: SaltDaemon, pids: Vec<u32> },
+    /// Moves the cached key to a dated backup. The new one is copied from the machine `master` if that is
+    /// given; otherwise the minion takes the next that it is shown, which `fingerprint` pins if given.
+    TrustMaster { master: Option<String>, fingerprint: Option<String> },
+    /// Has the machine `master` accept this minion's key. With `replace`, it first gives up another of that id.
+    AcceptKey { master: String, id: String, fingerprint: String, replace: bool },
+}
 
 impl SaltAction {
     pub fn commands(&self) -> Vec<String> {
-        match *self {}
+        match self {
+            Self::Restart { daemon } => {
+                vec![format!("systemctl restart {daemon}, or /etc/init.d/{daemon} restart")]
+            }
+            Self::RemovePidFile { path, .. } => vec![format!("move {path} to a dated backup")],
+            Self::StopOrphans { daemon, pids } => {
+                pids.iter().map(|pid| format!("kill {pid}, if that is still {daemon}")).collect()
+            }
+            Self::TrustMaster { master, fingerprint } => {
+                let copy = master.iter().map(|master| format!("copy master.pub from {master}"));
+                let pin = fingerprint.iter().map(|key| format!("trust only the key {key}"));
+                let keep = "move minion_master.pub to a dated backup".to_owned();
+                [keep].into_iter().chain(copy).chain(pin).collect()
+            }
+            Self::AcceptKey { master, id, fingerprint, replace } => {
+                let delete = [
+                    format!("on {master}, move the keys of {id} to a dated backup"),
+                    "restart salt-minion".to_owned(),
+                ];
+                let accept = format!("on {master}, salt-key -a {id}, if its key is {fingerprint}");
+                delete.into_iter().filter(|_| *replace).chain([accept]).collect()
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::SaltKeyState::{self, *};
+
+    #[test]
+    fn a_key_has_a_state_only_where_the_master_holds_that_very_key() {
+        for (listing, state) in [
+            ("accepted aa\ndenied bb\n", Accepted),
+            ("pending aa\n", Pending),
+            ("accepted aa\nrejected aa\n", Rejected),
+            ("accepted bb\ndenied aa\n", Denied),
+            ("pending bb\n", Denied),
+            ("denied aa\n", Unknown),
+        ] {
+            assert_eq!(SaltKeyState::of(listing, "aa"), state, "{listing}");
+        }
     }
 }

@@ -16,9 +16,16 @@ pub struct Survey {
     pub facts: BTreeMap<String, Facts>,
     pub unreachable: BTreeMap<String, Failure>,
     pub live: Option<LiveCluster>,
+    /// Of [`Cluster::salt_host`], which is no node and so is not among `facts`.
+    pub salt_host: Option<Facts>,
 }
 
 impl Survey {
+    /// Of a node, or of the Salt host.
+    pub fn facts_of(&self, name: &str) -> Option<&Facts> {
+        self.facts.get(name).or(self.salt_host.as_ref().filter(|_| name == crate::SALT_HOST))
+    }
+
     /// The address that the rest of the cluster knows `node` by.
     pub fn address_of(&self, node: &Node) -> Option<Ipv4Addr> {
         let facts = self.facts.get(&node.name);

@@ -5,5 +5,5 @@ use kubewright_model::SaltProbe;
 use crate::Script;
 
 pub(crate) fn probe_script(probe: &SaltProbe) -> Script {
-    match *probe {}
+    Script::new(":").named(format!("{probe:?}"))
 }

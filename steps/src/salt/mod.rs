@@ -9,5 +9,5 @@ pub(crate) fn rows() -> Vec<Row> {
 }
 
 pub(crate) async fn perform(_: &Context<'_>, action: &SaltAction) -> Outcome {
-    match *action {}
+    Err(kubewright_model::Failure::new(format!("{action:?} is not supported yet")))
 }

@@ -4,6 +4,7 @@
 mod kubernetes;
 mod network;
 mod nodes;
+mod salt;
 mod sources;
 pub(crate) mod syntax;
 
@@ -81,6 +82,7 @@ impl Checker {
             self.nodes(&draft.nodes, &shared).into_iter().map(|row| row.node).collect();
         self.control_planes(draft);
         let vip = self.vip(&draft.vip, kubernetes.api_port, &nodes);
+        let salt = self.salt(&draft.salt, &shared, &nodes);
         let crate::TrustDraft {
             node_to_node,
             root_login,
@@ -99,9 +101,10 @@ impl Checker {
             repositories: self.repositories(&draft.repositories),
             packages: self.list("packages", &draft.packages, syntax::package),
             registries: self.registries(&draft.registries),
+            proxy: self.proxy(&draft.proxy),
             ntp: self.list("ntp", &draft.ntp, syntax::host),
             ignore: self.list("ignore", &draft.ignore, syntax::finding_id),
-            salt: None,
+            salt,
             adopt: false,
         }
     }

@@ -132,14 +132,13 @@ impl Checker {
     }
 
     /// Never shows what is written, which may be the secret itself.
-    fn credential(&mut self, path: &str, draft: &CredentialDraft) -> Option<Credential> {
+    pub(super) fn credential(&mut self, path: &str, draft: &CredentialDraft) -> Option<Credential> {
         let is_variable = |name: &str| {
             syntax::made_of(name, "_") && !name.starts_with(|c: char| c.is_ascii_digit())
         };
         let message = match (draft.env.as_str(), draft.file.as_str()) {
             ("", "") if draft.literal => {
-                "the cluster file holds no secrets; write {env: NAME} or \
-                 {file: PATH}, or leave it out to be asked"
+                "the cluster file holds no secrets; write {env: NAME} or {file: PATH}"
             }
             ("", "") => return None,
             ("", file) => return self.path(&key_path(path, "file"), file).map(Credential::File),
@@ -219,7 +218,7 @@ fn claims(node: &Node) -> Vec<(&'static str, String)> {
     claims
 }
 
-fn laid_over(own: Ssh, shared: Ssh) -> Ssh {
+pub(super) fn laid_over(own: Ssh, shared: Ssh) -> Ssh {
     Ssh {
         user: own.user.or(shared.user),
         port: own.port.or(shared.port),
@@ -231,7 +230,7 @@ fn laid_over(own: Ssh, shared: Ssh) -> Ssh {
     }
 }
 
-fn ssh_address(text: &str) -> Parsed {
+pub(super) fn ssh_address(text: &str) -> Parsed {
     let bare = !text.contains('@') && syntax::split_port(text).1.is_none();
     syntax::accept(
         text,

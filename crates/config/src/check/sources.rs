@@ -2,13 +2,16 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use kubewright_model::{AptKey, AptRepository, Registry, Repositories};
+use kubewright_model::{AptKey, AptRepository, Credential, Proxy, Registry, Repositories};
 
 use super::{
     Checker,
     syntax::{self, Parsed},
 };
-use crate::{RegistryDraft, RepositoriesDraft, RepositoryDraft, problem::key_path};
+use crate::{
+    CredentialDraft, ProxyDraft, RegistryDraft, RepositoriesDraft, RepositoryDraft,
+    problem::key_path,
+};
 
 impl Checker {
     pub(super) fn bundles(&mut self, paths: &[String]) -> Vec<PathBuf> {
@@ -74,15 +77,77 @@ impl Checker {
                 syntax::host_and_port(text)
                     .map_err(|_| "is not a registry's host or host:port".to_owned())
             });
+            let (username, password) = self.account(&path, &draft.username, &draft.password);
             let registry = Registry {
                 mirrors: self.list(&key_path(&path, "mirrors"), &draft.mirrors, syntax::url),
                 ca: self.existing_file(&key_path(&path, "ca"), &draft.ca),
                 plain_http: draft.plain_http,
+                username,
+                password,
             };
             (host.clone(), registry)
         };
         drafts.iter().map(registry).collect()
     }
+
+    pub(super) fn proxy(&mut self, draft: &ProxyDraft) -> Option<Proxy> {
+        if *draft == ProxyDraft::default() {
+            return None;
+        }
+        if draft.http.is_empty() && draft.https.is_empty() {
+            self.error("proxy.http", "missing; give a URL such as http://proxy.example:3128");
+        }
+        let (username, password) = self.account("proxy", &draft.username, &draft.password);
+        Some(Proxy {
+            http: self.optional("proxy.http", &draft.http, proxy_url),
+            https: self.optional("proxy.https", &draft.https, proxy_url),
+            no_proxy: self.list("proxy.noProxy", &draft.no_proxy, exceptions).concat(),
+            username,
+            password,
+        })
+    }
+
+    fn account(
+        &mut self,
+        path: &str,
+        username: &str,
+        password: &CredentialDraft,
+    ) -> (Option<String>, Option<Credential>) {
+        let (name_at, password_at) = (key_path(path, "username"), key_path(path, "password"));
+        let before = self.problems.len();
+        let credential = self.credential(&password_at, password);
+        let is_name = |c: char| !c.is_control() && !c.is_whitespace() && !":\"".contains(c);
+        // The value is not shown, since what follows a colon is a password.
+        if !username.chars().all(is_name) {
+            self.error(&name_at, "a user name has no colon, quote or space");
+        }
+        match (username.is_empty(), &credential) {
+            _ if self.has_error_since(before) => {}
+            (true, Some(_)) => self.error(&name_at, "missing; a password needs a username"),
+            (false, None) => self.error(&password_at, "missing; give {env: NAME} or {file: PATH}"),
+            _ => {}
+        }
+        ((!username.is_empty()).then(|| username.to_owned()), credential)
+    }
+}
+
+fn proxy_url(text: &str) -> Parsed {
+    let secret = "holds a login, but the cluster file holds no secrets; use username and password";
+    syntax::accept(text, !text.contains('@'), secret)?;
+    let url = syntax::url(text.strip_suffix('/').unwrap_or(text))?;
+    syntax::accept(&url, url.matches('/').count() == 2, "has a path; give http://host:port alone")
+}
+
+/// One item, or several joined by commas as in NO_PROXY.
+fn exceptions(text: &str) -> Parsed<Vec<String>> {
+    let exception = |item: &str| {
+        let item = item.trim();
+        let item = if item.starts_with("*.") { &item[1..] } else { item };
+        let good = item.parse::<ipnet::IpNet>().is_ok()
+            || syntax::host_and_port(item.strip_prefix('.').unwrap_or(item)).is_ok();
+        syntax::accept(item, good, "is not a host, a .domain or a range such as 192.0.2.0/24")
+    };
+    text.split(',').map(exception).collect()
 }
 
 fn suite(text: &str) -> Parsed {

@@ -45,7 +45,8 @@ fn the_cluster_files_load() {
 #[test]
 fn every_key_is_documented() {
     let text = "{ zz: 1, kubernetes: {zz: 1}, ssh: {zz: 1}, nodes: [{zz: 1}], vip: {zz: 1}, network: {zz: 1, cni: {zz: 1}}, \
-                trust: {zz: 1}, repositories: {zz: 1, kubernetes: {zz: 1}}, registries: {r: {zz: 1}} }";
+                trust: {zz: 1}, repositories: {zz: 1, kubernetes: {zz: 1}}, registries: {r: {zz: 1}}, \
+                proxy: {zz: 1}, salt: {zz: 1, master: {zz: 1}} }";
     let errors = shown(&load_text(text).unwrap_err());
     let sections: Vec<&str> =
         errors.lines().filter_map(|line| Some(line.split_once("the keys here are ")?.1)).collect();

@@ -1,9 +1,9 @@
 use std::path::Path;
 
-use kubewright_config::{Draft, NodeDraft};
+use kubewright_config::{Draft, NodeDraft, remove_node};
 use kubewright_model::Role;
 
-use crate::{CLUSTER, assert_says};
+use crate::{CLUSTER, assert_says, folder};
 
 fn edited(original: &str, edit: impl FnOnce(&mut Draft)) -> String {
     let mut draft = Draft::parse(original).unwrap();
@@ -41,13 +41,41 @@ fn nodes_come_and_go_in_the_style_of_the_list() {
 }
 
 #[test]
+fn a_node_is_removed_by_name() {
+    let without = |name| {
+        let folder = folder(&[("cluster.yaml", CLUSTER)]);
+        let path = folder.path().join("cluster.yaml");
+        remove_node(&path, name).map(|()| std::fs::read_to_string(path).unwrap())
+    };
+    let line = "  - { name: master2, address: 192.0.2.12, role: control-plane }\n";
+    assert_eq!(without("master2").unwrap(), CLUSTER.replace(line, ""));
+    let text = without("worker1").unwrap();
+    assert!(!text.contains("worker1") && text.contains("# Reserved in DHCP.\nvip:"), "{text}");
+    assert_says(&[without("absent").unwrap_err()], "no node is called");
+}
+
+#[test]
+fn the_proxy_and_salt_sections_keep_their_comments() {
+    let original = format!(
+        "{CLUSTER}proxy:\n  http: http://a.example:3128 # squid\nsalt:\n  # Ours.\n  master:\n    \
+         address: a.example # old\n  grains: {{ rack: 4 }} # by hand\n"
+    );
+    let text = edited(&original, |draft| {
+        draft.proxy.http = "http://b.example:3128".into();
+        draft.salt.master.address = "b.example".into();
+    });
+    assert_eq!(text.replace('"', ""), original.replace("a.example", "b.example"));
+}
+
+#[test]
 fn keeps_line_endings_and_keys_that_it_does_not_know() {
-    let original =
-        format!("\u{feff}{CLUSTER}salt: {{ master: a }}\ntrust:\n  rootLogin: true\n  later: 1\n")
-            .replace('\n', "\r\n");
+    let original = format!(
+        "\u{feff}{CLUSTER}puppet: {{ master: a }}\ntrust:\n  rootLogin: true\n  later: 1\n"
+    )
+    .replace('\n', "\r\n");
     let text = edited(&original, |draft| {
         draft.trust.root_login = false;
-        assert_says(&draft.check(Path::new("")), "salt: Salt is not supported yet");
+        assert_says(&draft.check(Path::new("")), "puppet: unknown key");
     });
     assert_eq!(text, original.replace("  rootLogin: true\r\n", ""));
 }

@@ -142,9 +142,25 @@ fn names_the_cause_in_an_optional_section() {
         ("network: { cni: { manifest: absent.yaml } }", "cannot find"),
         ("bundle: [., absent]", "line 27: bundle[1]: cannot find"),
         ("packages: [openssh-server-]", "not a package name"),
-        ("proxy: { http: x }", "proxy: an HTTP proxy is not supported yet"),
-        ("salt: {}", "not supported yet"),
-        ("registries: { r.example: { password: s3cret } }", "credentials are not supported yet"),
+        ("proxy: { http: x }", "does not start with http://"),
+        ("proxy: { https: 'http://me:s3cret@p.example' }", "use username and password"),
+        ("proxy: { https: 'me:s3cret@p.example' }", "use username and password"),
+        ("proxy: { noProxy: [a] }", "proxy.http: missing"),
+        ("proxy: { http: 'http://p.example', noProxy: ['a b'] }", "not a host, a .domain"),
+        ("proxy: { http: 'http://p.example', username: me }", "proxy.password: missing"),
+        ("registries: { r.example: { password: s3cret } }", "holds no secrets"),
+        ("registries: { r.example: { password: { env: A } } }", "needs a username"),
+        ("registries: { r.example: { username: 'me:s3cret' } }", "has no colon"),
+        ("salt: { grains: { a: b } }", "salt.master.address: missing"),
+        ("salt: { master: 'a:4506' }", "the port goes in salt.master.port"),
+        ("salt: { master: { address: a, access: none } }", "salt-key -F master"),
+        ("salt: { master: { address: a, fingerprint: 'aa:bb' } }", "not a SHA-256"),
+        ("salt: { master: { address: a, workerThreads: 5 } }", "install: must be true"),
+        ("salt: { master: { address: a, install: true, port: 4505 } }", "must differ from port"),
+        ("salt: { master: { address: master1, ssh: { user: a } } }", "the master is a node"),
+        ("salt: { master: a, settings: { master_finger: x } }", "from salt.master.fingerprint"),
+        ("salt: { master: a, settings: { mysql.pass: s3cret } }", "holds no secrets"),
+        ("salt: { master: a, settings: { ipv6: no } }", "write true or false"),
         ("registries: { ../x: {} }", "not a registry's host"),
         ("registries: { r.example: { ca: . } }", "is a folder"),
         ("repositories: { kubernetes: { url: 'https://me:s3cret@m.example' } }", "holds a login"),
@@ -227,4 +243,25 @@ fn saving_keeps_the_mode_and_a_link() {
     assert_eq!(fs::read_to_string(&real).unwrap(), "new");
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
     assert_eq!(fs::read_dir(folder.path().join("real")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_salt_master_is_a_node_or_a_host_of_its_own() {
+    let cluster = |more| load_text(&with(more)).unwrap().cluster;
+    let apart = cluster("salt: { master: { address: 192.0.2.5, ssh: { port: 2222 } } }");
+    let host = apart.salt_host().unwrap();
+    assert_eq!((host.ssh.user.as_deref(), host.ssh.port), (Some("root"), Some(2222)));
+    assert!(apart.salt_packages(&host.name).is_empty());
+    let within = cluster("salt: { master: { address: 192.0.2.11, install: true } }");
+    assert_eq!(within.salt_host(), None);
+    assert_eq!(within.salt_packages("master1"), ["salt-minion", "salt-master"]);
+    assert_eq!(within.salt_packages("master2"), ["salt-minion"]);
+}
+
+#[test]
+fn no_proxy_may_be_pasted_from_the_environment() {
+    let text = with("proxy: { http: 'http://p.example:3128/', noProxy: 'a, *.b,192.0.2.0/24' }");
+    let proxy = load_text(&text).unwrap().cluster.proxy.unwrap();
+    assert_eq!(proxy.http.as_deref(), Some("http://p.example:3128"));
+    assert_eq!(proxy.no_proxy, ["a", ".b", "192.0.2.0/24"]);
 }

@@ -30,7 +30,7 @@ fn item(list: &mut Vec<String>) -> &mut String {
 }
 
 /// Those that end up in a configuration file or a command. Paths are free text, and are left out.
-const GUARDED: [TextField; 24] = [
+const GUARDED: [TextField; 28] = [
     |draft| &mut draft.name,
     |draft| &mut draft.kubernetes.version,
     |draft| &mut draft.kubernetes.image_repository,
@@ -55,6 +55,10 @@ const GUARDED: [TextField; 24] = [
     |draft| item(&mut draft.ntp),
     |draft| item(&mut draft.ignore),
     |draft| &mut draft.vip.address,
+    |draft| &mut draft.proxy.https,
+    |draft| item(&mut draft.proxy.no_proxy),
+    |draft| &mut draft.salt.master.address,
+    |draft| &mut draft.salt.minion_id,
 ];
 
 const AWKWARD: [&str; 30] = [
