@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kubewright_model::{Action, Probe, Risk, Version};
+use kubewright_model::{Action, Probe, Risk, Version, better_containerd};
 
 use crate::{
     Stage,
@@ -51,19 +51,6 @@ pub fn installed_version(inquiry: &Inquiry, machine: &Machine) -> Option<Report>
     })
 }
 
-/// The oldest release of each containerd series that its makers recommend.
-fn recommended(kubernetes: Version) -> &'static [(u32, u32, u32)] {
-    match kubernetes.minor {
-        ..=30 => &[(1, 6, 28), (1, 7, 13), (2, 0, 0)],
-        31 => &[(1, 6, 34), (1, 7, 20), (2, 0, 0)],
-        32 => &[(1, 6, 36), (1, 7, 24), (2, 0, 1)],
-        33 => &[(1, 6, 36), (1, 7, 24), (2, 0, 4)],
-        34 => &[(1, 6, 39), (1, 7, 28), (2, 0, 6), (2, 1, 3)],
-        35 => &[(1, 7, 28), (2, 1, 5), (2, 2, 0)],
-        36.. => &[(2, 2, 0)],
-    }
-}
-
 pub fn containerd(inquiry: &Inquiry) -> Option<Vec<Report>> {
     let kubernetes = inquiry.cluster()?.kubernetes.version;
     let offered = CONTAINERD.iter().filter_map(|name| inquiry.case.bundle?.packages.get(*name));
@@ -74,18 +61,16 @@ pub fn containerd(inquiry: &Inquiry) -> Option<Vec<Report>> {
             users.entry(version).or_default().push(machine);
         }
     }
-    let oldest = recommended(kubernetes).iter().map(|&(a, b, c)| Version::new(a, b, c));
     let reports = users.into_iter().filter_map(|(version, machines)| {
         let series = (version.major, version.minor);
-        let least = oldest.clone().find(|least| (least.major, least.minor) >= series)?;
+        let least = better_containerd(kubernetes, version)?;
         let has = format!("containerd {version} ({})", names(machines));
         if series < (1, 6) {
             let summary = format!("{has} is too old for Kubernetes {kubernetes}.");
             return Some(Report::of(CONTAINERD_TOO_OLD).saying(summary));
         }
         let summary = format!("{has} is older than the {least} recommended for {kubernetes}.");
-        let report = Report::of(CONTAINERD_OLDER_THAN_RECOMMENDED).saying(summary).error_if(false);
-        (version < least).then_some(report)
+        Some(Report::of(CONTAINERD_OLDER_THAN_RECOMMENDED).saying(summary).error_if(false))
     });
     Some(reports.collect())
 }
