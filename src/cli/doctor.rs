@@ -1,11 +1,13 @@
 //! `doctor` and `explain`.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
-use kubewright_model::{Finding, Masker, Operation, Outcome, Remedy, Risk, Severity};
+use kubewright_model::{
+    Cluster, Finding, Masker, Node, Operation, Outcome, Remedy, Risk, Role, Severity, Version,
+};
 use serde_json::json;
 
-use super::{Ending, Flags, Headless, data, files, message, open_session, reports};
+use super::{Ending, Flags, Headless, data, files, message, open_session, refuse, reports};
 
 const LONGEST_LOG: u64 = 64 << 20;
 
@@ -14,10 +16,60 @@ pub struct Arguments {
     /// Apply the safe remedies, or those of the named findings whatever their risk
     #[arg(long, value_name = "ID[@NODE],...", num_args = 0.., require_equals = true, value_delimiter = ',')]
     fix: Option<Vec<String>>,
+    #[command(flatten)]
+    subject: Subject,
 }
 
-pub async fn examine(flags: &Flags, Arguments { fix }: Arguments) -> Ending {
-    let cluster = files::load(flags)?;
+/// What is examined.
+#[derive(clap::Args)]
+pub struct Subject {
+    /// Examine this machine instead of the cluster file's; may be repeated
+    #[arg(long = "host", value_name = "[USER@]HOST[:PORT]", value_parser = host)]
+    hosts: Vec<Node>,
+}
+
+impl Subject {
+    pub fn load(&self, flags: &Flags) -> Ending<Arc<Cluster>> {
+        if self.hosts.is_empty() {
+            return files::load(flags);
+        }
+        let mut nodes: Vec<Node> = Vec::new();
+        for host in &self.hosts {
+            if nodes.iter().any(|known| known.name == host.name) {
+                return Err(refuse(format!("--host names {} twice", host.name)));
+            }
+            nodes.push(host.clone());
+        }
+        // With no name, it is held to no settings.
+        Ok(Arc::new(Cluster::new("", Version::OLDEST_KUBERNETES, nodes)))
+    }
+}
+
+fn host(text: &str) -> Result<Node, String> {
+    let (user, place) =
+        text.rsplit_once('@').map_or((None, text), |(user, rest)| (Some(user), rest));
+    let (address, port) = match place.rsplit_once(':') {
+        Some((address, port)) if !address.contains(':') || address.ends_with(']') => {
+            let number = port.parse().ok().filter(|port| *port > 0);
+            (address, Some(number.ok_or_else(|| format!("`{port}` is not a port"))?))
+        }
+        _ => (place, None),
+    };
+    let address = address.trim_start_matches('[').trim_end_matches(']');
+    let is_word = |word: &str| word.starts_with(|c: char| c.is_alphanumeric() || "_:".contains(c));
+    let is_plain = address.chars().all(|c| c.is_alphanumeric() || "._-:%".contains(c));
+    if !is_word(address) || !is_plain || !user.is_none_or(is_word) {
+        return Err("expected something like root@192.0.2.11".to_owned());
+    }
+    // Any of them may be a control plane; its own files say whether it is.
+    let name = if port.is_some() { place } else { address };
+    let mut node = Node::new(name, address, Role::ControlPlane);
+    (node.ssh.user, node.ssh.port) = (user.map(str::to_owned), port);
+    Ok(node)
+}
+
+pub async fn examine(flags: &Flags, Arguments { fix, subject }: Arguments) -> Ending {
+    let cluster = subject.load(flags)?;
     let mut headless = Headless::new(flags, open_session(flags)?.1)?;
     let mut ended = headless.operate(Operation::Doctor, &cluster).await;
     let mut tried: Vec<Finding> = Vec::new();
@@ -43,6 +95,10 @@ pub async fn examine(flags: &Flags, Arguments { fix }: Arguments) -> Ending {
         message("Nothing was changed: no finding has a remedy that this --fix covers.");
     }
     reports::conclude(flags, Operation::Doctor, &ended);
+    let mut remedies = ended.findings.iter().flatten().flat_map(|finding| &finding.remedies);
+    if !subject.hosts.is_empty() && remedies.any(|remedy| !remedy.actions.is_empty()) {
+        message("To apply a fix, give the same --host with it.");
+    }
     Ok(ended.outcome)
 }
 
@@ -77,6 +133,24 @@ mod tests {
     use kubewright_model::{Action, NodeAction};
 
     use super::*;
+
+    #[test]
+    fn a_host_is_read_as_ssh_users_write_it() {
+        let read =
+            |text| host(text).map(|n| (n.ssh.user.unwrap_or_default(), n.address, n.ssh.port));
+        for (text, user, address, port) in [
+            ("root@192.0.2.11", "root", "192.0.2.11", None),
+            ("web-1", "", "web-1", None),
+            ("me@example.com@a.example:2222", "me@example.com", "a.example", Some(2222)),
+            ("root@[2001:db8::1]:22", "root", "2001:db8::1", Some(22)),
+            ("2001:db8::1", "", "2001:db8::1", None),
+        ] {
+            assert_eq!(read(text), Ok((user.into(), address.into(), port)));
+        }
+        for text in ["", "root@", "@a", "a:0", "a:ssh", "-oProxyCommand=x", "a b", "../a"] {
+            assert!(read(text).is_err(), "{text}");
+        }
+    }
 
     #[test]
     fn a_risky_remedy_runs_only_when_named_for_its_node() {

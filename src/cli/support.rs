@@ -1,10 +1,64 @@
 //! `support-bundle`.
 
-use super::{Ending, Flags, refuse};
+use std::{
+    fs::{self, File},
+    io,
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+};
+
+use flate2::{Compression, write::GzEncoder};
+use jiff::Timestamp;
+use kubewright_model::{Masker, Operation, Outcome};
+use serde_json::json;
+
+use super::{Ending, Flags, Headless, data, doctor::Subject, message, open_session, refuse};
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// The archive to write, which must not exist [default: kubewright-support-TIME.tar.gz]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    subject: Subject,
+}
 
-pub async fn run(_: &Flags, _: Arguments) -> Ending {
-    Err(refuse("`support-bundle` is not supported yet"))
+pub async fn run(flags: &Flags, Arguments { output, subject }: Arguments) -> Ending {
+    let cluster = subject.load(flags)?;
+    let name = format!("kubewright-support-{}", Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
+    let output = output.unwrap_or_else(|| format!("{name}.tar.gz").into());
+    let unwritable = |error| refuse(format!("cannot write {}: {error}", output.display()));
+    let (store, session) = open_session(flags)?;
+    let mut headless = Headless::new(flags, session)?;
+    let file = File::options().write(true).create_new(true).mode(0o600).open(&output);
+    let file = file.map_err(unwritable)?;
+
+    let ended = headless.operate(Operation::SupportBundle, &cluster).await;
+    let cluster_file = Some(flags.file.as_path()).filter(|_| !cluster.name.is_empty());
+    let written = match ended.outcome {
+        // A node that could not be logged in to is among the findings.
+        Outcome::Succeeded => pack(file, &name, &store.support(), cluster_file).map_err(unwritable),
+        outcome => {
+            message(&ended.message);
+            Err(outcome)
+        }
+    };
+    fs::remove_dir_all(store.support()).ok();
+    written.inspect_err(|_| drop(fs::remove_file(&output)))?;
+    match flags.json {
+        true => data(&json!({ "archive": output }).to_string()),
+        false => data(&output.display().to_string()),
+    }
+    message("Passwords, tokens and keys are masked; names and addresses are not.");
+    Ok(Outcome::Succeeded)
+}
+
+fn pack(file: File, name: &str, folder: &Path, cluster_file: Option<&Path>) -> io::Result<()> {
+    if let Some(path) = cluster_file {
+        let text = Masker::default().mask(&String::from_utf8_lossy(&fs::read(path)?));
+        fs::write(folder.join("cluster.yaml"), text)?;
+    }
+    let mut archive = tar::Builder::new(GzEncoder::new(file, Compression::default()));
+    archive.append_dir_all(name, folder)?;
+    archive.into_inner()?.finish()?.sync_all()
 }

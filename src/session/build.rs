@@ -1,10 +1,14 @@
 //! The repair loop: runs an operation's tasks, diagnoses each failure, and takes fixes and retries meanwhile.
 
-use std::collections::BTreeMap;
+mod watch;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use kubewright_engine::{Progress, Run};
 use kubewright_model::{EventKind, Failure, Finding, Outcome, TaskId};
+use tokio::time::{MissedTickBehavior, interval};
+use watch::Doomed;
 
 use super::{
     Session,
@@ -23,7 +27,12 @@ pub(super) enum Verdict {
 /// Work beside the tasks, which go on meanwhile.
 enum SideJob {
     Diagnosed(TaskId, Vec<Finding>),
-    Fixed { worked: bool, nodes: Vec<String> },
+    Fixed {
+        worked: bool,
+        nodes: Vec<String>,
+    },
+    /// What was left running has ended, so the retry for this node, or for all, can go ahead.
+    Settled(Option<String>),
 }
 
 struct Build<'a> {
@@ -32,6 +41,10 @@ struct Build<'a> {
     run: Run,
     failures: BTreeMap<TaskId, (Failure, Vec<Finding>)>,
     side_jobs: FuturesUnordered<BoxFuture<'a, SideJob>>,
+    /// At most one look at the slow tasks, which nothing waits for.
+    watching: FuturesUnordered<BoxFuture<'a, Vec<Doomed>>>,
+    /// The nodes whose kubeadm was given up, and may still be running.
+    abandoned: BTreeSet<String>,
     /// Why the engine has nothing running, if it has not.
     rest: Option<Progress>,
     start_over: bool,
@@ -45,19 +58,25 @@ impl Session {
         look: &Look,
         controls: &mut Controls,
     ) -> Result<Verdict, End> {
-        let (failures, side_jobs) = Default::default();
+        let (failures, side_jobs, watching, abandoned) = Default::default();
         let mut build = Build {
             session: self,
             look,
             run,
             failures,
             side_jobs,
+            watching,
+            abandoned,
             rest: None,
             start_over: false,
             stopping: false,
         };
+        let mut ticks = interval(watch::PAUSE);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
+                _ = ticks.tick(), if build.rest.is_none() && build.watching.is_empty() => build.watch(),
+                Some(doomed) = build.watching.next(), if build.rest.is_none() => build.give_up(doomed),
                 progress = build.run.next(), if build.rest.is_none() => build.on_progress(progress),
                 Some(job) = build.side_jobs.next() => build.on_side_job(job),
                 control = controls.next() => match control {
@@ -97,6 +116,25 @@ impl Build<'_> {
         self.side_jobs.push(diagnosis.boxed());
     }
 
+    fn watch(&mut self) {
+        let mut slow = self.run.slower_than(watch::SLOW);
+        slow.retain(watch::runs_kubeadm);
+        if !slow.is_empty() {
+            self.watching.push(watch::doomed(self.session, self.look, slow).boxed());
+        }
+    }
+
+    /// kubeadm is left running: cut short it would need a reset, and it may yet finish once the cause is mended.
+    fn give_up(&mut self, doomed: Vec<Doomed>) {
+        for Doomed { task, failure, findings } in doomed {
+            if self.run.give_up(&task, &failure) {
+                self.abandoned.insert(task.node.clone());
+                self.failures.insert(task.clone(), (Failure::default(), Vec::new()));
+                self.on_side_job(SideJob::Diagnosed(task, findings));
+            }
+        }
+    }
+
     fn on_side_job(&mut self, job: SideJob) {
         match job {
             // A failure that was retried in the meantime needs no diagnosis any more.
@@ -110,11 +148,23 @@ impl Build<'_> {
                 nodes.iter().for_each(|node| self.retry(Some(node)))
             }
             SideJob::Fixed { .. } => {}
+            SideJob::Settled(node) => self.retry(node.as_deref()),
         }
     }
 
     fn retry(&mut self, node: Option<&str>) {
         let is_meant = |name: &str| node.is_none_or(|node| node == name);
+        let mut unsettled = self.look.attempts();
+        unsettled.retain(|name, _| is_meant(name) && self.abandoned.remove(name));
+        if !unsettled.is_empty() {
+            let (session, node) = (self.session, node.map(str::to_owned));
+            let waiting = async move {
+                session.await_jobs(&unsettled).await;
+                SideJob::Settled(node)
+            };
+            return self.side_jobs.push(waiting.boxed());
+        }
+        self.watching.clear();
         self.start_over |= self.look.survey.unreachable.keys().any(|name| is_meant(name));
         self.failures.retain(|task, _| !is_meant(&task.node));
         self.run.retry(node);

@@ -11,7 +11,7 @@ use kubewright_node::{Machine, probe_script};
 
 use super::survey::Look;
 
-const ROUNDS: usize = 4;
+const ROUNDS: usize = 5;
 const PROBE_LIMIT: Duration = Duration::from_secs(20);
 
 /// Why the doctor is being asked.
@@ -24,20 +24,26 @@ pub(super) enum Occasion {
 
 impl Look {
     pub(super) async fn diagnose(&self, occasion: &Occasion) -> Vec<Finding> {
+        self.investigate(occasion).await.0
+    }
+
+    pub(super) async fn investigate(&self, occasion: &Occasion) -> (Vec<Finding>, Evidence) {
         let bundle = self.bundle.as_ref().map(|bundle| bundle.summary());
-        diagnose(Some(&self.cluster), &self.survey, &self.machines, bundle.as_ref(), occasion).await
+        // A cluster with no name is only a list of machines, with no file to hold them to.
+        let cluster = Some(&*self.cluster).filter(|cluster| !cluster.name.is_empty());
+        investigate(cluster, &self.survey, &self.machines, bundle.as_ref(), occasion).await
     }
 }
 
-pub(super) async fn diagnose(
+pub(super) async fn investigate(
     cluster: Option<&Cluster>,
     survey: &Survey,
     machines: &BTreeMap<String, Machine>,
     bundle: Option<&BundleSummary>,
     occasion: &Occasion,
-) -> Vec<Finding> {
-    let mut evidence = Evidence::new();
-    for round in 0.. {
+) -> (Vec<Finding>, Evidence) {
+    let (mut evidence, mut round) = (Evidence::new(), 0);
+    loop {
         let stage = match occasion {
             Occasion::Preflight => Stage::Preflight,
             Occasion::Doctor => Stage::Doctor,
@@ -51,15 +57,15 @@ pub(super) async fn diagnose(
             evidence: &evidence,
         });
         if diagnosis.probes.is_empty() || round == ROUNDS {
-            return diagnosis.findings;
+            return (diagnosis.findings, evidence);
         }
+        round += 1;
         let observe = |(node, probe): (String, Probe)| async {
             let observation = observe(machines.get(&node), &probe).await;
             ((node, probe), observation)
         };
         evidence.extend(join_all(diagnosis.probes.into_iter().map(observe)).await);
     }
-    Vec::new()
 }
 
 async fn observe(machine: Option<&Machine>, probe: &Probe) -> Observation {
@@ -70,7 +76,7 @@ async fn observe(machine: Option<&Machine>, probe: &Probe) -> Observation {
         Ok(Ok(reply)) if reply.succeeded() || !reply.stdout.is_empty() => {
             Observation::Observed(reply.stdout)
         }
-        Ok(Ok(reply)) => Observation::Unavailable(reply.stderr),
+        Ok(Ok(reply)) => Observation::Unavailable(format!("{probe:?}: {}", reply.stderr.trim())),
         Ok(Err(failure)) => Observation::Unavailable(failure.message),
         Err(_) => Observation::Unavailable("it took too long".to_owned()),
     }

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use kubewright_engine::{Progress, Run};
-use kubewright_model::{Action, Cluster, EventKind, Failure, Finding, Remedy};
+use kubewright_model::{Action, Cluster, EventKind, Failure, Finding, NodeAction, Remedy};
 use kubewright_steps::remedy_tasks;
 use tokio::time::{Instant, sleep};
 
@@ -97,8 +97,7 @@ impl Session {
                 self.logins.pin_host_key(host, *port, key)?;
             }
         }
-        let tasks = remedy_tasks(&self.site(look), &remedy.actions, &self.reporter)?;
-        let progress = Run::new(tasks, self.reporter.clone()).next().await;
+        let result = self.run_actions(&remedy.actions, look).await;
         for action in remedy
             .actions
             .iter()
@@ -107,16 +106,27 @@ impl Session {
             // The connection still shows the old host key.
             self.logins.forget(&action.node);
         }
-        match progress {
-            Progress::Failed(_, failure) => Err(failure),
-            _ => Ok(()),
+        result
+    }
+
+    /// Surveys again whenever the members have changed, since steps go by who is in the cluster.
+    async fn run_actions(&self, actions: &[NodeAction], first: &Look) -> Result<(), Failure> {
+        let stages = actions.split_inclusive(|step| step.action.changes_membership());
+        for (index, stage) in stages.enumerate() {
+            let look = if index == 0 { first.clone() } else { self.look_again(first).await };
+            let tasks = remedy_tasks(&self.site(&look), stage, &self.reporter)?;
+            let mut run = Run::new(tasks, self.reporter.clone());
+            if let Progress::Failed(_, failure) = run.next().await {
+                return Err(failure);
+            }
         }
+        Ok(())
     }
 
     async fn confirm(&self, fix: &Fix, before: &Look, occasion: &Occasion) -> Result<(), String> {
         let mut attempts = before.attempts();
         let nodes =
-            || fix.remedy.actions.iter().filter_map(|action| before.cluster.node(&action.node));
+            || fix.remedy.actions.iter().filter_map(|action| before.cluster.machine(&action.node));
         for node in nodes() {
             attempts.insert(node.name.clone(), self.logins.connect(node).await);
         }

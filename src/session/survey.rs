@@ -14,6 +14,8 @@ use kubewright_steps::Site;
 use super::{Session, diagnosis::Occasion, jump_host};
 
 const FACTS_LIMIT: Duration = Duration::from_secs(20);
+/// The first API server nearly always answers, and each kubectl takes a busy node a while to start.
+const HEAD_START: Duration = Duration::from_millis(1500);
 
 /// By node name.
 pub(super) type Attempts = BTreeMap<String, Result<Machine, Failure>>;
@@ -66,6 +68,7 @@ impl Session {
         let attempts = self.connect_all(cluster).await;
         if let Some(operation) = locking {
             self.lock(&attempts, &format!("kubewright {operation}")).await?;
+            self.await_jobs(&attempts).await;
         }
         let look = self.examine(cluster, attempts).await;
         for node in &cluster.nodes {
@@ -83,7 +86,11 @@ impl Session {
         Look { bundle: look.bundle.clone(), ..self.examine(&look.cluster, look.attempts()).await }
     }
 
-    pub(super) async fn examine(&self, cluster: &Arc<Cluster>, attempts: Attempts) -> Look {
+    pub(super) async fn examine(&self, cluster: &Arc<Cluster>, mut attempts: Attempts) -> Look {
+        // A Salt master that is no node is never locked, and is no node to other rules.
+        if let Some(host) = cluster.salt_host().filter(|host| !attempts.contains_key(&host.name)) {
+            attempts.insert(host.name.clone(), self.logins.connect(host).await);
+        }
         let examined = attempts.into_iter().map(|(name, attempt)| async move {
             let examined = async {
                 Ok((self.facts(&name, attempt.as_ref().map_err(Failure::clone)?).await?, attempt?))
@@ -101,6 +108,7 @@ impl Session {
                 Err(failure) => drop(survey.unreachable.insert(name, failure)),
             }
         }
+        survey.salt_host = cluster.salt_host().and_then(|host| survey.facts.remove(&host.name));
         survey.live = live_cluster(cluster, &survey, &machines).await;
         Look { cluster: cluster.clone(), survey: Arc::new(survey), machines, bundle: None }
     }
@@ -118,13 +126,8 @@ impl Session {
     /// The first lock is taken alone, so that of two runs which start together, one goes ahead.
     pub(super) async fn lock(&self, attempts: &Attempts, purpose: &str) -> Result<(), Failure> {
         let claimant = claimant(purpose);
-        let lock = async |(name, machine): (&String, &Machine)| {
-            let reporter = self.reporter.for_task(&TaskId::connect(name));
-            machine.lock(&claimant).await?;
-            machine.await_orphaned_jobs(&|line| reporter.output(line)).await
-        };
-        let mut reached =
-            attempts.iter().filter_map(|(name, attempt)| Some((name, attempt.as_ref().ok()?)));
+        let lock = async |machine: &Machine| machine.lock(&claimant).await;
+        let mut reached = attempts.values().flatten();
         let mut results = Vec::new();
         if let Some(first) = reached.next() {
             results.push(lock(first).await);
@@ -134,6 +137,15 @@ impl Session {
         }
         // A node that has gone away is for the survey to report.
         results.into_iter().find_map(|result| result.err().filter(is_refusal)).map_or(Ok(()), Err)
+    }
+
+    /// Waits for what an earlier run left working. A remedy does not: it may be what that is waiting for.
+    pub(super) async fn await_jobs(&self, attempts: &Attempts) {
+        let wait = async |(name, attempt): (&String, &Result<Machine, Failure>)| {
+            let reporter = self.reporter.for_task(&TaskId::connect(name));
+            attempt.as_ref().ok()?.await_orphaned_jobs(&|line| reporter.output(line)).await.ok()
+        };
+        join_all(attempts.iter().map(wait)).await;
     }
 
     pub(super) async fn unlock(&self, cluster: &Cluster) {
@@ -161,7 +173,7 @@ impl Session {
             unreachable: [(name.to_owned(), failure.clone())].into(),
             ..Survey::default()
         };
-        let findings = super::diagnosis::diagnose(
+        let (findings, _) = super::diagnosis::investigate(
             None,
             &survey,
             &BTreeMap::new(),
@@ -202,15 +214,20 @@ async fn live_cluster(
         .collect();
     candidates.retain(|(_, facts)| facts.kube.admin_conf);
     candidates.sort_by_key(|(_, facts)| {
-        (facts.record.as_ref().is_none_or(|r| r.cluster != cluster.name), !facts.kube.completed)
+        let is_foreign = facts.record.as_ref().is_none_or(|r| r.cluster != cluster.name);
+        let serves = facts.listeners.iter().any(|listener| listener.process == "kube-apiserver");
+        (is_foreign, !facts.kube.completed, !serves)
     });
-    let ask = |(node, facts): (&Node, &Facts)| {
+    let ask = |(rank, (node, facts)): (usize, (&Node, &Facts))| {
         let port = facts.kube.api_port.unwrap_or(cluster.kubernetes.api_port);
         let server = survey.address_of(node).map(|address| format!("{address}:{port}"));
         let (api, name) = (machines[&node.name].api(ADMIN_CONF, server), node.name.clone());
-        async move { api.live_cluster(&name).await }
+        async move {
+            tokio::time::sleep(if rank == 0 { Duration::ZERO } else { HEAD_START }).await;
+            api.live_cluster(&name).await
+        }
     };
-    let mut answers: FuturesOrdered<_> = candidates.into_iter().map(ask).collect();
+    let mut answers: FuturesOrdered<_> = candidates.into_iter().enumerate().map(ask).collect();
     while let Some(answer) = answers.next().await {
         if answer.is_ok() {
             return answer.ok();

@@ -14,8 +14,8 @@ use crate::{
 pub fn diagnose(case: &Case) -> Diagnosis {
     let inquiry = Inquiry::new(*case);
     let (reports, settled) = run_rules(&inquiry);
-    let mut reports: Vec<Report> =
-        merge(reports).into_iter().map(|report| rules::offer_steps(&inquiry, report)).collect();
+    let offer = |report| rules::offer_rejoin(&inquiry, rules::offer_steps(&inquiry, report));
+    let mut reports: Vec<Report> = merge(reports).into_iter().map(offer).collect();
     if let Stage::Failed { task, failure } = case.stage {
         reports = weigh(reports, &settled, task, failure);
     }

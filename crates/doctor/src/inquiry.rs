@@ -94,7 +94,11 @@ impl<'a> Inquiry<'a> {
 
     /// What the probe printed. None if it has not run yet, in which case it is asked for, or cannot.
     pub fn observe(&self, machine: &Machine<'_>, probe: Probe) -> Option<&'a str> {
-        let key = (machine.name.to_owned(), probe);
+        self.observe_on(machine.name, probe)
+    }
+
+    pub fn observe_on(&self, name: &str, probe: Probe) -> Option<&'a str> {
+        let key = (name.to_owned(), probe);
         match self.case.evidence.get(&key) {
             Some(Observation::Observed(text)) => return Some(text),
             Some(Observation::Unavailable(why)) => {
@@ -132,6 +136,13 @@ impl<'a> Inquiry<'a> {
 
     pub fn api_port(&self) -> u16 {
         self.cluster().map_or(DEFAULT_API_PORT, |cluster| cluster.kubernetes.api_port)
+    }
+
+    /// False for a machine that was named by itself, and shows no sign of Kubernetes.
+    pub fn is_for_kubernetes(&self, machine: &Machine<'_>) -> bool {
+        self.cluster().is_some()
+            || machine.facts.kube.is_touched()
+            || machine.facts.packages.contains_key("kubeadm")
     }
 
     pub fn is_preflight(&self) -> bool {

@@ -9,6 +9,7 @@
 
 mod case;
 mod causes;
+mod certainty;
 mod diagnose;
 mod explain;
 mod inquiry;
@@ -20,5 +21,6 @@ mod rules;
 mod symptoms;
 
 pub use case::{Case, Diagnosis, Stage};
+pub use certainty::certain_failure;
 pub use diagnose::diagnose;
 pub use explain::explain;

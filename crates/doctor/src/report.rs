@@ -158,6 +158,17 @@ impl RemedyBuilder {
         self.0.actions.push(NodeAction { node: node.to_owned(), action });
         self
     }
+
+    /// Steps of `apply`, which are described in one line.
+    pub fn rerunning<'a>(mut self, node: &str, steps: impl IntoIterator<Item = &'a str>) -> Self {
+        let steps = Vec::from_iter(steps);
+        self.0.details.push(format!("{node}: run these steps of apply: {}", steps.join(", ")));
+        self.0.actions.extend(steps.into_iter().map(|step| NodeAction {
+            node: node.to_owned(),
+            action: Action::RerunStep { step: step.to_owned() },
+        }));
+        self
+    }
 }
 
 impl IntoIterator for RemedyBuilder {

@@ -1,10 +1,16 @@
 //! Carries out a schedule and reports on it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
 
 use futures::future::join_all;
 use kubewright_model::{Change, EventKind, Failure, PlannedChange, TaskId};
-use tokio::task::{AbortHandle, Id, JoinSet};
+use tokio::{
+    task::{AbortHandle, Id, JoinSet},
+    time::Instant,
+};
 
 use crate::{
     Inspection, Reporter, Task, Work,
@@ -26,12 +32,18 @@ enum Ended {
     Applied,
 }
 
+struct Running {
+    index: usize,
+    handle: AbortHandle,
+    since: Instant,
+}
+
 /// Dropping a run abandons its tasks.
 pub struct Run {
     schedule: Schedule,
     reporter: Reporter,
     running: JoinSet<Result<Ended, Failure>>,
-    handles: HashMap<Id, (usize, AbortHandle)>,
+    handles: HashMap<Id, Running>,
     reported_waits: BTreeMap<String, usize>,
     stopping: bool,
 }
@@ -96,7 +108,7 @@ impl Run {
                     Err(Failure::new(format!("a fault in kubewright itself: {error}"))),
                 ),
             };
-            let Some((index, _)) = self.handles.remove(&id) else { continue };
+            let Some(Running { index, .. }) = self.handles.remove(&id) else { continue };
             match result {
                 Ok(Ended::Inspected(Inspection::Done)) => self.succeed(index, false),
                 Ok(Ended::Inspected(inspection)) => {
@@ -104,12 +116,29 @@ impl Run {
                 }
                 Ok(Ended::Applied) => self.succeed(index, true),
                 Err(failure) => {
-                    self.schedule.fail(index);
-                    self.emit(index, EventKind::StepFailed { failure: failure.clone() });
+                    self.fail(index, &failure);
                     return Progress::Failed(self.schedule.tasks[index].id.clone(), failure);
                 }
             }
         }
+    }
+
+    /// The tasks that have been at work for this long.
+    pub fn slower_than(&self, time: Duration) -> Vec<TaskId> {
+        let slow = self.handles.values().filter(|running| running.since.elapsed() >= time);
+        slow.map(|running| self.schedule.tasks[running.index].id.clone()).collect()
+    }
+
+    /// Abandons a task as failed. False if it has ended meanwhile.
+    pub fn give_up(&mut self, task: &TaskId, failure: &Failure) -> bool {
+        let tasks = &self.schedule.tasks;
+        let mut found = self.handles.extract_if(|_, running| {
+            tasks[running.index].id == *task && !running.handle.is_finished()
+        });
+        let Some((_, Running { index, handle, .. })) = found.next() else { return false };
+        handle.abort();
+        self.fail(index, failure);
+        true
     }
 
     /// Tries again what failed on one node, or on all.
@@ -120,9 +149,16 @@ impl Run {
     /// Starts nothing more, and lets the tasks that must not be cut short come to their end.
     pub fn stop(&mut self) {
         self.stopping = true;
-        let interruptible =
-            self.handles.values().filter(|(index, _)| self.schedule.tasks[*index].interruptible);
-        interruptible.for_each(|(_, handle)| handle.abort());
+        let interruptible = self
+            .handles
+            .values()
+            .filter(|running| self.schedule.tasks[running.index].interruptible);
+        interruptible.for_each(|running| running.handle.abort());
+    }
+
+    fn fail(&mut self, index: usize, failure: &Failure) {
+        self.schedule.fail(index);
+        self.emit(index, EventKind::StepFailed { failure: failure.clone() });
     }
 
     fn succeed(&mut self, index: usize, changed: bool) {
@@ -153,7 +189,7 @@ impl Run {
                     self.running.spawn(async move { apply_and_check(&*work).await })
                 }
             };
-            self.handles.insert(handle.id(), (index, handle));
+            self.handles.insert(handle.id(), Running { index, handle, since: Instant::now() });
         }
         for (node, on) in self.schedule.waits() {
             if self.reported_waits.insert(node.to_owned(), on) != Some(on) {

@@ -185,3 +185,18 @@ async fn a_stop_finishes_what_is_unsafe_to_cut_and_starts_nothing() {
     assert_eq!(run.next().await, Progress::Stopped);
     assert_eq!(world.get().done, ["a/1".to_owned()].into());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_task_that_is_given_up_parks_like_a_failure() {
+    let world = Shared::default();
+    let mut run = world.run(vec![world.task("a/1", &[]), world.task("a/2", &[0])]);
+    assert!(tokio::time::timeout(Duration::from_millis(10), run.next()).await.is_err());
+    assert_eq!(run.slower_than(Duration::from_millis(15)), []);
+    let slow = run.slower_than(Duration::from_millis(5)).remove(0);
+    assert!(run.give_up(&slow, &Failure::new("hopeless")));
+    assert!(!run.give_up(&slow, &Failure::new("hopeless")));
+    assert_eq!(run.next().await, Progress::Parked);
+    assert_eq!(world.get().log, ["+a/1"]);
+    run.retry(None);
+    assert_eq!(run.next().await, Progress::Finished);
+}

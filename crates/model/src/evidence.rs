@@ -5,34 +5,32 @@ use std::{collections::BTreeMap, net::Ipv4Addr};
 /// Each variant says what its script prints. None prints a secret.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Probe {
-    /// `Key=value` lines of `systemctl show`.
-    UnitState {
-        unit: String,
-    },
+    /// `Key=value` lines of `systemctl show`, or the same made from an init script's status.
+    UnitState { unit: String },
     /// What the unit has said since it was last started; if it is running, only in the last minute.
-    Journal {
-        unit: String,
-    },
+    /// Nothing without systemd.
+    Journal { unit: String },
     /// The end of the newest log of the pods in kube-system whose names start with `pod`.
-    PodLog {
-        pod: String,
-    },
-    /// `PID NAME UNIT` for each process of kubeadm, haproxy and keepalived outside containers.
+    PodLog { pod: String },
+    /// `PID NAME UNIT` for each process of kubeadm, containerd, haproxy and keepalived outside containers.
     Processes,
     /// `PID NAME`, only `PID` if that process is dead, or nothing if there is no file.
-    PidFile {
-        path: String,
-    },
+    PidFile { path: String },
     /// `OWNER MODE PATH` for the path and each directory above it, or nothing if it is absent.
-    Ownership {
-        path: String,
-    },
+    Ownership { path: String },
     /// `NAME=VALUE` for the sysctls that matter, leaving out those that do not exist.
     Sysctls,
     /// `SOURCE TARGET TYPE` for each mounted filesystem that /etc/fstab has only in a comment.
     CommentedMounts,
     /// `locked PID NAME` and `interrupted FILE`.
     Dpkg,
+    /// `source FILE URI` for each enabled apt source, without credentials, and `proxy` if apt has one.
+    /// For what is wrong with them: `no-index URI`, `no-key PATH`, `expired-key PATH` and
+    /// `expired-release FILE DATE`.
+    AptSources,
+    /// `conntrack` if it is installed, `socket PATH` for each container runtime that listens,
+    /// `noexec PATH`, and `open MODE PATH` for what keeps sshd from reading an authorized_keys.
+    Surroundings,
     /// `plugin STATUS` for CRI if containerd answers, `KEY = VALUE` for chosen settings, and `error TEXT`.
     Containerd,
     /// `NAMESPACE IMAGE`.
@@ -54,20 +52,16 @@ pub enum Probe {
     /// `proxy` if the running kubelet has an HTTPS proxy, and `except LIST` for its NO_PROXY.
     KubeletProxy,
     /// `NAME|NODE|REASON|MESSAGE` for each pod in kube-system that is not ready, asked of `server`.
-    SystemPods {
-        server: String,
-    },
+    SystemPods { server: String },
     /// The lines of `etcdctl member list`, asked of this node's etcd.
     EtcdMembers,
+    /// `"Name" : value` lines on this node's etcd, which answers even without a quorum.
+    EtcdStatus,
     /// The hardware address that answers ARP for `address`, or nothing.
-    AddressHolder {
-        address: Ipv4Addr,
-    },
+    AddressHolder { address: Ipv4Addr },
     /// `open`, `refused`, `unreachable` or `timeout`.
-    Connect {
-        host: String,
-        port: u16,
-    },
+    Connect { host: String, port: u16 },
+    /// Described on its own type.
     Salt(crate::SaltProbe),
 }
 

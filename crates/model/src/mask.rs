@@ -18,6 +18,8 @@ static SECRET_SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"((?:auth_pass|stats auth|user \S+ (?:insecure-)?password)[ \t]+)\S+",
         r#"(?i)(\b(?:pass|passwd|password|secret|auth|identitytoken)[ \t]*=[ \t]*)(?:"[^"\n]*"|'[^'\n]*'|[^\s,]+)"#,
         r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
+        r"(\beyJ[\w-]{8,}\.)[\w-]{8,}\.[\w-]{8,}",
+        r"(?i)(authorization\W+(?:bearer|basic) )[\w.+/=-]+",
         r"(://[^/\s:@]+:)[^/\s@]+(?<at>@)",
     ])
 });
@@ -77,6 +79,8 @@ mod tests {
                 "//nas/x /x cifs user=me,password=[hidden],ro 0 0",
             ),
             ("-  password = \"two words\"", "-  password = [hidden]"),
+            ("token eyJhbGciOiJS.eyJhdWQiOlsi.c2lnbmF0dXJl x", "token eyJhbGciOiJS.[hidden] x"),
+            ("Authorization: Basic bWU6cHc=", "Authorization: Basic [hidden]"),
             ("-  stats auth me:pw", "-  stats auth [hidden]"),
             ("https://me:pw@mirror.example/x", "https://me:[hidden]@mirror.example/x"),
             (

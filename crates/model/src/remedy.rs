@@ -57,6 +57,24 @@ pub enum Action {
     ConfigurePackages,
     /// Undoes a half-finished init or join, keeping what it removes in a dated backup.
     ResetNode,
+    /// As `ResetNode`, for a worker of an earlier cluster, if the present one still has this CA.
+    LeaveOldCluster {
+        new_ca: String,
+    },
+    /// Makes this node's etcd a cluster of one, keeping a copy of its data in a dated backup.
+    RebuildEtcd,
+    /// Copies a file to a dated backup.
+    KeepCopy {
+        path: String,
+    },
+    /// Comments out the installation discs in one of apt's `.list` files.
+    DisableDiscSources {
+        path: String,
+    },
+    /// Takes write permission from all but the owner.
+    RestrictWriting {
+        path: String,
+    },
     /// Removes a member that runs no etcd. `id` is in hexadecimal; the node must be a healthy member.
     RemoveEtcdMember {
         id: String,
@@ -90,6 +108,11 @@ pub enum Action {
 }
 
 impl Action {
+    /// Whether the cluster has other members afterwards, so that an earlier survey no longer holds.
+    pub fn changes_membership(&self) -> bool {
+        matches!(self, Self::ResetNode | Self::LeaveOldCluster { .. } | Self::RebuildEtcd)
+    }
+
     /// What it comes to, for the admin to read before agreeing.
     pub fn commands(&self) -> Vec<String> {
         match self {
@@ -101,6 +124,20 @@ impl Action {
                 .into(),
             Self::Salt(action) => action.commands(),
             Self::ConfigurePackages => vec!["dpkg --configure -a".into()],
+            Self::RebuildEtcd => vec![
+                "stop etcd, and copy /var/lib/etcd to a dated backup".into(),
+                "start etcd once with --force-new-cluster, then as before".into(),
+                "systemctl restart kubelet".into(),
+            ],
+            Self::KeepCopy { path } => vec![format!("copy {path} to a dated backup")],
+            Self::DisableDiscSources { path } => {
+                vec![format!("in {path}, comment out the cdrom lines")]
+            }
+            Self::RestrictWriting { path } => vec![format!("chmod go-w {path}")],
+            Self::LeaveOldCluster { .. } => vec![
+                "copy /etc/kubernetes and /var/lib/kubelet/pki to a dated backup".into(),
+                "kubeadm reset --force".into(),
+            ],
             Self::ResetNode => vec![
                 "etcdctl member remove, on another control plane, if it is a member".into(),
                 "copy /etc/kubernetes and /var/lib/etcd to a dated backup".into(),

@@ -1,11 +1,12 @@
 //! The scripts behind the doctor's probes. What each prints is described on [`Probe`].
 
+use futures::future::join_all;
 use kubewright_model::Probe;
 
-use crate::{Script, etcd, net};
+use crate::{Machine, Script, etcd, net};
 
-/// A probe looks at a sick machine, where anything may hang.
-const WITHIN_TIME: &str = r#"text=$1; shift; LC_ALL=C timeout -k 1 6 sh -c "$text" probe "$@""#;
+/// A probe looks at a sick machine, where anything may hang. An old `timeout` has no `-k`.
+const WITHIN_TIME: &str = r#"text=$1; shift; LC_ALL=C timeout -s KILL 6 sh -c "$text" probe "$@""#;
 
 macro_rules! script {
     ($name:literal) => {
@@ -27,6 +28,8 @@ pub fn probe_script(probe: &Probe) -> Script {
         Probe::Sysctls => script!("sysctls"),
         Probe::CommentedMounts => script!("commented-mounts").arg("/etc/fstab"),
         Probe::Dpkg => script!("dpkg"),
+        Probe::AptSources => script!("apt-sources").arg("/etc/apt"),
+        Probe::Surroundings => script!("surroundings"),
         Probe::Containerd => script!("containerd"),
         Probe::Images => script!("images"),
         Probe::KubeletConfig => script!("kubelet-config"),
@@ -39,8 +42,32 @@ pub fn probe_script(probe: &Probe) -> Script {
         Probe::SystemPods { server } => script!("system-pods").arg(server),
         Probe::Salt(probe) => crate::salt::probe_script(probe),
         Probe::EtcdMembers => etcd::etcdctl(&["member", "list"]),
+        Probe::EtcdStatus => etcd::etcdctl(&["endpoint", "status", "--write-out=fields"]),
         Probe::AddressHolder { address } => net::holder_script(address),
         Probe::Connect { host, port } => net::connect_script(host, *port),
+    }
+}
+
+impl Machine {
+    /// By name, the ends of those logs that bear on a cluster and are not empty. They are not masked.
+    pub async fn recent_logs(&self) -> Vec<(&'static str, String)> {
+        let units =
+            ["kubelet", "containerd", "haproxy", "keepalived", "salt-minion", "salt-master"];
+        let pods = [
+            "etcd",
+            "kube-apiserver",
+            "kube-controller-manager",
+            "kube-scheduler",
+            "kube-proxy",
+            "coredns",
+        ];
+        let sources =
+            units.map(|name| ("unit", name)).into_iter().chain(pods.map(|name| ("pod", name)));
+        let read = async |(kind, name): (&'static str, &'static str)| {
+            let log = self.read(script!("recent-log").arg(kind).arg(name)).await;
+            (name, log.unwrap_or_else(|failure| failure.message))
+        };
+        join_all(sources.map(read)).await.into_iter().filter(|(_, log)| !log.is_empty()).collect()
     }
 }
 
@@ -75,6 +102,39 @@ mod tests {
                        #/swap.img\tnone\tswap\tsw\t0\t0\n#/dev/sdb1 /not/mounted xfs defaults 0 0\n";
         assert_eq!(read(damaged), "UUID=1 / ext4\n");
         assert_eq!(read("#/dev/sda2 / ext4 defaults 0 1\nUUID=1 / ext4 defaults 0 1\n"), "");
+    }
+
+    #[test]
+    fn apt_sources_are_read_in_both_formats_without_their_passwords() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().display().to_string();
+        let list = format!(
+            "# deb cdrom:[old]/ bookworm main\ndeb cdrom:[Debian 12]/ bookworm main\n\
+             deb [arch=amd64 signed-by={root}/gone.gpg] http://me:sesame@192.0.2.1/debian bookworm main\n\
+             deb [trusted=yes] file:{root}/empty ./\ndeb file://{root}/full ./\n"
+        );
+        let stanzas = "Types: deb\nURIs: http://192.0.2.2/off\nEnabled: no\n\n\
+                       Types: deb\nURIs: http://192.0.2.3/on\nSuites: noble\n";
+        fs::create_dir(format!("{root}/sources.list.d")).unwrap();
+        fs::create_dir(format!("{root}/full")).unwrap();
+        fs::write(format!("{root}/full/Packages.gz"), "").unwrap();
+        fs::write(format!("{root}/sources.list"), list).unwrap();
+        fs::write(format!("{root}/sources.list.d/a.sources"), stanzas).unwrap();
+        let output = run_in_local_shell(&script!("apt-sources").arg(&root).render()).stdout;
+        let output = String::from_utf8(output).unwrap().replace(&root, "/x");
+        let is_about_these = |line: &&str| *line != "proxy" && !line.starts_with("expired-release");
+        assert_eq!(
+            Vec::from_iter(output.lines().filter(is_about_these)),
+            [
+                "source /x/sources.list cdrom:",
+                "source /x/sources.list http://192.0.2.1/debian",
+                "no-key /x/gone.gpg",
+                "source /x/sources.list file:/x/empty",
+                "no-index file:/x/empty",
+                "source /x/sources.list file:///x/full",
+                "source /x/sources.list.d/a.sources http://192.0.2.3/on",
+            ]
+        );
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod etcd_member;
 mod identity;
+mod quorum;
 mod repairs;
 mod reset_node;
 
@@ -10,7 +11,8 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use kubewright_engine::{Inspection, Reporter, Task};
 use kubewright_model::{Action, Failure, NodeAction, Phase, TaskId};
-use kubewright_node::{Script, units::Refresh};
+use kubewright_node::Script;
+pub(crate) use reset_node::reset_node;
 
 use crate::{
     Site, apply_tasks,
@@ -66,11 +68,7 @@ impl Step for Perform {
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         match &self.0 {
-            Action::RestartUnit { unit } => {
-                cx.run(Script::command(["systemctl", "unmask", unit])).await?;
-                cx.machine.enable_unit(unit, &cx.echo()).await?;
-                cx.machine.refresh_unit(unit, Refresh::Restart, &[], &cx.echo()).await
-            }
+            Action::RestartUnit { unit } => cx.run(repairs::restart_service(unit)).await,
             Action::ConfigurePackages => {
                 let script = Script::new(
                     "DEBIAN_FRONTEND=noninteractive dpkg --force-confdef --force-confold --configure -a",
@@ -84,7 +82,12 @@ impl Step for Perform {
                     .await
             }
             Action::Salt(action) => crate::salt::perform(cx, action).await,
-            Action::ResetNode => reset_node::reset_node(cx).await,
+            Action::ResetNode => reset_node(cx).await,
+            Action::LeaveOldCluster { new_ca } => reset_node::leave_old_cluster(cx, new_ca).await,
+            Action::RebuildEtcd => quorum::rebuild(cx).await,
+            Action::KeepCopy { path } => cx.run(repairs::keep_copy(path, BACKUPS)).await,
+            Action::DisableDiscSources { path } => cx.run(repairs::disable_discs(path)).await,
+            Action::RestrictWriting { path } => cx.run(repairs::restrict_writing(path)).await,
             Action::RemoveEtcdMember { id } => etcd_member::remove(cx, id).await,
             Action::StopProcess { pid, name } => cx.run(repairs::stop_process(*pid, name)).await,
             Action::RemovePidFile { path, daemon } => {

@@ -2,6 +2,26 @@
 
 use kubewright_node::Script;
 
+pub(super) fn restart_service(name: &str) -> Script {
+    Script::new(include_str!("restart-service.sh")).arg(name).named(format!("restarting {name}"))
+}
+
+pub(super) fn keep_copy(path: &str, backups: &str) -> Script {
+    Script::new(include_str!("keep-copy.sh")).args([path, backups]).named(format!("copying {path}"))
+}
+
+pub(super) fn disable_discs(path: &str) -> Script {
+    const EDIT: &str = r"/^[[:space:]]*deb[^#]*[[:space:]](cdrom:|file:\/+cdrom)/s/^/# /";
+    Script::command(["sed", "-i", "--follow-symlinks", "-E", EDIT, path])
+        .named(format!("editing {path}"))
+}
+
+/// The path is in a user's hands, and a link there could lead anywhere, so this is done as that user.
+pub(super) fn restrict_writing(path: &str) -> Script {
+    let script = r#"chroot --userspec="$(stat -c %u:%g -- "$1")" / chmod go-w -- "$1""#;
+    Script::new(script).arg(path).named(format!("chmod go-w {path}"))
+}
+
 pub(super) fn stop_process(pid: u32, name: &str) -> Script {
     Script::new(include_str!("stop-process.sh"))
         .arg(pid)
@@ -59,6 +79,18 @@ mod tests {
         assert!(
             fs::read_dir(backups).unwrap().all(|dated| dated.unwrap().path().join("file").exists())
         );
+    }
+
+    #[test]
+    fn only_discs_are_commented_out_and_a_copy_is_kept() {
+        let rest = "deb http://192.0.2.1/debian bookworm main # not cdrom:\n";
+        let original = format!("deb cdrom:[Debian 12]/ bookworm main\n{rest}");
+        let (_folder, file, backups) = folder(&original);
+        assert!(succeeds(keep_copy(&file, &backups)));
+        assert!(succeeds(disable_discs(&file)) && succeeds(disable_discs(&file)));
+        assert_eq!(fs::read_to_string(&file).unwrap(), format!("# {original}"));
+        let dated = fs::read_dir(backups).unwrap().next().unwrap().unwrap().path();
+        assert_eq!(fs::read_to_string(dated.join(&file[1..])).unwrap(), original);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Undoes one node's half-finished init or join, so that it can be tried again.
+//! Undoes one node's init or join, so that it can be tried again.
 
 use kubewright_model::Failure;
 use kubewright_node::Machine;
@@ -23,7 +23,7 @@ async fn healthy_peer<'a>(
     None
 }
 
-pub(super) async fn reset_node(cx: &Context<'_>) -> Outcome {
+pub(crate) async fn reset_node(cx: &Context<'_>) -> Outcome {
     if !is_ours(cx)? {
         return Err(Failure::new("kubewright has not built anything on this node"));
     }
@@ -52,6 +52,19 @@ pub(super) async fn reset_node(cx: &Context<'_>) -> Outcome {
         }
         None => undo_kubeadm(cx, true).await,
     }
+}
+
+/// `new_ca` is what the admin was shown, and agreed to trust.
+pub(super) async fn leave_old_cluster(cx: &Context<'_>, new_ca: &str) -> Outcome {
+    let record = cx.facts.record.as_ref();
+    let is_named = record.is_some_and(|r| r.cluster == cx.cluster.name && r.node == cx.node.name);
+    if !is_named || cx.facts.kube.etcd_data {
+        return Err(Failure::new("only a worker that kubewright built is moved to another CA"));
+    }
+    if cx.site.survey.ca(cx.cluster) != Some(new_ca) {
+        return Err(Failure::new("the cluster's CA is no longer the one that was shown"));
+    }
+    undo_kubeadm(cx, true).await
 }
 
 /// Whether any init or join has ever completed. Until one has, there is no data to lose.

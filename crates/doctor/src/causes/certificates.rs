@@ -34,7 +34,7 @@ causes! {
     STALE_KUBECONFIG "stale-kubeconfig" {
         meaning: "A kubeconfig holds the CA of an earlier cluster.",
         check: "/etc/kubernetes/admin.conf works, and ~/.kube/config does not.",
-        fix(Safe): "Keep a copy of the old file, and replace it with the present admin.conf.",
+        fix(Trust): "Keep a copy of the old file, and replace it with the present admin.conf.",
         signs: ["x509: certificate signed by unknown authority & unable to connect to the server | api group list | memcache.go | kubectl | openapi | cluster unreachable"],
     }
     STALE_KUBELET_PKI "stale-kubelet-pki" {
@@ -60,7 +60,7 @@ causes! {
     CONTROL_PLANE_CERT_EXPIRED "control-plane-cert-expired" {
         meaning: "A certificate of the control plane has expired.",
         check: "Make sure of the date, then run `kubeadm certs check-expiration`.",
-        fix(Disruptive): "Run `kubeadm certs renew all` on each control plane in turn, and restart its static pods.",
+        fix(Disruptive): "Run `kubewright certs renew`. On a cluster that it does not manage, run `kubeadm certs renew all` on each control plane in turn, and restart its static pods.",
         signs: ["x509 | certificate & current time & is after & !/v2/", "tls: expired certificate"],
     }
 }

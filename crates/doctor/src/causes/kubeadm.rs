@@ -68,6 +68,15 @@ causes! {
         check: "Before init or join the file is meant to be absent.",
         fix(Disruptive): "Copy it from another node and restart the kubelet.",
     }
+    COMPONENT_FLAG_INVALID "component-flag-invalid" {
+        meaning: "The kubelet or a part of the control plane exits at once, because of a flag that it does not accept.",
+        check: "Its log names the flag. Flags are dropped between versions.",
+        fix(Disruptive): "Correct `kubernetes.patches`, and on the node the file in /etc/kubernetes/manifests or /var/lib/kubelet/kubeadm-flags.env.",
+        signs: [
+            "error: unknown flag: -- | failed to parse kubelet flag | flag provided but not defined",
+            "invalid argument & for -- & flag:",
+        ],
+    }
     CONTROL_PLANE_POD_DOWN "control-plane-pod-down" {
         meaning: "A part of the control plane is not running on this node.",
         check: "Its log is under /var/log/pods; if there is none, the kubelet's journal says why it was not started.",

@@ -11,6 +11,12 @@ causes! {
             "failed to start & containerd container runtime",
         ],
     }
+    CONTAINERD_ORPHAN_PROCESS "containerd-orphan-process" {
+        meaning: "A containerd that systemd does not manage is running, and keeps the service from its database.",
+        check: "`systemctl status PID` names another unit for it than containerd.service.",
+        fix(Disruptive): "Stop that process and start the service. Running containers stay up.",
+        signs: ["waiting for response from boltdb open"],
+    }
     CONTAINERD_CRI_DISABLED "containerd-cri-disabled" {
         meaning: "containerd runs with its CRI plugin turned off, as Docker's package ships it.",
         check: "`ctr plugins ls` has no row for cri, and `disabled_plugins` in /etc/containerd/config.toml names it.",

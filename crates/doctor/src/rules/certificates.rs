@@ -3,7 +3,8 @@
 use std::net::Ipv4Addr;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kubewright_model::Probe;
+use kubewright_model::{Action, Probe, Risk};
+use sha2::{Digest, Sha256};
 use x509_cert::{
     Certificate, TbsCertificate,
     der::Decode,
@@ -13,10 +14,11 @@ use x509_cert::{
 use crate::{
     causes::*,
     inquiry::{Inquiry, Machine, tagged},
-    report::Report,
+    report::{Report, remedy},
 };
 
 const CA: &str = "/etc/kubernetes/pki/ca.crt";
+const ROOT_KUBECONFIG: &str = "/root/.kube/config";
 const NOTICE_SECONDS: u64 = 30 * 24 * 3600;
 
 fn read<'a>(text: &'a str, tag: &'a str) -> impl Iterator<Item = (&'a str, TbsCertificate)> {
@@ -81,33 +83,43 @@ fn is_issued_by(certificate: &TbsCertificate, ca: &TbsCertificate) -> bool {
     }
 }
 
-pub fn trust(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
-    let text = inquiry.observe(machine, Probe::Certificates)?;
-    let ca = find(text, CA)?;
-    let made = |certificate: &TbsCertificate| certificate.validity.not_before.to_string();
-    let other_ca = |kubeconfig: &str| {
-        let trusted: Vec<_> =
-            read(text, "trusts").filter(|(path, _)| *path == kubeconfig).collect();
-        let is_right =
-            |(_, c): &(_, TbsCertificate)| c.subject_public_key_info == ca.subject_public_key_info;
-        let (_, old) = trusted.first().filter(|_| !trusted.iter().any(is_right))?;
-        Some(format!("{kubeconfig} trusts a CA made {}; {CA} was made {}", made(old), made(&ca)))
+/// As `openssl x509 -fingerprint -sha256` gives it, without the colons.
+fn fingerprint(text: &str, tag: &str, path: &str) -> Option<String> {
+    let data = tagged(text, tag).find_map(|line| line.strip_prefix(path)?.strip_prefix(' '))?;
+    Some(hex::encode(Sha256::digest(BASE64_STANDARD.decode(data).ok()?)))
+}
+
+/// Both CAs, if the kubeconfig does not trust the node's own.
+fn other_ca(text: &str, ca: &TbsCertificate, kubeconfig: &str) -> Option<[String; 2]> {
+    let trusted = || read(text, "trusts").filter(|(path, _)| *path == kubeconfig);
+    let is_right = trusted().any(|(_, c)| c.subject_public_key_info == ca.subject_public_key_info);
+    let (_, old) = trusted().next().filter(|_| !is_right)?;
+    let line = |age, tag, path, certificate: &TbsCertificate| {
+        let (print, made) = (fingerprint(text, tag, path)?, certificate.validity.not_before);
+        Some(format!("{age} CA: SHA-256 {print}, made {made} (from {path})"))
     };
+    Some([line("old", "trusts", kubeconfig, &old)?, line("new", "certificate", CA, ca)?])
+}
+
+pub fn trust(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+    let (name, text) = (machine.name, inquiry.observe(machine, Probe::Certificates)?);
+    let ca = find(text, CA)?;
     let foreign = read(text, "certificate")
         .filter(|(path, certificate)| is_the_kubelets(path) && !is_issued_by(certificate, &ca))
         .map(|(path, _)| format!("{path} was not issued by {CA}"));
-    let kubelet: Vec<String> = foreign.chain(other_ca("/etc/kubernetes/kubelet.conf")).collect();
+    let mistrusted = other_ca(text, &ca, "/etc/kubernetes/kubelet.conf").into_iter().flatten();
+    let kubelet: Vec<String> = foreign.chain(mistrusted).collect();
     let kubelet = (!kubelet.is_empty()).then(|| Report::of(STALE_KUBELET_PKI).quoting(kubelet));
-    let root =
-        other_ca("/root/.kube/config").filter(|_| machine.is_control_plane && machine.is_member());
-    let root = root.map(|line| Report::of(STALE_KUBECONFIG).quoting([line]));
-    Some(
-        kubelet
-            .into_iter()
-            .chain(root)
-            .map(|r| r.on(machine.name).after(&[CLUSTER_CA_CHANGED]))
-            .collect(),
-    )
+
+    let replace =
+        remedy("replace-kubeconfig", Risk::Trust, "Give root the present admin kubeconfig")
+            .doing(name, Action::KeepCopy { path: ROOT_KUBECONFIG.into() })
+            .rerunning(name, ["kubeconfig"]);
+    let root = other_ca(text, &ca, ROOT_KUBECONFIG)
+        .filter(|_| machine.is_control_plane && machine.is_member())
+        .map(|lines| Report::of(STALE_KUBECONFIG).quoting(lines))
+        .map(|report| report.offering(replace.into_iter().filter(|_| machine.is_ours)));
+    Some(kubelet.into_iter().chain(root).map(|r| r.on(name).after(&[CLUSTER_CA_CHANGED])).collect())
 }
 
 pub fn names(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {

@@ -27,6 +27,7 @@ pub const STOPS_PODS: &[&Cause] = &[
     ADVERTISE_ADDRESS_NOT_LOCAL,
     CONTROL_PLANE_CERT_EXPIRED,
     ETCD_STALE_DATA_DIR,
+    COMPONENT_FLAG_INVALID,
     CLOCK_SKEW,
 ];
 
@@ -59,9 +60,9 @@ pub fn pods(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
     let own = inquiry.observe(machine, Probe::PodLog { pod: first.to_owned() }).map(Log::new);
     let kubelet = journal(inquiry, machine, "kubelet");
     let mut reports = Vec::from_iter(foreign_address(inquiry, machine));
-    reports.extend(
-        own.iter().flat_map(|log| blamed(log, machine, &[ETCD_STALE_DATA_DIR, DISK_PRESSURE])),
-    );
+    reports.extend(own.iter().flat_map(|log| {
+        blamed(log, machine, &[ETCD_STALE_DATA_DIR, DISK_PRESSURE, COMPONENT_FLAG_INVALID])
+    }));
     reports.extend(kubelet.iter().flat_map(|log| blamed(log, machine, PULL_FAILURES)));
     let mut said = [own, kubelet].into_iter().flatten().map(|log| log.most_relevant());
     reports.push(report.quoting(said.find(|lines| !lines.is_empty()).unwrap_or_default()));

@@ -9,6 +9,10 @@ use crate::{
     report::{RemedyBuilder, Report, remedy},
 };
 
+pub fn containerd(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    leftovers(inquiry, machine, "containerd", CONTAINERD_ORPHAN_PROCESS)
+}
+
 pub fn haproxy(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     leftovers(inquiry, machine, "haproxy", HAPROXY_PORT_TAKEN)
 }
@@ -27,6 +31,11 @@ pub fn stop<'a>(
     })
 }
 
+/// Systems from before systemd have no /run.
+fn pid_file(machine: &Machine, daemon: &str) -> String {
+    format!("{}/run/{daemon}.pid", if machine.facts.systemd { "" } else { "/var" })
+}
+
 fn leftovers(
     inquiry: &Inquiry,
     machine: &Machine,
@@ -34,7 +43,7 @@ fn leftovers(
     orphaned: &'static Cause,
 ) -> Option<Report> {
     let state = Unit::of(inquiry, machine, daemon).filter(Unit::is_down)?;
-    let (name, path) = (machine.name, format!("/run/{daemon}.pid"));
+    let (name, path) = (machine.name, pid_file(machine, daemon));
     let file = inquiry.observe(machine, Probe::PidFile { path: path.clone() });
     let log = journal(inquiry, machine, daemon);
     let running = processes(inquiry.observe(machine, Probe::Processes)?);
@@ -60,7 +69,11 @@ fn leftovers(
         (_, Some(program)) if program == daemon => return None,
         (pid, Some(program)) => format!("{path} names pid {pid}, which is now {program}"),
         // haproxy leaves its file behind even when it is stopped properly.
-        (_, None) if daemon == "haproxy" && state.get("Result") != "signal" => return None,
+        (_, None)
+            if daemon == "haproxy" && !["signal", "left-files"].contains(&state.get("Result")) =>
+        {
+            return None;
+        }
         (pid, None) => format!("{path} names pid {pid}, which is dead"),
     };
     let mut report = machine
@@ -73,8 +86,10 @@ fn leftovers(
         );
     // A daemon that exits for a reason of its own leaves a new file each time.
     let blames_the_file = log?.reports().iter().any(|said| said.cause == STALE_PID_FILE);
-    if state.has_crashed() && state.get("Result") != "signal" && !blames_the_file {
-        return Some(report.error_if(false).after(&[SERVICE_STOPPED]));
+    // An init script cannot tell why its daemon went, so there the file is tried first.
+    let exited = state.has_crashed() && !["signal", "left-files"].contains(&state.get("Result"));
+    if exited && !blames_the_file {
+        return Some(report.error_if(false).after(&[SERVICE_STOPPED, CONTAINERD_NOT_RUNNING]));
     }
     report.daemon = Some(daemon);
     Some(report)

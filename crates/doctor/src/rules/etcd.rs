@@ -4,11 +4,11 @@ use std::net::Ipv4Addr;
 
 use kubewright_model::{Action, Probe, Risk};
 
-use super::{leftovers::reset, services::processes};
+use super::{leftovers::reset, rejoin::then_join, services::processes};
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine, names},
-    report::{Report, remedy},
+    inquiry::{Inquiry, Machine, names, value},
+    report::{RemedyBuilder, Report, remedy},
 };
 
 pub fn quorum(inquiry: &Inquiry) -> Option<Vec<Report>> {
@@ -35,8 +35,30 @@ pub fn quorum(inquiry: &Inquiry) -> Option<Vec<Report>> {
             members.len()
         ))
         .quoting(down)
-        .quoting([format!("running on {}", names(up.iter().copied()))]);
-    Some(vec![report])
+        .quoting([format!("running on {}", names(up.iter().copied()))])
+        .advising("First try to bring the missing members back: that loses nothing.");
+    Some(vec![report.offering(rebuild(inquiry, &up).into_iter().flatten())])
+}
+
+/// Starts etcd afresh from the survivor that has seen the most, and joins the others to it.
+fn rebuild(inquiry: &Inquiry, up: &[&Machine]) -> Option<RemedyBuilder> {
+    let progress = |machine: &Machine| -> Option<u64> {
+        value(inquiry.observe(machine, Probe::EtcdStatus)?, "\"RaftIndex\"")?.parse().ok()
+    };
+    let members = || inquiry.control_planes().filter(|machine| machine.is_member());
+    (inquiry.is_doctor() && members().all(|machine| machine.is_ours)).then_some(())?;
+    let survivors = up.iter().filter(|machine| machine.is_member());
+    let survivor = survivors.max_by_key(|machine| (up.len() > 1).then(|| progress(machine)))?;
+    let others: Vec<&Machine> = members().filter(|other| other.name != survivor.name).collect();
+    let summary = format!(
+        "Rebuild etcd from the data on {}, and join the other control planes again. Writes that it had \
+         not received are lost. Make sure first that those which were not reached are really off",
+        survivor.name
+    );
+    let start = remedy("rebuild-etcd", Risk::Destructive, summary)
+        .doing(survivor.name, Action::RebuildEtcd);
+    let reset = others.iter().fold(start, |all, other| all.doing(other.name, Action::ResetNode));
+    Some(then_join(inquiry, reset, &others))
 }
 
 /// A line of `etcdctl member list`.
@@ -58,6 +80,18 @@ pub fn members(inquiry: &Inquiry) -> Option<Vec<Report>> {
     let live = inquiry.live()?;
     let asked = inquiry.machine(&live.answered_by).filter(|m| m.is_member() && m.runs("etcd"))?;
     let members = inquiry.observe(asked, Probe::EtcdMembers)?.lines().filter_map(parse);
+    let members: Vec<Member> = members.collect();
+    let is_listed = |m: &Machine| members.iter().any(|member| m.holds(member.address));
+    let is_shut_out = |m: &&Machine| {
+        let has_moved = m.live.and_then(|live| live.address).is_some_and(|old| !m.holds(old));
+        m.is_member() && m.facts.kube.etcd_data && is_listed(asked) && !is_listed(m) && !has_moved
+    };
+    let shut_out = inquiry.control_planes().filter(is_shut_out).map(|machine| {
+        let summary =
+            format!("{} has etcd data, and is no longer one of its members.", machine.name);
+        machine.report(ETCD_STALE_DATA_DIR, summary).after(&[CLUSTER_CA_CHANGED])
+    });
+    let shut_out: Vec<Report> = shut_out.collect();
     let report = |member: Member| {
         let report = judge(inquiry, &member)?.quoting([member.line]);
         // The list was answered, so there is a quorum, and losing a dead member only widens it.
@@ -66,7 +100,7 @@ pub fn members(inquiry: &Inquiry) -> Option<Vec<Report>> {
         let is_stale = report.cause == ETCD_STALE_MEMBER;
         Some(if is_stale { report.offering(remove) } else { report })
     };
-    Some(members.filter_map(report).collect())
+    Some(members.into_iter().filter_map(report).chain(shut_out).collect())
 }
 
 fn judge(inquiry: &Inquiry, member: &Member) -> Option<Report> {

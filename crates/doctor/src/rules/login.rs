@@ -23,7 +23,7 @@ pub fn unreachable(inquiry: &Inquiry) -> Option<Vec<Report>> {
     }
     let reports = survey.unreachable.iter().map(|(name, failure)| {
         let report = describe(name, failure);
-        let node = inquiry.cluster().and_then(|cluster| cluster.node(name));
+        let node = inquiry.cluster().and_then(|cluster| cluster.machine(name));
         let may_hold_a_cluster =
             node.is_some_and(|n| n.is_control_plane()) && survey.live.is_none();
         if inquiry.is_preflight() && may_hold_a_cluster {

@@ -10,6 +10,7 @@ use crate::{
 
 pub fn system(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     let (name, os) = (machine.name, &machine.facts.os);
+    inquiry.cluster()?;
     let summary = if !os.is_supported() {
         let known_as = [&os.name, &os.id].into_iter().find(|text| !text.is_empty());
         let system = known_as.map_or("an unknown system", String::as_str);
@@ -31,7 +32,8 @@ pub fn architecture(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     })
 }
 
-pub fn size(_: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn size(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    inquiry.is_for_kubernetes(machine).then_some(())?;
     let (cpus, memory) = (machine.facts.cpus, machine.facts.memory_mb);
     let has = format!("{} has {cpus} CPU(s) and {memory} MB of memory", machine.name);
     if machine.is_control_plane && (cpus < 2 || memory < 1700) {
@@ -66,7 +68,8 @@ pub fn disk(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         let blocks = !(inquiry.is_preflight() && machine.is_member());
         return Some(report(&format!("it needs {needed} MB")).error_if(blocks));
     }
-    (percent_free < 15).then(|| report("under 15% the kubelet deletes images").error_if(false))
+    (percent_free < 15 && inquiry.is_for_kubernetes(machine))
+        .then(|| report("under 15% the kubelet deletes images").error_if(false))
 }
 
 pub fn modules(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {

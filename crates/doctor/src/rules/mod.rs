@@ -1,6 +1,7 @@
 //! The table of rules, from the ground up: when two findings are unrelated, the earlier comes first.
 
 mod addresses;
+mod apt_sources;
 mod certificates;
 mod clocks;
 mod clones;
@@ -18,15 +19,18 @@ mod packages;
 mod paths;
 mod pod_network;
 mod ports;
+mod rejoin;
 mod runtime;
 mod salt;
 mod scope;
 mod services;
 mod steps;
+mod surroundings;
 mod system_pods;
 mod vip;
 
 use Scope::*;
+pub use rejoin::offer_rejoin;
 pub use scope::Scope;
 pub use steps::{is_work_left, offer_steps};
 
@@ -85,6 +89,13 @@ rules! {
     Review     Node     addresses::overlap          => CIDR_OVERLAP;
     Build      Cluster  addresses::isolation        => NO_DEFAULT_ROUTE NO_NAMESERVER;
     Review     Node     paths::mtu                  => MTU_MISMATCH;
+    Checkup    Node     surroundings::authorized_keys => SSH_AUTHORIZED_KEYS_PERMISSIONS;
+    Checkup    Node     surroundings::noexec        => TMP_NOEXEC;
+    Checkup    Node     surroundings::runtimes      => MULTIPLE_CRI_SOCKETS;
+    Checkup    Node     surroundings::conntrack     => CONNTRACK_MISSING;
+    Checkup    Node     surroundings::hostname      => INVALID_NODE_NAME;
+    Checkup    NodeMany apt_sources::broken         => APT_CDROM_SOURCE OFFLINE_REPO_INDEX_MISSING APT_KEY_MISSING APT_KEY_EXPIRED APT_RELEASE_EXPIRED;
+    Checkup    Node     apt_sources::unreachable    => ONLINE_REPO_IN_AIRGAP;
     Build      Cluster  packages::bundled_version   => PACKAGE_VERSION_NOT_IN_REPO;
     Review     Node     packages::installed_version => KUBELET_VERSION_SKEW;
     Review     Cluster  packages::containerd        => CONTAINERD_TOO_OLD CONTAINERD_OLDER_THAN_RECOMMENDED;
@@ -93,6 +104,7 @@ rules! {
     Review     Cluster  vip::stranger               => VIP_IN_USE;
     Always     NodeMany ports::taken                => HAPROXY_PORT_TAKEN PORT_IN_USE ORPHANED_CONTROL_PLANE_PROCESS;
     Runtime    Node     runtime::cri                => CONTAINERD_CRI_DISABLED CONTAINERD_CRI_CONFIG_INVALID;
+    Runtime    Node     daemons::containerd         => STALE_PID_FILE CONTAINERD_ORPHAN_PROCESS;
     Runtime    NodeMany services::containerd        => CONTAINERD_NOT_RUNNING;
     Member     Node     runtime::cgroup_driver      => CGROUP_DRIVER_MISMATCH;
     Member     Node     runtime::images             => SANDBOX_IMAGE_UNAVAILABLE IMAGES_WRONG_NAMESPACE IMAGE_MISSING;

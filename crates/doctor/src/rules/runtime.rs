@@ -16,7 +16,7 @@ use crate::{
 pub fn cri(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     let (name, state) = (machine.name, inquiry.observe(machine, Probe::Containerd)?);
     let plugin = tagged(state, "plugin").next();
-    if plugin == Some("absent") {
+    if plugin == Some("absent") && inquiry.is_for_kubernetes(machine) {
         let disabled = value(state, "disabled_plugins").unwrap_or("[]");
         let report = machine
             .report(CONTAINERD_CRI_DISABLED, format!("containerd runs without CRI on {name}."))

@@ -2,6 +2,7 @@
 
 use kubewright_model::{Phase, TaskId};
 
+use super::services::Unit;
 use crate::{
     Stage,
     inquiry::{Inquiry, Machine},
@@ -63,10 +64,23 @@ impl Scope {
             && inquiry.failed_task().is_none_or(|task| self.is_involved(inquiry, task, machine))
     }
 
+    /// Without a cluster file, only the machine can say whether it is meant to run this.
+    fn unit(self) -> Option<&'static str> {
+        match self {
+            Self::Runtime => Some("containerd"),
+            Self::Haproxy => Some("haproxy"),
+            Self::Keepalived => Some("keepalived"),
+            _ => None,
+        }
+    }
+
     fn should_have(self, inquiry: &Inquiry, machine: &Machine) -> bool {
+        if let Some(unit) = self.unit().filter(|_| inquiry.cluster().is_none()) {
+            return Unit::of(inquiry, machine, unit).is_some_and(|state| state.is_wanted());
+        }
         let failed_here = inquiry.failed_on(machine);
         let installed = |package: &str| failed_here || machine.facts.packages.contains_key(package);
-        let wants_vip = inquiry.cluster().map_or(machine.is_member(), |file| file.vip.is_some());
+        let wants_vip = inquiry.cluster().is_some_and(|file| file.vip.is_some());
         let balances = machine.is_control_plane && wants_vip;
         match self {
             Self::Login | Self::Build | Self::Review | Self::Always => true,

@@ -34,6 +34,11 @@ impl<'a> Unit<'a> {
         self.get("LoadState") == "masked" || self.get("UnitFileState").starts_with("masked")
     }
 
+    /// Somebody means it to run.
+    pub fn is_wanted(&self) -> bool {
+        self.is_running() || self.has_crashed() || self.get("UnitFileState") == "enabled"
+    }
+
     /// It was started and did not stay up, as opposed to having been stopped.
     pub fn has_crashed(&self) -> bool {
         self.get("ActiveState") == "failed" || self.get("SubState").starts_with("auto-restart")
@@ -82,11 +87,6 @@ fn check(
     if state.is_running() && !state.is_masked() {
         return None;
     }
-    // Without a cluster file, a unit that nobody enabled is not known to be wanted.
-    if inquiry.cluster().is_none() && state.get("UnitFileState") == "disabled" && unit != "kubelet"
-    {
-        return None;
-    }
     let line = ["LoadState", "ActiveState", "SubState", "Result"]
         .map(|property| format!("{property}={}", state.get(property)))
         .join(" ");
@@ -121,7 +121,9 @@ fn check(
 
 pub fn containerd(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
     let unit = ("containerd", CONTAINERD_NOT_RUNNING);
-    check(inquiry, machine, unit, &[], &[CONTAINERD_CRI_CONFIG_INVALID, DISK_PRESSURE])
+    let elsewhere =
+        [CONTAINERD_CRI_CONFIG_INVALID, DISK_PRESSURE, CONTAINERD_ORPHAN_PROCESS, STALE_PID_FILE];
+    check(inquiry, machine, unit, &[], &elsewhere)
 }
 
 pub fn haproxy(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
@@ -161,7 +163,7 @@ pub fn kubelet(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
         reports
             .extend(machine.is_member().then(|| machine.report(KUBELET_CONFIG_MISSING, summary)));
     }
-    let in_journal = [CGROUP_V1_UNSUPPORTED, CGROUP_DRIVER_MISMATCH];
+    let in_journal = [CGROUP_V1_UNSUPPORTED, CGROUP_DRIVER_MISMATCH, COMPONENT_FLAG_INVALID];
     let elsewhere = [
         KUBELET_CONFIG_MISSING,
         SWAP_ENABLED,

@@ -28,7 +28,6 @@ const MENDED_BY: &[(&Cause, &[&str], &str)] = &[
     (KEEPALIVED_SCRIPT_NOT_FOUND, &["keepalived"], "Restore keepalived's check script"),
     (VRRP_AUTH_MISMATCH, &["keepalived"], "Restore keepalived's configuration"),
     (HAPROXY_BACKENDS_DOWN, &["haproxy"], "Restore haproxy's configuration"),
-    (STALE_KUBECONFIG, &["kubeconfig"], "Give root the present admin kubeconfig"),
     (CNI_NOT_CONFIGURED, &["cni"], "Install the pod network again"),
     (NO_DEFAULT_ROUTE, &["routes"], "Add a route for the service range"),
     (POD_ROUTE_MISSING, &["routes", "pod-routes"], "Add the routes again"),

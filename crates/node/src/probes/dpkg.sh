@@ -1,4 +1,5 @@
 #!/bin/sh
+[ -d /var/lib/dpkg ] || exit 0
 lslocks --noheadings --raw --output PATH,PID,COMMAND |
     awk '$1 ~ /^\/var\/(lib|cache)\/(dpkg|apt)\/.*lock/ { print "locked", $2, "(" $3 ")" }'
 for file in /var/lib/dpkg/updates/[0-9]*; do

@@ -1,7 +1,10 @@
 #!/bin/sh
 # UNIT. Lines from before its latest start are about something that may have been mended since.
+[ -d /run/systemd/system ] || exit 0
 unit=$1.service
-started=$(systemctl show --timestamp=us+utc -P ExecMainStartTimestamp -- "$unit")
+# Before systemd 248 the time comes only in whole seconds.
+started=$(systemctl show --timestamp=us+utc -P ExecMainStartTimestamp -- "$unit" 2>/dev/null) ||
+    started=$(TZ=UTC systemctl show -p ExecMainStartTimestamp -- "$unit" | cut -d = -f 2)
 since=$(date -d "${started:-1 minute ago}" +%s.%6N) || exit 1
 recently=$(($(date +%s) - 60))
 if systemctl --quiet is-active -- "$unit" && [ "${since%.*}" -lt "$recently" ]; then since=$recently; fi

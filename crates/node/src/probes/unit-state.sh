@@ -1,3 +1,22 @@
 #!/bin/sh
 # UNIT
-systemctl show -p LoadState,ActiveState,SubState,UnitFileState,Result,MainPID -- "$1.service"
+if [ -d /run/systemd/system ]; then
+    exec systemctl show -p LoadState -p ActiveState -p SubState -p UnitFileState -p Result -p MainPID -- "$1.service"
+fi
+if [ ! -x "/etc/init.d/$1" ]; then
+    printf '%s\n' LoadState=not-found ActiveState=inactive SubState=dead
+    exit 0
+fi
+echo LoadState=loaded
+enabled=disabled
+for link in /etc/rc[2-5].d/S[0-9][0-9]"$1" /etc/runlevels/*/"$1"; do
+    if [ -e "$link" ]; then enabled=enabled; fi
+done
+echo "UnitFileState=$enabled"
+# LSB's statuses 1 and 2 mean dead, with a pid file or a lock file left.
+"/etc/init.d/$1" status >/dev/null 2>&1
+case $? in
+0) printf '%s\n' ActiveState=active SubState=running ;;
+1 | 2) printf '%s\n' ActiveState=failed SubState=failed Result=left-files ;;
+*) printf '%s\n' ActiveState=inactive SubState=dead ;;
+esac

@@ -1,0 +1,62 @@
+//! Remedies that take nodes out of the cluster and join them again.
+
+use kubewright_model::{Action, Cni, Risk};
+
+use crate::{
+    causes::*,
+    inquiry::{Inquiry, Machine},
+    report::{RemedyBuilder, Report, remedy},
+};
+
+/// Adds the steps that join nodes which earlier actions have reset.
+pub fn then_join(
+    inquiry: &Inquiry,
+    mut remedy: RemedyBuilder,
+    nodes: &[&Machine],
+) -> RemedyBuilder {
+    let has_network = inquiry.cluster().is_some_and(|cluster| cluster.network.cni != Cni::None);
+    for node in nodes {
+        let kubeconfig = node.is_control_plane.then_some("kubeconfig");
+        let steps = ["join", "labels", "cni"].into_iter().chain(kubeconfig);
+        remedy = remedy.rerunning(node.name, steps.chain(has_network.then_some("ready")));
+    }
+    // A node that joins again may get another pod range.
+    let is_joined = |m: &Machine| nodes.iter().any(|node| node.name == m.name);
+    let is_in_cluster = |m: &&Machine| m.is_ours && (m.is_member() || is_joined(m));
+    let routers = inquiry.machines.iter().filter(is_in_cluster).filter(|_| !nodes.is_empty());
+    routers.fold(remedy, |remedy, router| remedy.rerunning(router.name, ["pod-routes"]))
+}
+
+/// For the causes that leave a member of ours no way back but a new join.
+pub fn offer_rejoin(inquiry: &Inquiry, report: Report) -> Report {
+    let machine = report.node.as_deref().and_then(|name| inquiry.machine(name));
+    // A failed step is run again by the build itself.
+    let machine = machine.filter(|m| m.is_ours && m.is_member() && inquiry.failed_task().is_none());
+    let remedy = machine.and_then(|machine| rejoin(inquiry, machine, report.cause));
+    report.offering(remedy.into_iter().flatten())
+}
+
+fn rejoin(inquiry: &Inquiry, machine: &Machine, cause: &Cause) -> Option<RemedyBuilder> {
+    let (name, live) = (machine.name, inquiry.live()?);
+    let ca = inquiry.case.survey.ca(inquiry.cluster()?)?;
+    let has_the_ca = machine.facts.kube.ca.as_deref() == Some(ca);
+    let is_worker = !machine.is_control_plane && !machine.facts.kube.etcd_data;
+    let start = if cause == CLUSTER_CA_CHANGED {
+        // If the control planes disagree, the worker may be the one that is right.
+        let agrees = |m: &Machine| m.facts.kube.ca.as_deref().is_none_or(|theirs| theirs == ca);
+        (is_worker && inquiry.control_planes().all(agrees)).then_some(())?;
+        let summary = format!(
+            "Trust the CA of {}: take {name} out of its old cluster, ending its pods, and join it to this one",
+            live.answered_by
+        );
+        remedy("trust-cluster-ca", Risk::Trust, summary)
+            .doing(name, Action::LeaveOldCluster { new_ca: ca.to_owned() })
+    } else {
+        let is_cut_off = (cause == STALE_KUBELET_PKI && is_worker)
+            || (cause == ETCD_STALE_DATA_DIR && live.answered_by != name);
+        (is_cut_off && has_the_ca).then_some(())?;
+        let summary = format!("Reset {name} alone, keeping a backup, and join it again");
+        remedy("rejoin-node", Risk::Destructive, summary).doing(name, Action::ResetNode)
+    };
+    Some(then_join(inquiry, start, &[machine]))
+}

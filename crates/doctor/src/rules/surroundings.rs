@@ -1,0 +1,61 @@
+//! What kubewright works around, and the admin's own ssh or kubeadm would stumble over.
+
+use kubewright_model::{Action, Probe, Risk, Severity, Version};
+
+use super::packages::installed;
+use crate::{
+    causes::*,
+    inquiry::{Inquiry, Machine, tagged},
+    report::{Report, remedy},
+};
+
+pub fn authorized_keys(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    let open = tagged(inquiry.observe(machine, Probe::Surroundings)?, "open");
+    let open: Vec<(&str, &str)> = open.filter_map(|line| line.split_once(' ')).collect();
+    open.first()?;
+    // Anybody may have added a key meanwhile, and sshd would then accept it.
+    let summary = "Close it to others, once you have checked the keys in it";
+    let close =
+        open.iter().fold(remedy("restrict-keys", Risk::Trust, summary), |all, (_, path)| {
+            all.doing(machine.name, Action::RestrictWriting { path: (*path).to_owned() })
+        });
+    let report = Report::of(SSH_AUTHORIZED_KEYS_PERMISSIONS).on(machine.name).error_if(false);
+    let lines = open.iter().map(|(mode, path)| format!("{path} has mode {mode}"));
+    Some(report.quoting(lines).offering(close))
+}
+
+pub fn noexec(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    let folders = Vec::from_iter(tagged(inquiry.observe(machine, Probe::Surroundings)?, "noexec"));
+    let summary = format!(
+        "Programs cannot run from {} on {}. kubewright runs none there; other installers may.",
+        folders.join(" or "),
+        machine.name
+    );
+    (!folders.is_empty()).then(|| machine.report(TMP_NOEXEC, summary).severity(Severity::Info))
+}
+
+pub fn runtimes(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    let sockets = Vec::from_iter(tagged(inquiry.observe(machine, Probe::Surroundings)?, "socket"));
+    let summary = format!(
+        "{} has several container runtimes, so a kubeadm run by hand needs --cri-socket.",
+        machine.name
+    );
+    (sockets.len() > 1 && inquiry.is_for_kubernetes(machine))
+        .then(|| machine.report(MULTIPLE_CRI_SOCKETS, summary).error_if(false).quoting(sockets))
+}
+
+pub fn conntrack(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    installed(machine, "kubeadm").filter(|version| *version < Version::new(1, 32, 0))?;
+    let found = inquiry.observe(machine, Probe::Surroundings)?;
+    let report = Report::of(CONNTRACK_MISSING).on(machine.name).error_if(!machine.is_member());
+    found.lines().all(|line| line != "conntrack").then_some(report)
+}
+
+/// With a cluster file, kubewright names the node itself.
+pub fn hostname(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    let name = &machine.facts.hostname;
+    let is_unnamed = machine.node.is_none() && !machine.is_member();
+    let is_valid = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '.');
+    (is_unnamed && !is_valid && inquiry.is_for_kubernetes(machine))
+        .then(|| machine.report(INVALID_NODE_NAME, format!("{name} cannot be a node's name.")))
+}

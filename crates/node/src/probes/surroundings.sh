@@ -1,0 +1,15 @@
+#!/bin/sh
+if command -v conntrack >/dev/null; then echo conntrack; fi
+for socket in containerd/containerd crio/crio cri-dockerd; do
+    if grep -qE " (/var)?/run/$socket.sock\$" /proc/net/unix; then echo "socket /run/$socket.sock"; fi
+done
+awk '($2 == "/tmp" || $2 == "/var/tmp") && $4 ~ /noexec/ { print "noexec", $2 }' /proc/mounts
+
+grep -qsi '^ *StrictModes  *no' /etc/ssh/sshd_config /etc/ssh/sshd_config.d/*.conf && exit 0
+# Homes on a network filesystem may hang, so only local accounts are read.
+awk -F: '$6 == "/root" || $6 ~ /^\/home\// { print $1, $6 }' /etc/passwd | while read -r user home; do
+    [ -s "$home/.ssh/authorized_keys" ] || continue
+    # Debian's sshd lets the user's own group write.
+    find -H "$home" "$home/.ssh" "$home/.ssh/authorized_keys" -maxdepth 0 \
+        \( -perm -002 -o -perm -020 ! -group "$(id -g "$user")" \) -printf 'open %m %p\n'
+done

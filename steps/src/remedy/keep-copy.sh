@@ -1,0 +1,7 @@
+#!/bin/sh
+# PATH BACKUPS
+[ -e "$1" ] || exit 0
+backup=$2/$(date -u +%Y%m%dT%H%M%SZ)
+install -d -m 700 "$2" "$backup"
+cp -pL --parents "$1" "$backup"
+echo "$1 was copied to $backup"
