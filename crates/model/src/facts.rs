@@ -1,10 +1,13 @@
 //! What one look at a machine tells.
 
+mod adoption;
+
 use std::{
     collections::BTreeMap,
     net::{IpAddr, Ipv4Addr},
 };
 
+pub use adoption::{Adoption, Setup};
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +51,9 @@ pub struct Facts {
     /// Versions of the installed container runtime, Kubernetes and balancer packages.
     pub packages: BTreeMap<String, String>,
     pub kube: KubeState,
+    pub setup: Setup,
     pub record: Option<NodeRecord>,
+    pub adoption: Option<Adoption>,
 }
 
 impl Facts {
@@ -155,7 +160,7 @@ pub struct KubeState {
     /// On a control plane: the port of its API server, and the `host:port` in its admin.conf.
     pub api_port: Option<u16>,
     pub endpoint: Option<String>,
-    /// kubewright saw this node's init or join succeed.
+    /// kubewright saw this node's init or join succeed, or has recognised it as a member.
     pub completed: bool,
 }
 

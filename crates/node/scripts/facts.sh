@@ -28,7 +28,7 @@ resolver=/etc/resolv.conf
 systemctl --quiet is-active systemd-resolved && resolver=/run/systemd/resolve/resolv.conf
 awk '$1 == "nameserver" { print $1, $2 }' "$resolver"
 say resolver "$resolver"
-ss -Hltnp | each listener
+ss -ltnp | tail -n +2 | each listener
 
 if [ -e /etc/chrony/conf.d/kubewright.conf ] || [ -e /etc/systemd/timesyncd.conf.d/kubewright.conf ]; then
     say time-source managed
@@ -63,6 +63,36 @@ done
 [ -d /var/lib/etcd/member ] && echo etcd-data
 sed -n 's/^ *- --secure-port=/api-port /p' /etc/kubernetes/manifests/kube-apiserver.yaml
 sed -n 's|^ *server: https://|endpoint |p' /etc/kubernetes/admin.conf
+sed -n 's/^ *- --advertise-address=/advertised /p; s|^ *image: \(.*\)/kube-apiserver[:@].*|image-repository \1|p' \
+    /etc/kubernetes/manifests/kube-apiserver.yaml
+sed -n 's/^cgroupDriver: */cgroup-driver /p' /var/lib/kubelet/config.yaml
+for config in /etc/cni/net.d/*.conf /etc/cni/net.d/*.conflist /etc/cni/net.d/*.json; do
+    [ -e "$config" ] && say cni-config "${config##*/}"
+done
+
+# What matters only until the node has been taken over.
+if [ ! -e /var/lib/kubewright/node.json ]; then
+    grep -q '^# BEGIN ANSIBLE K8S CLUSTER HOSTS' /etc/hosts && echo playbook
+    certificate=/var/lib/kubelet/pki/kubelet-client-current.pem
+    # An init makes its first Deployment last of all, so an etcd that has none never served a cluster.
+    if [ -e "$certificate" ] || grep -q '^ *client-certificate: ' /etc/kubernetes/kubelet.conf ||
+        grep -qaF /registry/deployments/ /var/lib/etcd/member/snap/db; then
+        echo admitted
+    fi
+    openssl x509 -noout -subject -in "$certificate" | sed -n 's/.*CN *= *system:node:\([^,/ ]*\).*/node-name \1/p'
+
+    keepalived=/etc/keepalived/keepalived.conf
+    awk '$1 == "virtual_router_id" { print "router-id", $2 }' "$keepalived"
+    awk '$1 ~ /^(include|virtual_server|virtual_routes|use_vmac|vrrp_sync_group|notify.*)$/ ||
+        $1 == "vrrp_instance" && instances++ { print "customised", FILENAME ":", $1, $2 }' "$keepalived"
+    awk '$1 == "bind" && binds++ { print "customised", FILENAME ":", $1, $2 }' /etc/haproxy/haproxy.cfg
+    grep -HE '^ *(root|state|imports|snapshotter|default_runtime_name) *=|^ *\[.*\.(runtimes|configs)\.' \
+        /etc/containerd/config.toml |
+        grep -vE '= *(["'\''](/var/lib/containerd|/run/containerd|overlayfs|runc)?["'\'']|\[\])|\.runtimes\.runc[].]' |
+        sed 's/: */: /' | each customised
+    grep -HE '^ *endpoint *= *\[' /etc/containerd/config.toml | grep -vF '["https://registry-1.docker.io"]' |
+        sed 's/: */: /; s|//[^/@"]*@|//|g' | each customised
+fi
 [ -e /var/lib/kubewright/completed ] && echo completed-marker
 say record "$(tr -d '\n' </var/lib/kubewright/node.json)"
 say clock-ms "$(date +%s%3N)"

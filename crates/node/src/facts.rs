@@ -6,7 +6,7 @@ use ipnet::Ipv4Net;
 use jiff::Timestamp;
 use kubewright_model::{
     Facts, Failure, Interface, KubeState, Listener, LoginFacts, NodeRecord, Os, ProxyMode, Route,
-    TimeSource,
+    Setup, TimeSource,
 };
 use serde_json::Value;
 
@@ -79,6 +79,7 @@ fn parse(text: &str, now_ms: i64) -> Result<Facts, Failure> {
     let record = report.all("record").next().map(serde_json::from_str::<NodeRecord>).transpose();
     let record =
         record.map_err(|error| Failure::new(format!("{} is damaged: {error}", crate::RECORD)))?;
+    let recorded: Value = serde_json::from_str(&report.text("record")).unwrap_or_default();
     let container = report.has("container");
     let capabilities = u64::from_str_radix(&report.text("capabilities"), 16).unwrap_or_default();
     let nameservers = report.all("nameserver").filter_map(|address| address.parse::<IpAddr>().ok());
@@ -122,8 +123,25 @@ fn parse(text: &str, now_ms: i64) -> Result<Facts, Failure> {
             .map(|(n, v)| (n.into(), v.into()))
             .collect(),
         kube: kube_state(&report),
+        setup: setup(&report),
         record,
+        adoption: serde_json::from_value(recorded["adoption"].clone()).ok(),
     })
+}
+
+fn setup(report: &Report<'_>) -> Setup {
+    let first = |key: &str| report.all(key).next().map(str::to_owned);
+    Setup {
+        playbook: report.has("playbook"),
+        admitted: report.has("admitted"),
+        node_name: first("node-name"),
+        advertised: report.text("advertised").parse().ok(),
+        image_repository: first("image-repository"),
+        cgroup_driver: first("cgroup-driver"),
+        cni_configs: report.list("cni-config"),
+        router_id: report.text("router-id").parse().ok(),
+        customised: report.list("customised"),
+    }
 }
 
 fn kube_state(report: &Report<'_>) -> KubeState {
