@@ -13,6 +13,12 @@ const WAIVERS: &[(&str, &[&str])] = &[
     ("kernel-unsupported", &["SystemVerification"]),
 ];
 
+/// The checks that kubeadm must not stop at.
+pub(crate) fn waivers(cluster: &Cluster) -> Vec<&'static str> {
+    let ignored = WAIVERS.iter().filter(|(id, _)| cluster.ignores(id));
+    ignored.flat_map(|(_, checks)| checks.iter().copied()).collect()
+}
+
 struct Documents<'a> {
     cluster: &'a Cluster,
     survey: &'a Survey,
@@ -20,7 +26,7 @@ struct Documents<'a> {
     address: String,
 }
 
-pub(super) fn init(cluster: &Cluster, survey: &Survey, node: &Node) -> Outcome<String> {
+pub(crate) fn init(cluster: &Cluster, survey: &Survey, node: &Node) -> Outcome<String> {
     let documents = Documents::new(cluster, survey, node)?;
     documents.text([documents.init(), documents.cluster(), documents.kubelet(), documents.proxy()])
 }
@@ -90,11 +96,7 @@ impl<'a> Documents<'a> {
                 .collect(),
         };
         let mut registration = json!({ "name": self.node.name, "criSocket": CRI_SOCKET, "kubeletExtraArgs": arguments, "taints": taints });
-        let waived: Vec<&str> = WAIVERS
-            .iter()
-            .filter(|(id, _)| self.cluster.ignores(id))
-            .flat_map(|(_, checks)| checks.iter().copied())
-            .collect();
+        let waived = waivers(self.cluster);
         if !waived.is_empty() {
             registration["ignorePreflightErrors"] = json!(waived);
         }

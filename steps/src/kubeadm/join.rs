@@ -15,7 +15,7 @@ use crate::{
 };
 
 const DISCOVERY: &str = "/run/kubewright/discovery.conf";
-const SHARED_PKI: [&str; 8] = [
+pub(crate) const SHARED_PKI: [&str; 8] = [
     "ca.crt",
     "ca.key",
     "sa.pub",

@@ -1,16 +1,16 @@
 //! Phases `init` and `join`: kubeadm, and what it leaves for us to finish.
 
-mod config;
+pub(crate) mod config;
 mod init;
 mod join;
 mod kubeconfig;
 mod labels;
-mod tokens;
+pub(crate) mod tokens;
 
 use std::time::Duration;
 
 pub(crate) use init::Init;
-pub(crate) use join::Join;
+pub(crate) use join::{Join, SHARED_PKI};
 pub(crate) use kubeconfig::{Kubeconfig, ROOT_KUBECONFIG};
 use kubewright_model::{Failure, LiveNode, Version};
 use kubewright_node::{COMPLETED, Script};
@@ -25,6 +25,11 @@ async fn run(cx: &Context<'_>, verb: &str, config: &str) -> Outcome {
         let message = format!("an earlier kubeadm {verb} stopped halfway on this node");
         return Err(Failure::new(message).caused_by("leftover-kubeadm-state"));
     }
+    run_unchecked(cx, verb, config).await
+}
+
+/// As `run`, for a node whose files were put there on purpose.
+pub(crate) async fn run_unchecked(cx: &Context<'_>, verb: &str, config: &str) -> Outcome {
     let script =
         Script::new(include_str!("../../scripts/kubeadm.sh")).arg(verb).arg(config).arg(COMPLETED);
     cx.machine
@@ -38,14 +43,14 @@ pub(crate) async fn live_node(cx: &Context<'_>) -> Outcome<Option<LiveNode>> {
 }
 
 /// Why the node does not yet count as registered. Later steps need its pod range.
-async fn unregistered(cx: &Context<'_>) -> Outcome<Option<String>> {
+pub(crate) async fn unregistered(cx: &Context<'_>) -> Outcome<Option<String>> {
     Ok(match live_node(cx).await? {
         None => Some("the cluster does not list it".to_owned()),
         Some(node) => node.pod_range.is_none().then(|| "it has no pod range yet".to_owned()),
     })
 }
 
-async fn await_registration(cx: &Context<'_>) -> Outcome {
+pub(crate) async fn await_registration(cx: &Context<'_>) -> Outcome {
     cx.wait("the node to register", Duration::from_secs(240), || unregistered(cx)).await
 }
 
