@@ -5,9 +5,12 @@ use futures::future::try_join_all;
 use kubewright_model::Failure;
 use kubewright_node::{files::File, units::Refresh};
 use rand::distr::{Alphanumeric, SampleString};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{MONITOR_ADDRESS, settings};
+use super::{
+    MONITOR_ADDRESS, settings,
+    vrrp::{self, Config},
+};
 use crate::{
     Site,
     context::Context,
@@ -18,38 +21,49 @@ use crate::{
 
 pub(crate) const CONFIG: &str = "/etc/keepalived/keepalived.conf";
 pub(crate) const CHECK: &str = "/etc/keepalived/check-haproxy";
-/// VRRP carries no more.
-const PASSWORD_LENGTH: usize = 8;
+pub(crate) const MEMBERSHIP: &str = "/etc/keepalived/check-membership";
+const TEMPLATE: &str = include_str!("../../templates/keepalived.conf.j2");
 
 pub(crate) struct Keepalived;
 
-/// The password that most balancers have. `configs` lists the VIP's holder last, and that one wins a tie.
-fn password_in_use(configs: &[String]) -> Option<String> {
-    let password = |config| {
-        let mut words = str::split_whitespace(config).skip_while(|word| *word != "auth_pass");
-        words
-            .nth(1)
-            .filter(|word| word.chars().all(|c| c.is_ascii_graphic() && !"#!\"{}".contains(c)))
-    };
-    let passwords: Vec<&str> = configs.iter().filter_map(|config| password(config)).collect();
-    let commonest =
-        passwords.iter().max_by_key(|one| passwords.iter().filter(|other| other == one).count());
-    commonest.map(|password| password.chars().take(PASSWORD_LENGTH).collect())
-}
-
-/// Read back from the nodes, so that it needs no safe keeping on the jump host.
-async fn password(site: &Site) -> Outcome<String> {
+/// By node, the configurations that are for this VIP, with the holder's last. The group's settings are read back
+/// from these, so that they need no safe keeping on the jump host.
+async fn configs(site: &Site) -> Outcome<Vec<(&str, String)>> {
     let vip = settings(&site.cluster)?.address;
     let mut balancers: Vec<_> = site.reached_control_planes().collect();
     balancers.sort_by_key(|(node, _)| {
         site.survey.facts.get(&node.name).map(|f| f.interface_holding(vip).is_some())
     });
-    let configs =
+    let texts =
         try_join_all(balancers.iter().map(|(_, machine)| machine.read_text(CONFIG))).await?;
-    let for_this_vip =
-        configs.into_iter().flatten().filter(|config| config.contains(&vip.to_string()));
-    let in_use = password_in_use(&for_this_vip.collect::<Vec<_>>());
-    Ok(in_use.unwrap_or_else(|| Alphanumeric.sample_string(&mut rand::rng(), PASSWORD_LENGTH)))
+    let named = balancers.into_iter().zip(texts);
+    let named = named.filter_map(|((node, _), text)| Some((node.name.as_str(), text?)));
+    Ok(named.filter(|(_, text)| Config(text).mentions(&vip.to_string())).collect())
+}
+
+async fn password(site: &Site) -> Outcome<String> {
+    let configs = configs(site).await?;
+    let in_use: Vec<_> = configs.iter().filter_map(|(_, text)| Config(text).password()).collect();
+    Ok(vrrp::commonest(&in_use)
+        .unwrap_or_else(|| Alphanumeric.sample_string(&mut rand::rng(), vrrp::PASSWORD_LENGTH)))
+}
+
+/// An adopted cluster's group, and the interface that this node has used for it.
+async fn adopted_group(cx: &Context<'_>) -> Outcome<Option<(Value, Option<String>)>> {
+    if cx.site.survey.adoption(cx.cluster).is_none() {
+        return Ok(None);
+    }
+    let mut configs = configs(cx.site).await?;
+    configs.retain(|(_, text)| Config(text).is_adopted() || !Config(text).is_managed());
+    let all: Vec<_> = configs.iter().map(|(_, text)| Config(text)).collect();
+    let own = configs.iter().find(|(name, _)| *name == cx.node.name).map(|(_, text)| Config(text));
+    let Some(mut group) = vrrp::adopted_group(&all, own) else { return Ok(None) };
+    if let Some(router_id) = settings(cx.cluster)?.chosen_router_id() {
+        group["router_id"] = json!(router_id);
+    }
+    let interface = own.and_then(|own| own.word("interface"));
+    let exists = |name: &&str| cx.facts.interfaces.iter().any(|known| known.name == *name);
+    Ok(Some((group, interface.filter(exists).map(str::to_owned))))
 }
 
 /// The interface for the VIP, and the node's own address on it.
@@ -93,22 +107,30 @@ impl Configure for Keepalived {
                     .map_or_else(|| cx.site.address(node), |(_, net)| Ok(net.addr()))?,
             );
         }
+        let (group, used) = match adopted_group(cx).await? {
+            Some(adopted) => adopted,
+            None => {
+                let password = cx.site.vrrp_password.get_or_try_init(|| password(cx.site)).await?;
+                (vrrp::own_group(vip.router_id, password), None)
+            }
+        };
         let values = json!({
             "name": cx.node.name,
-            "interface": interface,
+            "interface": used.filter(|_| vip.interface.is_none()).unwrap_or(interface),
             "own": own.addr(),
             "peers": peers,
             "vip": vip.address,
             "prefix": if own.contains(&vip.address) { own.prefix_len() } else { 32 },
-            "router_id": vip.router_id,
-            "password": cx.site.vrrp_password.get_or_try_init(|| password(cx.site)).await?,
+            "membership": MEMBERSHIP,
+            "vrrp": group,
             "check": format!("{CHECK} {MONITOR_ADDRESS} {}", vip.port),
         });
-        let config =
-            File::new(CONFIG, render(include_str!("../../templates/keepalived.conf.j2"), values)?);
-        // The check goes first: the validator wants to find it.
+        let config = File::new(CONFIG, render(TEMPLATE, values)?);
+        let membership = include_str!("../../templates/check-membership.sh");
+        // The checks go first: the validator wants to find them.
         Ok(Desired::nothing()
             .file(File::new(CHECK, include_str!("../../templates/check-haproxy.sh")).mode(0o755))
+            .file(File::new(MEMBERSHIP, membership).mode(0o755))
             .file(config.mode(0o600).validated_by(&["keepalived", "--config-test", "--use-file"]))
             .service("keepalived", Refresh::Reload))
     }
@@ -118,14 +140,43 @@ impl Configure for Keepalived {
 mod tests {
     use super::*;
 
+    const THEIRS: &str = "vrrp_instance API {\n virtual_router_id 7 # free\n priority 101\n advert_int 2\n \
+                          nopreempt\n authentication {\n auth_pass a@long-one\n }\n}\n";
+
+    fn written(group: Option<Value>) -> String {
+        let values = json!({
+            "name": "a", "interface": "eth0", "own": "192.0.2.11", "peers": ["192.0.2.12"],
+            "vip": "192.0.2.58", "prefix": 24, "check": "check", "membership": "check", "vrrp": group,
+        });
+        render(TEMPLATE, values).unwrap()
+    }
+
+    fn adopting(config: &str) -> String {
+        written(vrrp::adopted_group(&[Config(config)], Some(Config(config))))
+    }
+
     #[test]
-    fn the_majority_and_then_the_holder_decide_the_password() {
-        let configs = |passwords: &[&str]| {
-            passwords.iter().map(|p| format!("a {{\n auth_pass {p}\n}}")).collect::<Vec<_>>()
-        };
-        assert_eq!(password_in_use(&configs(&["right", "right", "altered"])).unwrap(), "right");
-        assert_eq!(password_in_use(&configs(&["backup", "holder"])).unwrap(), "holder");
-        assert_eq!(password_in_use(&configs(&["long@password"])).unwrap(), "long@pas");
-        assert_eq!(password_in_use(&[String::new()]), None);
+    fn an_adopted_group_goes_on_hearing_its_old_members() {
+        let ours = adopting(THEIRS);
+        let kept = ["API {", "_id 7\n", "priority 101\n", "_int 2\n", "nopreempt", " a@long-o\n"];
+        assert!(kept.iter().all(|text| ours.contains(text)), "{ours}");
+        assert!(!ours.contains("unicast") && ours.contains("weight -100\n"), "{ours}");
+        assert_eq!(adopting(&ours), ours);
+    }
+
+    #[test]
+    fn unicast_and_the_lack_of_a_password_are_kept_too() {
+        let ours =
+            adopting("vrrp_instance A {\nversion 3\nvirtual_router_id 7\nunicast_peer{\n}\n}\n");
+        assert!(ours.contains("unicast_peer") && ours.contains("version 3"), "{ours}");
+        assert!(!ours.contains("authentication"), "{ours}");
+        assert_eq!(adopting(&ours), ours);
+    }
+
+    #[test]
+    fn a_new_balancer_ranks_lowest() {
+        let backup = THEIRS.replace("101", "90");
+        let ours = written(vrrp::adopted_group(&[Config(&backup), Config(THEIRS)], None));
+        assert!(ours.contains("priority 90\n"), "{ours}");
     }
 }

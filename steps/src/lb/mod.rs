@@ -3,9 +3,13 @@
 mod haproxy;
 mod keepalived;
 mod vip;
+mod vrrp;
 
 pub(crate) use haproxy::{CONFIG as HAPROXY_CONFIG, Haproxy};
-pub(crate) use keepalived::{CHECK as KEEPALIVED_CHECK, CONFIG as KEEPALIVED_CONFIG, Keepalived};
+pub(crate) use keepalived::{
+    CHECK as KEEPALIVED_CHECK, CONFIG as KEEPALIVED_CONFIG, Keepalived,
+    MEMBERSHIP as KEEPALIVED_MEMBERSHIP,
+};
 use kubewright_model::{Cluster, Failure};
 pub(crate) use vip::Vip;
 
