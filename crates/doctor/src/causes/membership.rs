@@ -4,7 +4,27 @@ causes! {
     FOREIGN_CLUSTER "foreign-cluster" {
         meaning: "The node belongs to a cluster that this file does not describe, or to this one under another name.",
         check: "Read the record in /var/lib/kubewright, and `server` in /etc/kubernetes/kubelet.conf.",
-        fix(Destructive): "Correct the cluster's name, or the node's name or address. If its present cluster is truly unwanted, run `kubeadm reset` on it yourself.",
+        fix(Destructive): "Correct the cluster's name, or the node's name or address. `kubewright apply --adopt` takes over a cluster that something else built. If its present cluster is truly unwanted, run `kubeadm reset` on it yourself.",
+    }
+    PLAYBOOK_BUILD "playbook-build" {
+        meaning: "The Ansible playbook has begun to build on the node, and stopped before kubeadm ran there.",
+        check: "/etc/hosts has a block marked ANSIBLE K8S CLUSTER HOSTS.",
+        fix(Disruptive): "Run `kubewright apply --adopt` to finish the build.",
+    }
+    BUILT_ELSEWHERE "built-elsewhere" {
+        meaning: "Something other than kubewright built this cluster. Taking it over keeps its settings.",
+        check: "Its nodes have no record in /var/lib/kubewright.",
+        fix(Disruptive): "`kubewright plan` shows what `kubewright apply --adopt` would change.",
+    }
+    CANNOT_ADOPT "cannot-adopt" {
+        meaning: "Taking the node over would rename it, split the VIP, replace its programs or put its cluster's data at risk.",
+        check: "The evidence gives each reason.",
+        fix(Safe): "Deal with each reason, and run `kubewright apply --adopt` again.",
+    }
+    ADOPTION_DROPS_SETTINGS "adoption-drops-settings" {
+        meaning: "The node's containerd, haproxy or keepalived has settings that kubewright's configuration would not have.",
+        check: "`kubewright plan` shows the difference.",
+        fix(Disruptive): "Put registries under `registries`, and use `endpoint` instead of `vip` to keep balancers of your own. If the settings can go, add this finding's id to `ignore`.",
     }
     RECORD_TOO_NEW "record-too-new" {
         meaning: "A newer kubewright has managed this node.",

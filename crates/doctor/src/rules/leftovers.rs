@@ -23,9 +23,8 @@ pub fn half_finished(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         return Some(report.after(&[CONTROL_PLANE_LOST, ETCD_STALE_MEMBER]).guarding_data());
     }
     // kubeadm outlives a dropped connection, and `apply` picks it up again.
-    let running = inquiry.observe(machine, Probe::Processes).unwrap_or_default();
-    if let Some(kubeadm) = processes(running).find(|process| process.name == "kubeadm") {
-        let summary = format!("kubeadm is still running on {name}, as pid {}.", kubeadm.pid);
+    if let Some(pid) = running_kubeadm(inquiry, machine) {
+        let summary = format!("kubeadm is still running on {name}, as pid {pid}.");
         let report = machine.report(LEFTOVER_KUBEADM_STATE, summary).severity(Severity::Info);
         return Some(report.advising("Let it finish; `kubewright apply` waits for it."));
     }
@@ -39,6 +38,11 @@ pub fn half_finished(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         ),
         None => report.offering(reset(machine)),
     })
+}
+
+pub fn running_kubeadm(inquiry: &Inquiry, machine: &Machine) -> Option<u32> {
+    let mut running = processes(inquiry.observe(machine, Probe::Processes)?);
+    running.find(|process| process.name == "kubeadm").map(|process| process.pid)
 }
 
 pub fn reset(machine: &Machine) -> RemedyBuilder {
@@ -59,7 +63,7 @@ pub fn traces(machine: &Machine) -> Vec<String> {
     traces.into_iter().filter(|(found, _)| *found).map(|(_, line)| line.to_owned()).collect()
 }
 
-fn reason_not_to_reset(inquiry: &Inquiry, machine: &Machine) -> Option<&'static str> {
+pub fn reason_not_to_reset(inquiry: &Inquiry, machine: &Machine) -> Option<&'static str> {
     if !machine.facts.kube.etcd_data && !machine.has_static_pod("etcd") {
         return None;
     }

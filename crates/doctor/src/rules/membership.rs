@@ -1,5 +1,7 @@
 //! Guards against building on, or over, a cluster that the file does not describe.
 
+mod adoption;
+
 use kubewright_model::{Cluster, LiveSettings, NodeRecord, Role, Severity};
 
 use crate::{
@@ -24,22 +26,9 @@ pub fn record(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         Some(NodeRecord { cluster: other, node, .. }) => {
             format!("The machine listed as {name} of {cluster} is recorded as {node} of {other}.")
         }
-        None if has_state(machine) => {
-            format!("{name} has been part of a cluster that kubewright did not build.")
-        }
-        None => return None,
+        None => return adoption::unclaimed(inquiry, machine),
     };
-    let kube = &machine.facts.kube;
-    let cause = match &machine.facts.record {
-        None if !kube.admin_conf && !kube.kubelet_conf && kube.static_pods.is_empty() => {
-            ETCD_STALE_DATA_DIR
-        }
-        None if !kube.kubelet_conf || (kube.admin_conf && inquiry.live().is_none()) => {
-            LEFTOVER_KUBEADM_STATE
-        }
-        _ => FOREIGN_CLUSTER,
-    };
-    let report = machine.report(cause, summary);
+    let report = machine.report(FOREIGN_CLUSTER, summary);
     Some(if has_state(machine) {
         report.quoting(super::leftovers::traces(machine)).guarding_data()
     } else {
@@ -186,5 +175,6 @@ pub fn census(inquiry: &Inquiry) -> Option<Vec<Report>> {
         Report::of(NODE_NOT_IN_FILE).saying(summary)
     });
     let pair = (cluster.control_planes().count() == 2).then(|| Report::of(TWO_CONTROL_PLANES));
-    Some(unlisted.chain(pair).map(|report| report.severity(Severity::Warning)).collect())
+    let warnings = unlisted.chain(pair).map(|report| report.severity(Severity::Warning));
+    Some(warnings.chain(adoption::recognised(inquiry)).collect())
 }

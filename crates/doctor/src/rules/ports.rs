@@ -29,6 +29,11 @@ pub fn taken(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
     if inquiry.failed_task().is_some_and(|task| task.phase < Phase::Lb) {
         return None;
     }
+    // Without a cluster file, a machine with no trace of Kubernetes is not meant to run it.
+    let is_node = machine.facts.kube.is_touched() || machine.facts.packages.contains_key("kubeadm");
+    if inquiry.cluster().is_none() && !is_node {
+        return None;
+    }
     let needed = needed(inquiry, machine);
     let mut reports: Vec<Report> = Vec::new();
     for listener in &machine.facts.listeners {
@@ -82,7 +87,8 @@ fn judge(inquiry: &Inquiry, machine: &Machine, listener: &Listener, owner: &str)
     }
     let summary = format!("{has}, though the node is in no cluster.");
     // The kubelet also listens while it waits for its first certificate, and `apply` restarts it.
-    let blocks = owner != "kubelet" || !inquiry.is_preflight() || !machine.is_ours;
+    let is_managed = machine.is_ours || inquiry.cluster().is_some_and(|cluster| cluster.adopt);
+    let blocks = owner != "kubelet" || !inquiry.is_preflight() || !is_managed;
     Some(machine.report(ORPHANED_CONTROL_PLANE_PROCESS, summary).error_if(blocks))
 }
 

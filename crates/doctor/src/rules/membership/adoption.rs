@@ -1,0 +1,135 @@
+//! Nodes that something else has built on: whether they may be taken over, and what is then kept.
+
+use kubewright_model::{Cluster, Cni, Severity};
+
+use crate::{
+    causes::*,
+    inquiry::{Inquiry, Machine},
+    report::Report,
+    rules::leftovers::{reason_not_to_reset, running_kubeadm, traces},
+};
+
+const ADVICE: &str = "`kubewright plan` shows what taking it over would change, and `kubewright apply --adopt` does it. If it is the wrong machine, correct its address.";
+
+/// For a machine with no record.
+pub fn unclaimed(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    let (name, kube, cluster) = (machine.name, &machine.facts.kube, inquiry.cluster()?);
+    if !machine.facts.is_foreign() {
+        return None;
+    }
+    let been_part = format!("{name} has been part of a cluster that kubewright did not build.");
+    let refusal =
+        |cause| machine.report(cause, &been_part).quoting(traces(machine)).guarding_data();
+    // This may be any etcd's data, so no flag sets it aside.
+    if kube.etcd_data && !kube.admin_conf && !kube.kubelet_conf && kube.static_pods.is_empty() {
+        return Some(refusal(ETCD_STALE_DATA_DIR));
+    }
+    if cluster.adopt {
+        return obstacles(inquiry, cluster, machine).or_else(|| losses(cluster, machine));
+    }
+    let report = if !kube.is_touched() {
+        let summary = format!("The Ansible playbook has begun to build on {name}.");
+        let line = "/etc/hosts has the playbook's block";
+        machine.report(PLAYBOOK_BUILD, summary).quoting([line]).guarding_data()
+    } else if !kube.kubelet_conf || (kube.admin_conf && inquiry.live().is_none()) {
+        refusal(LEFTOVER_KUBEADM_STATE)
+    } else {
+        refusal(FOREIGN_CLUSTER)
+    };
+    Some(report.advising(ADVICE))
+}
+
+fn obstacles(inquiry: &Inquiry, cluster: &Cluster, machine: &Machine) -> Option<Report> {
+    let reasons = [
+        running_kubeadm(inquiry, machine).map(|pid| format!("kubeadm is running, as pid {pid}")),
+        data_at_stake(inquiry, machine),
+        other_name(machine),
+        other_address(machine),
+        unpackaged(machine),
+        other_router_id(cluster, machine),
+        unlisted_balancer(inquiry, cluster, machine),
+    ];
+    let reasons: Vec<String> = reasons.into_iter().flatten().collect();
+    let summary = format!("{} cannot be taken over as things are.", machine.name);
+    (!reasons.is_empty())
+        .then(|| machine.report(CANNOT_ADOPT, summary).quoting(reasons).guarding_data())
+}
+
+/// A member's settings are checked against the API, and an unfinished node is about to be reset.
+fn data_at_stake(inquiry: &Inquiry, machine: &Machine) -> Option<String> {
+    let (kube, admitted) = (&machine.facts.kube, machine.facts.setup.admitted);
+    let answering = inquiry.live().map(|live| live.answered_by.as_str());
+    if admitted && answering.is_none() {
+        return Some("its cluster's API does not answer; `kubewright doctor` looks for why".into());
+    }
+    if kube.completed || !kube.is_touched() {
+        return None;
+    }
+    let reason = match admitted && answering == Some(machine.name) {
+        true => "no other control plane answers",
+        false => reason_not_to_reset(inquiry, machine)?,
+    };
+    Some(format!("its init or join did not finish, and cannot be undone: {reason}"))
+}
+
+fn other_name(machine: &Machine) -> Option<String> {
+    let known = machine.facts.setup.node_name.as_ref().filter(|name| *name != machine.name)?;
+    Some(format!("the cluster knows it as {known}; give it that name in the file"))
+}
+
+fn other_address(machine: &Machine) -> Option<String> {
+    let advertised = machine.facts.setup.advertised.filter(|_| machine.facts.kube.completed)?;
+    (machine.address != Some(advertised))
+        .then(|| format!("its API server is at {advertised}; make that its `clusterAddress`"))
+}
+
+/// Installing packages over a running node's own binaries would change them unseen.
+fn unpackaged(machine: &Machine) -> Option<String> {
+    let has = |package: &str| machine.facts.packages.contains_key(package);
+    let is_packaged = has("kubelet") && (has("containerd") || has("containerd.io"));
+    (machine.facts.kube.completed && !is_packaged)
+        .then(|| "its kubelet or its container runtime is not apt's kubelet or containerd".into())
+}
+
+fn other_router_id(cluster: &Cluster, machine: &Machine) -> Option<String> {
+    let filed = cluster.vip.as_ref().filter(|_| machine.is_control_plane)?.chosen_router_id()?;
+    let running = machine.facts.setup.router_id.filter(|running| *running != filed)?;
+    Some(format!(
+        "its VRRP router id is {running}, and the file says {filed}; remove `vip.routerId`"
+    ))
+}
+
+/// A balancer that the others no longer send adverts to would take the VIP as well.
+fn unlisted_balancer(inquiry: &Inquiry, cluster: &Cluster, machine: &Machine) -> Option<String> {
+    let live = inquiry.live().filter(|live| live.answered_by == machine.name)?;
+    let mut planes = live.nodes.iter().filter(|node| node.control_plane && cluster.vip.is_some());
+    let unlisted = planes.find(|node| cluster.node(&node.name).is_none())?;
+    Some(format!("{} is a control plane of its cluster; add it to the file", unlisted.name))
+}
+
+fn losses(cluster: &Cluster, machine: &Machine) -> Option<Report> {
+    let balances = machine.is_control_plane && cluster.vip.is_some();
+    let replaced = |line: &&String| balances || line.starts_with("/etc/containerd/");
+    let lines: Vec<&String> = machine.facts.setup.customised.iter().filter(replaced).collect();
+    let summary = format!("Taking {} over would drop settings of its own.", machine.name);
+    (!lines.is_empty()).then(|| machine.report(ADOPTION_DROPS_SETTINGS, summary).quoting(lines))
+}
+
+/// Says that the cluster is somebody else's work, and what is kept in spite of the file's defaults.
+pub fn recognised(inquiry: &Inquiry) -> Option<Report> {
+    let (cluster, survey) = (inquiry.cluster()?, inquiry.case.survey);
+    survey.adoption(cluster)?;
+    let plane =
+        inquiry.control_planes().find(|m| m.facts.is_foreign() && m.facts.kube.completed)?;
+    let setup = &plane.facts.setup;
+    let cni = survey.cni_configs().next().filter(|_| cluster.network.cni == Cni::None);
+    let kept = [
+        ("endpoint", plane.facts.kube.endpoint.clone()),
+        ("VRRP router id", cluster.vip.as_ref().and(setup.router_id).map(|id| id.to_string())),
+        ("image repository", Some(cluster.kubernetes.image_repository.clone())),
+        ("cgroup driver", setup.cgroup_driver.clone()),
+        ("CNI", cni.map(str::to_owned)),
+    ];
+    let lines = kept.into_iter().filter_map(|(what, is)| Some(format!("{what}: {}", is?)));
+    Some(Report::of(BUILT_ELSEWHERE).severity(Severity::Info).quoting(lines))
+}
