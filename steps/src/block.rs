@@ -43,6 +43,11 @@ pub(crate) fn with_block(
     Ok([before, block.into_bytes(), after].concat())
 }
 
+/// `text` without a block that something else wrote. Broken markers leave it as it is.
+pub(crate) fn without_block(text: &[u8], name: &str) -> Vec<u8> {
+    with_block(text, name, "", Place::Bottom).unwrap_or_else(|_| text.to_vec())
+}
+
 impl Context<'_> {
     /// The node's file at `path` with our block in it. `mode` is for a file that does not exist yet.
     pub(crate) async fn with_block(

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use kubewright_node::files::File;
 
 use crate::{
-    block::Place,
+    block::{Place, without_block},
     context::Context,
     desired::{Configure, Desired},
     step::Outcome,
@@ -12,6 +12,9 @@ use crate::{
 
 /// User data can make cloud-init rewrite /etc/hosts from this at each boot, whatever a drop-in says.
 const CLOUD_INIT_TEMPLATE: &str = "/etc/cloud/templates/hosts.debian.tmpl";
+
+/// The Ansible playbook's list of the nodes, which ours replaces.
+const PLAYBOOK_BLOCK: &str = "ANSIBLE K8S CLUSTER HOSTS";
 
 pub(crate) struct Hosts;
 
@@ -31,6 +34,10 @@ impl Configure for Hosts {
     async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
         let line = |node| Some(format!("{} {}\n", cx.site.survey.address_of(node)?, node.name));
         let lines: String = cx.cluster.nodes.iter().filter_map(line).collect();
-        Ok(Desired::nothing().files(hosts_files(cx, &lines).await?))
+        let mut files = hosts_files(cx, &lines).await?;
+        for file in &mut files {
+            file.content = without_block(&file.content, PLAYBOOK_BLOCK);
+        }
+        Ok(Desired::nothing().files(files))
     }
 }

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use kubewright_model::NodeRecord;
-use kubewright_node::{RECORD, files::File};
+use kubewright_node::{COMPLETED, RECORD, files::File};
 use serde_json::json;
 
 use crate::{
@@ -23,6 +23,14 @@ impl Configure for Claim {
             cluster: cx.cluster.name.clone(),
             node: cx.node.name.clone(),
         };
-        Ok(Desired::nothing().file(File::new(RECORD, format!("{}\n", json!(record)))))
+        let mut record = json!(record);
+        if let Some(adoption) = cx.adoption() {
+            record["adoption"] = json!(adoption);
+        }
+        // The marker goes first: a member with a record and no marker would pass for a failed join.
+        let is_member = cx.facts.record.is_none() && cx.facts.kube.completed;
+        Ok(Desired::nothing()
+            .files(is_member.then(|| File::new(COMPLETED, "")))
+            .file(File::new(RECORD, format!("{record}\n"))))
     }
 }
