@@ -4,6 +4,7 @@
 mod join_scripts;
 mod kube_proxy;
 mod old_sources;
+mod unfinished;
 
 use kubewright_model::{Adoption, Phase::*};
 
@@ -14,7 +15,7 @@ use crate::{
 
 /// Before anything else is changed.
 pub(crate) fn rows() -> Vec<Row> {
-    Vec::new()
+    vec![row(Host, "unfinished", All, unfinished::Unfinished, &[Own("claim")])]
 }
 
 /// Once what replaces these things is in place.
