@@ -104,6 +104,16 @@ pub struct MissingPackage {
     pub needed_by: Option<String>,
 }
 
+impl fmt::Display for MissingPackage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        if !self.version.is_empty() {
+            write!(f, " ({})", self.version)?;
+        }
+        self.needed_by.iter().try_for_each(|owner| write!(f, ", which {owner} needs"))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MissingImage {
     pub name: String,
