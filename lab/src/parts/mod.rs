@@ -12,8 +12,10 @@ mod root;
 
 use anyhow::{Result, ensure};
 
-pub(crate) use debian::{SUITE, program};
+pub(crate) use cache::part;
+pub(crate) use debian::{SUITE, bootstrap, program};
 pub use images::BUSYBOX_IMAGE;
+pub(crate) use images::{images, short_name};
 pub(crate) use kubernetes::kubernetes_programs;
 pub(crate) use mirror::{kubernetes_path, mirror};
 pub(crate) use offline::{IMAGE_ARCHIVE, offline};

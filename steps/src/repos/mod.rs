@@ -3,11 +3,11 @@
 mod archives;
 mod offline;
 mod online;
-pub(crate) mod packages;
-pub(crate) mod sources;
+mod packages;
+mod sources;
 
 pub(crate) use archives::{Archives, archive_path, image_parts};
-pub(crate) use packages::{Packages, runtime_package};
+pub(crate) use packages::{Packages, install, runtime_package};
 pub(crate) use sources::Sources;
 
 use kubewright_bundle::Part;

@@ -69,6 +69,7 @@ async fn lacking(cx: &Context<'_>) -> Outcome<Lacking> {
     names.extend((version.minor <= 31).then_some("conntrack"));
     names.extend(["haproxy", "keepalived"].into_iter().filter(|_| cx.is_balancer()));
     names.extend(cx.cluster.packages.iter().map(String::as_str));
+    names.extend(cx.cluster.salt_packages(&cx.node.name));
 
     let other_version = |name: &&str| {
         installed.get(*name).and_then(|text| Version::of_package(text)) != Some(version)
@@ -157,7 +158,11 @@ async fn sufficient_sources(cx: &Context<'_>, required: &[String]) -> Outcome<ap
 }
 
 /// The one way to install packages, which `wanted` names as apt does.
-pub(crate) async fn install(cx: &Context<'_>, sources: apt::Sources, wanted: &[String]) -> Outcome {
+pub(crate) async fn install(cx: &Context<'_>, wanted: &[String]) -> Outcome {
+    install_from(cx, sources(cx), wanted).await
+}
+
+async fn install_from(cx: &Context<'_>, sources: apt::Sources, wanted: &[String]) -> Outcome {
     cx.machine.apt_install(sources, wanted, &cx.echo()).await
 }
 
@@ -198,7 +203,7 @@ impl Step for Packages {
             sources = sufficient_sources(cx, &lacking.required).await?;
             lacking.optional = installable(cx, sources, &lacking).await?;
         }
-        install(cx, sources, &[lacking.required, lacking.optional].concat()).await?;
+        install_from(cx, sources, &[lacking.required, lacking.optional].concat()).await?;
 
         let installed = cx.machine.packages().await?.installed;
         let left_out: Vec<&str> =

@@ -19,12 +19,13 @@ use crate::{
 
 pub(crate) struct Containerd;
 
-fn config(version: Version, pause: &str, can_raise_limits: bool) -> Outcome<String> {
+fn config(version: Version, pause: &str, can_raise_limits: bool, systemd: bool) -> Outcome<String> {
     let values = json!({
         "major": version.major,
         "has_bin_dirs": version >= Version::new(2, 1, 0),
         "pause": pause,
         "restrict_oom": !can_raise_limits,
+        "systemd_cgroups": systemd,
         "hosts_dir": HOSTS_DIR,
     });
     render(include_str!("../../templates/containerd.toml.j2"), values)
@@ -43,9 +44,10 @@ impl Configure for Containerd {
         };
         let pause = images.iter().find(|image| image.contains("/pause:"));
         let pause = pause.ok_or_else(|| Failure::new("kubeadm names no pause image"))?;
+        let systemd = cx.site.survey.uses_systemd_cgroups(cx.cluster, &cx.node.name);
         let config = File::new(
             "/etc/containerd/config.toml",
-            config(version, pause, cx.facts.can_raise_limits)?,
+            config(version, pause, cx.facts.can_raise_limits, systemd)?,
         );
         let crictl = format!(
             "# Managed by kubewright.\nruntime-endpoint: {CRI_SOCKET}\nimage-endpoint: {CRI_SOCKET}\ntimeout: 10\n"
@@ -74,8 +76,10 @@ mod tests {
     use super::*;
 
     fn plugins(version: Version) -> toml::Value {
-        toml::from_str::<toml::Table>(&config(version, "r.example/pause:3.10", false).unwrap())
-            .unwrap()["plugins"]
+        toml::from_str::<toml::Table>(
+            &config(version, "r.example/pause:3.10", false, true).unwrap(),
+        )
+        .unwrap()["plugins"]
             .clone()
     }
 
