@@ -30,7 +30,7 @@ pub(crate) fn table() -> Vec<Row> {
         row(SshTrust,   "root-keys",    All,           trust::RootKeys,     &[Own("login-key"), Own("node-key"), AfterAll("node-key")]),
         row(SshTrust,   "sshd",         All,           trust::Sshd,         &[Own("root-keys")]),
         row(SshTrust,   "ssh-config",   Acting,        trust::SshConfig,    &[Own("login-key")]),
-        row(Host,       "hosts",        All,           host::Hosts,         &[Own("claim")]),
+        row(Host,       "hosts",        All,           host::Hosts,         &[Own("claim"), Own("unfinished")]),
         row(Host,       "hostname",     All,           host::Hostname,      &[Own("hosts")]),
         row(Host,       "swap",         All,           host::Swap,          &[Own("hostname")]),
         row(Host,       "modules",      All,           host::Modules,       &[Own("swap")]),
@@ -41,7 +41,7 @@ pub(crate) fn table() -> Vec<Row> {
         row(Repos,      "archives",     All,           repos::Archives,     &[Own("repos"), AfterActing("archives")]).lane(UPLOAD).interruptible(),
         row(Repos,      "packages",     All,           repos::Packages,     &[Own("repos"), Own("routes")]),
         row(Host,       "time",         All,           host::Time,          &[Own("packages")]),
-        row(Containerd, "containerd",   All,           runtime::Containerd, &[Own("packages")]).rolling(),
+        row(Containerd, "containerd",   All,           runtime::Containerd, &[Own("packages"), AfterAll("unfinished")]).rolling(),
         row(Containerd, "images",       All,           runtime::Images,     &[Own("containerd"), Own("archives")]),
         row(Kubernetes, "kubelet",      All,           runtime::Kubelet,    &[Own("images"), Own("time")]),
         row(Lb,         "haproxy",      Balancers,     lb::Haproxy,         &[Own("packages")]).rolling(),
@@ -64,6 +64,7 @@ pub(crate) fn table() -> Vec<Row> {
         row(Verify,     "pod-network",  Acting,        verify::PodNetwork,  &[Own("ready"), AfterAll("ready")]).interruptible(),
         row(Verify,     "dns",          WithNetwork,   Until(verify::Dns),   &[Own("ready"), AfterActing("dns-spread")]),
     ]);
+    table.extend(adopt::later_rows());
     table.extend(salt::rows());
     table
 }

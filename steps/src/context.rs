@@ -23,7 +23,7 @@ pub(crate) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(crate) fn new(site: &'a Site, name: &str, reporter: &'a Reporter) -> Outcome<Self> {
-        let (Some(node), Some(facts)) = (site.cluster.node(name), site.survey.facts.get(name))
+        let (Some(node), Some(facts)) = (site.cluster.machine(name), site.survey.facts_of(name))
         else {
             return Err(Failure::new(format!("{name} has not been surveyed")));
         };
@@ -63,7 +63,10 @@ impl<'a> Context<'a> {
     pub(crate) async fn has_joined(&self) -> Outcome<bool> {
         let script =
             Script::new(r#"[ -e "$1" ] && { [ -e "$2" ] || [ -d /var/lib/etcd/member ]; }"#);
-        self.machine.test(script.arg(COMPLETED).arg(KUBELET_CONF)).await
+        // A member that something else built has no marker until it is claimed.
+        let is_recognised = self.facts.record.is_none() && self.facts.kube.completed;
+        let marker = if is_recognised { KUBELET_CONF } else { COMPLETED };
+        self.machine.test(script.arg(marker).arg(KUBELET_CONF)).await
     }
 
     /// Passes a command's output on to the admin.
