@@ -1,10 +1,19 @@
-//! The doctor against real faults. `cargo lab drill` does the same on a lab that is already up.
+//! The doctor against real faults. `cargo lab drill` plants most of them on a lab that is already up.
 
-use anyhow::Result;
-use kubewright_lab::Options;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
 use kubewright_lab::faults::Drill;
+use kubewright_lab::harness::Scenario;
+use kubewright_lab::{Node, Options, Run, paths, wait_until};
+use serde_json::Value;
 
-use crate::{build, cluster, scenario};
+use crate::cluster::{self, PATIENCE};
+use crate::{APPLY, build, check_plan_is_empty, scenario};
+
+const MASTER: Node = Node::Master(1);
+const WORKER: Node = Node::Worker(1);
 
 #[test]
 #[ignore = "needs the lab"]
@@ -13,9 +22,132 @@ fn each_is_named_first_and_mended() -> Result<()> {
         build(lab)?;
         lab.stage("the doctor finds no error in a healthy cluster");
         let drill = Drill::new(lab, env!("CARGO_BIN_EXE_kubewright"))?;
+        support_bundle(lab)?;
+        a_machine_without_systemd_or_a_file(lab)?;
         lab.stage("the faults");
         drill.run(&[])?;
         lab.stage("the cluster is none the worse");
+        cluster::wait_until_healthy(lab)?;
+        check_plan_is_empty(lab)
+    })
+}
+
+fn first_finding(lab: &Scenario, args: &[&str]) -> Result<Value> {
+    let output = lab.try_kubewright(&[&["doctor", "--json"], args].concat())?;
+    Ok(serde_json::from_str::<Value>(&output.stdout)?["findings"][0].take())
+}
+
+fn support_bundle(lab: &Scenario) -> Result<()> {
+    lab.stage("a support bundle has the logs, and no secret");
+    let token = "abcdef.0123456789abcdef";
+    MASTER.sh(&format!(
+        "echo 'a stderr F --token {token}' >$(echo /var/log/pods/*_etcd-*/etcd)/9.log"
+    ))?;
+    lab.kubewright(&["support-bundle", "--output", "help.tar.gz"])?;
+    MASTER.sh("rm /var/log/pods/*_etcd-*/etcd/9.log")?;
+    let archive = paths::work().join("help.tar.gz");
+    ensure!(archive.metadata()?.permissions().mode() & 0o777 == 0o600, "others can read it");
+    let names = Command::new("tar").arg("-tf").arg(&archive).checked()?;
+    for name in ["cluster.yaml", "findings.json", "worker1/kubelet.log", "master3/evidence.txt"] {
+        ensure!(names.contains(name), "it lacks {name}:\n{names}");
+    }
+    let text = Command::new("tar").arg("-xOf").arg(&archive).checked()?;
+    ensure!(text.contains("--token abcdef.[hidden]"), "etcd's log is not in it");
+    let vrrp =
+        MASTER.sh("awk '$1 == \"auth_pass\" { print $2 }' /etc/keepalived/keepalived.conf")?;
+    for secret in [token, &vrrp, "PRIVATE KEY"] {
+        ensure!(!text.contains(secret), "it has {secret}");
+    }
+    let again = lab.try_kubewright(&["support-bundle", "--output", "help.tar.gz"])?;
+    ensure!(again.code == Some(2) && archive.exists(), "an archive was replaced: {again}");
+    Ok(())
+}
+
+/// A second sshd, whose sessions see no systemd, no dpkg, no Kubernetes and another system's name.
+const ANOTHER_SYSTEM: &str = r#"printf 'ID=centos\nVERSION_ID=6\n' >/root/os-release
+    systemctl stop haproxy; echo 4000000 >/run/haproxy.pid
+    systemd-run --quiet --collect --unit=another -p TemporaryFileSystem='/run/systemd /var/lib /etc/kubernetes /etc/apt' \
+        -p BindPaths=/root/os-release:/usr/lib/os-release /usr/sbin/sshd -D -p 2222 -o PidFile=none -o UsePAM=no
+    until ss -Hltn 'sport = :2222' | grep -q .; do sleep 0.1; done"#;
+
+fn a_machine_without_systemd_or_a_file(lab: &Scenario) -> Result<()> {
+    lab.stage("doctor --host finds no error on a control plane");
+    let node = Node::Master(3);
+    let alone = ["-f", "absent.yaml", "--accept-new-host-keys", "--host"];
+    lab.kubewright(&[&["doctor"], &alone[..], &[&format!("root@{}", node.address())]].concat())?;
+
+    lab.stage("doctor --host mends a service that has only an init script");
+    node.sh(ANOTHER_SYSTEM)?;
+    let host = format!("root@{}:2222", node.address());
+    let args = [&alone[..], &[&host]].concat();
+    let finding = first_finding(lab, &args)?;
+    ensure!(finding["id"] == "stale-pid-file", "the first finding is {finding:#}");
+    lab.kubewright(&[&["doctor", "--fix"], &args[..]].concat())?;
+    node.sh("ss -Hltnp 'sport = :16443' | grep haproxy; systemctl stop another; systemctl start haproxy")?;
+    Ok(())
+}
+
+/// Takes the resolver file away once kubeadm starts the kubelet, which is after every check.
+const TRAP: &str = "mkdir -p /etc/systemd/system/kubelet.service.d; touch /run/armed
+    cat >/etc/systemd/system/kubelet.service.d/trap.conf <<'END'
+[Service]
+ExecStartPre=-/bin/sh -c 'test -e /var/lib/kubelet/config.yaml && rm /run/armed && rm /etc/resolv.conf'
+END
+    systemctl daemon-reload";
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_doomed_init_and_a_rebuilt_control_plane() -> Result<()> {
+    scenario(Options { masters: 1, ..Options::default() }, |lab| {
+        doomed_init(lab)?;
+        lab.stage("once the cause is mended, the same kubeadm finishes, with no reset");
+        lab.kubewright(&["doctor", "--fix"])?;
+        build(lab)?;
+        MASTER.sh("test ! -e /var/lib/kubewright/backups")?;
+
+        rebuild_without_the_worker(lab)?;
+        lab.stage("the doctor shows both CAs, and a bare --fix trusts neither");
+        let cas = || {
+            [MASTER, WORKER]
+                .map(|n| n.sh("sha256sum </etc/kubernetes/pki/ca.crt | cut -c -64").ok())
+        };
+        let (before, finding) = (cas(), first_finding(lab, &["--fix", "--yes"])?);
+        let is_shown =
+            |ca: &Option<String>| ca.as_ref().is_some_and(|ca| finding.to_string().contains(ca));
+        let is_named =
+            finding["id"] == "cluster-ca-changed" && finding["remedies"][0]["risk"] == "trust";
+        ensure!(is_named && before.iter().all(is_shown), "the first finding is {finding:#}");
+        ensure!(cas() == before, "the worker was changed");
+        lab.stage("naming the finding moves the worker");
+        lab.kubewright(&["doctor", "--fix=cluster-ca-changed@worker1"])?;
         cluster::wait_until_healthy(lab)
     })
+}
+
+fn doomed_init(lab: &Scenario) -> Result<()> {
+    lab.stage("an init that cannot finish is reported long before kubeadm gives up");
+    MASTER.sh(TRAP)?;
+    let applied = lab.try_kubewright(APPLY)?;
+    let is_named = applied.code == Some(1) && applied.stdout.contains("[resolv-conf-missing]");
+    ensure!(is_named, "apply ended with {applied}");
+    let waited: u64 = MASTER.sh("ps -o etimes= -C kubeadm")?.trim().parse()?;
+    eprintln!("         reported after {waited} s of kubeadm");
+    ensure!(waited < 90, "kubeadm had waited for {waited} s");
+    Ok(())
+}
+
+/// On the way, an init is really cut short and its node reset.
+fn rebuild_without_the_worker(lab: &Scenario) -> Result<()> {
+    let whole = std::fs::read_to_string(paths::work().join("cluster.yaml"))?;
+    let lines = whole.lines().filter(|line| !line.contains("worker1"));
+    lab.write("cluster.yaml", &lines.map(|line| format!("{line}\n")).collect::<String>())?;
+    lab.kubewright(&["reset", "--yes"])?;
+    doomed_init(lab)?;
+    lab.stage("an init that was cut short is reset, and starts again");
+    MASTER.sh("kill $(ps -o pid= -C kubeadm)")?;
+    wait_until("kubeadm has ended", PATIENCE, || MASTER.sh("! ps -C kubeadm"))?;
+    lab.kubewright(&["doctor", "--fix=leftover-kubeadm-state@master1"])?;
+    MASTER.sh("ls /var/lib/kubewright/backups/*/etc/kubernetes/pki/ca.key")?;
+    lab.kubewright(APPLY)?;
+    lab.write("cluster.yaml", &whole)
 }

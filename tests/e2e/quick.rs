@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
+use kubewright_lab::faults::Drill;
 use kubewright_lab::harness::{Difference, Scenario, Snapshot};
 use kubewright_lab::{Login, Node, Options, wait_until};
 
@@ -23,6 +24,7 @@ fn the_life_of_a_cluster() -> Result<()> {
         status_and_kubeconfig(lab)?;
         second_apply_changes_nothing(lab)?;
         apply_repairs_only_what_is_broken(lab)?;
+        the_doctor_mends_a_sample_of_faults(lab)?;
         a_new_worker_joins(lab)?;
         the_vip_survives_its_holder(lab)?;
         networking_can_be_restarted(lab)
@@ -88,6 +90,12 @@ fn apply_repairs_only_what_is_broken(lab: &Scenario) -> Result<()> {
         (*node == altered && (is_record || is_haproxy))
             || (*node == stopped && (is_record || item == "unit keepalived"))
     })
+}
+
+fn the_doctor_mends_a_sample_of_faults(lab: &Scenario) -> Result<()> {
+    lab.stage("the doctor names and mends a sample of faults");
+    let sample = ["two-at-once", "containerd-cri-disabled", "stale-pid-file", "stale-kubeconfig"];
+    Drill::new(lab, env!("CARGO_BIN_EXE_kubewright"))?.run(&sample)
 }
 
 fn a_new_worker_joins(lab: &Scenario) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod cargo;
 mod checks;
+mod score;
 mod screenshots;
 
 use std::ffi::OsString;
@@ -56,9 +57,11 @@ enum Verb {
     Break { fault: String, node: Node },
     /// On the built cluster that is up, plant faults one by one and check what the doctor does
     Drill {
-        /// Only the faults whose name contains one of these
+        /// Only these faults, or `two-at-once`
         names: Vec<String>,
     },
+    /// Score `explain` of the debug build on a file of JSON lines, each with an `id` and a `log`
+    Score { catalogue: PathBuf },
     /// Remove the lab, in whatever state it is
     Down,
 }
@@ -83,6 +86,7 @@ fn run(verb: Verb) -> Result<()> {
     match verb {
         Verb::Test(selection) => checks::run(&selection, &this),
         Verb::Screenshots(choice) => screenshots::run(&choice),
+        Verb::Score { catalogue } => score::run(&catalogue, &this.with_file_name("kubewright")),
         _ if !host::is_root() => become_program(
             host::as_root("env")
                 .arg(format!("{BUILT}=1"))

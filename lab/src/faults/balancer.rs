@@ -109,6 +109,16 @@ pub const FAULTS: &[Fault] = &[
         works: "runs keepalived; runs lab-fault",
         undo: "dismiss",
     },
+    // Removing the pid file would change nothing.
+    Fault {
+        name: "keepalived-wrong-interface.with-pid-file",
+        place: Standby,
+        cure: Remedy,
+        plant: "sed -i 's/interface eth0/interface ens33/' $KEEPALIVED; restart keepalived
+            while runs keepalived; do sleep 0.2; done; echo 4000000 >/run/keepalived.pid",
+        works: "runs keepalived",
+        undo: "",
+    },
     Fault {
         name: "keepalived-orphan-process",
         place: Standby,

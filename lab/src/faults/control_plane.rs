@@ -6,7 +6,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "stale-kubeconfig",
         place: Standby,
-        cure: Remedy,
+        cure: Decision,
         plant: "trust /root/.kube/config /etc/kubernetes/pki/front-proxy-ca.crt",
         works: "api /root/.kube/config get --raw /readyz",
         undo: "",
@@ -14,10 +14,19 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "stale-kubelet-pki",
         place: Worker,
-        cure: Hand,
-        plant: "keep /etc/kubernetes/kubelet.conf; trust /etc/kubernetes/kubelet.conf /var/lib/kubelet/pki/kubelet.crt",
+        cure: Remedy,
+        plant: "trust /etc/kubernetes/kubelet.conf /var/lib/kubelet/pki/kubelet.crt",
         works: "api /etc/kubernetes/kubelet.conf get --raw /readyz",
-        undo: "put_back /etc/kubernetes/kubelet.conf",
+        undo: "",
+    },
+    Fault {
+        name: "cluster-ca-changed",
+        place: Worker,
+        cure: Decision,
+        plant: "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=kubernetes -keyout /root/old-ca.key -out /etc/kubernetes/pki/ca.crt
+            trust /etc/kubernetes/kubelet.conf /etc/kubernetes/pki/ca.crt; restart kubelet",
+        works: "api /etc/kubernetes/kubelet.conf get --raw /readyz",
+        undo: "",
     },
     Fault {
         name: "control-plane-cert-expired",
@@ -73,11 +82,21 @@ pub const FAULTS: &[Fault] = &[
         undo: "put_back /etc/kubernetes/manifests/etcd.yaml",
     },
     Fault {
+        name: "etcd-stale-data-dir.removed-member",
+        place: Standby,
+        cure: Remedy,
+        plant: r#"etcdctl member remove "$(etcdctl member list | grep "$ADDRESS:" | cut -d , -f 1)" || true"#,
+        works: r#"test "$(etcdctl member list | grep -c ', started,')" = 3"#,
+        undo: "",
+    },
+    Fault {
         name: "etcd-quorum-lost",
         place: Majority,
-        cure: Hand,
-        plant: "take /etc/kubernetes/manifests/etcd.yaml",
-        works: "api /etc/kubernetes/admin.conf get nodes",
-        undo: "put_back /etc/kubernetes/manifests/etcd.yaml",
+        cure: Remedy,
+        plant: "api /etc/kubernetes/admin.conf create configmap before-the-loss || true
+            take /etc/kubernetes/manifests/etcd.yaml; while listens 2379 etcd; do sleep 0.5; done",
+        works: r#"api /etc/kubernetes/admin.conf get configmap before-the-loss
+            test "$(etcdctl member list | grep -c ', started,')" = 3"#,
+        undo: "test -e /etc/kubernetes/manifests/etcd.yaml || put_back /etc/kubernetes/manifests/etcd.yaml",
     },
 ];

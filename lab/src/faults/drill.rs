@@ -12,7 +12,6 @@ use crate::{Lab, Node, Output, Run, files, paths, wait_until};
 
 const SPARE: Node = Node::Bastion;
 const WITH_SPARE: &str = "with-spare.yaml";
-/// Like the unproven faults, run only when named.
 const PAIR: &str = "two-at-once";
 const TO_SHOW: Duration = Duration::from_secs(45);
 const TO_RECOVER: Duration = Duration::from_secs(240);
@@ -39,15 +38,14 @@ impl<'a> Drill<'a> {
         Ok(drill)
     }
 
-    /// Runs the faults whose name contains one of `names`, or all that are proven.
+    /// Runs the named faults in that order, or all that are proven.
     pub fn run(&self, names: &[&str]) -> Result<()> {
-        let is_chosen = |fault: &&Fault| {
-            (names.is_empty() && !UNPROVEN.contains(&fault.name))
-                || names.iter().any(|name| fault.name.contains(name))
+        let named = names.iter().filter(|name| **name != PAIR).map(|name| Fault::named(name));
+        let chosen: Vec<_> = match names {
+            [] => Fault::all().filter(|fault| !UNPROVEN.contains(&fault.name)).collect(),
+            _ => named.collect::<Result<_>>()?,
         };
-        let chosen: Vec<_> = Fault::all().filter(is_chosen).collect();
-        let with_pair = names.contains(&PAIR);
-        ensure!(with_pair || !chosen.is_empty(), "no fault has such a name");
+        let with_pair = names.is_empty() || names.contains(&PAIR);
         if with_pair {
             self.two_at_once().context(PAIR)?;
             eprintln!("ok             {PAIR}");
@@ -114,8 +112,15 @@ impl<'a> Drill<'a> {
             nodes.iter().try_for_each(|node| run_on(*node, fault.undo))?;
             wait_until_working(fault, nodes)?;
         } else {
+            if fault.cure == Cure::Decision {
+                let bare =
+                    self.kubewright(&["doctor", "--fix", "--yes", "--accept-new-host-keys"])?;
+                ensure!(run_on(nodes[0], fault.works).is_err(), "nobody was asked: {bare}");
+            }
             let fixed =
                 self.kubewright(&["doctor", &format!("--fix={}", fault.finding()), "-f", file])?;
+            let verdict = format!("fixed {}: checked again", fault.finding());
+            ensure!(fixed.stderr.contains(&verdict), "the doctor says that it failed: {fixed}");
             if fault.cure == Cure::RemedyThenApply {
                 let applied = self.kubewright(&["apply", "--yes"])?;
                 ensure!(applied.succeeded(), "apply failed: {applied}");

@@ -38,3 +38,11 @@ etcdctl() {
     api /etc/kubernetes/admin.conf --request-timeout 20s -n kube-system exec "etcd-$(uname -n)" -- etcdctl \
         --cacert $pki/ca.crt --cert $pki/peer.crt --key $pki/peer.key "$@"
 }
+
+# IMAGE
+run_pod() {
+    api /etc/kubernetes/admin.conf -n kube-system run lab-fault --image "$1" \
+        --overrides "{\"spec\": {\"nodeName\": \"$(uname -n)\"}}"
+}
+delete_pod() { api /etc/kubernetes/admin.conf -n kube-system delete pod lab-fault --force --wait=false; }
+no_pull_fails() { ! api /etc/kubernetes/admin.conf -n kube-system get pods | grep -qE 'ErrImage|ImagePull'; }

@@ -109,4 +109,13 @@ pub const FAULTS: &[Fault] = &[
         works: r#"ss -Htnp state established dst "$VIP" | grep -q kubelet"#,
         undo: "put_back /etc/default/kubelet; restart kubelet",
     },
+    Fault {
+        name: "component-flag-invalid",
+        place: Worker,
+        cure: Hand,
+        plant: "touch /etc/default/kubelet; keep /etc/default/kubelet
+            echo KUBELET_EXTRA_ARGS=--network-plugin=cni >>/etc/default/kubelet; restart kubelet; sleep 2",
+        works: "listens 10250 kubelet",
+        undo: "put_back /etc/default/kubelet; restart kubelet",
+    },
 ];

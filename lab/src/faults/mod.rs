@@ -2,6 +2,7 @@
 //!
 //! To add one, write an entry in the file for its area. `cargo lab break` and `cargo lab drill` then know it.
 
+mod access;
 mod balancer;
 mod control_plane;
 mod drill;
@@ -29,6 +30,16 @@ const UNPROVEN: &[&str] = &[
     "advertise-address-not-local",
     "etcd-quorum-lost",
     "vip-in-use",
+    "ssh-host-key-changed",
+    "ssh-authorized-keys-permissions",
+    "apt-cdrom-source",
+    "offline-repo-index-missing",
+    "multiple-cri-sockets",
+    "containerd-orphan-process",
+    "registry-ca-untrusted",
+    "registry-unreachable",
+    "component-flag-invalid",
+    "cluster-ca-changed",
 ];
 
 /// Where a drill plants a fault.
@@ -48,6 +59,8 @@ pub enum Cure {
     /// The doctor's own.
     Remedy,
     RemedyThenApply,
+    /// The doctor's own, which a bare `--fix --yes` must leave undone.
+    Decision,
     /// The doctor can only advise, so `undo` mends it.
     Hand,
 }
@@ -68,9 +81,16 @@ pub struct Fault {
 
 impl Fault {
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        [host::FAULTS, runtime::FAULTS, balancer::FAULTS, unbuilt::FAULTS, control_plane::FAULTS]
-            .into_iter()
-            .flatten()
+        [
+            access::FAULTS,
+            host::FAULTS,
+            runtime::FAULTS,
+            balancer::FAULTS,
+            unbuilt::FAULTS,
+            control_plane::FAULTS,
+        ]
+        .into_iter()
+        .flatten()
     }
 
     pub fn named(name: &str) -> Result<&'static Self> {

@@ -108,4 +108,39 @@ pub const FAULTS: &[Fault] = &[
         works: "! ip -o address | grep -q 10.244.99.1",
         undo: "ip address delete 10.244.99.1/24 dev cni0",
     },
+    Fault {
+        name: "stale-pid-file.containerd",
+        place: Worker,
+        cure: Remedy,
+        plant: "systemctl stop containerd; echo 4000000 >/run/containerd.pid",
+        works: "cri_works; test ! -e /run/containerd.pid",
+        undo: "",
+    },
+    Fault {
+        name: "containerd-orphan-process",
+        place: Worker,
+        cure: Remedy,
+        plant: "systemctl stop containerd; linger -p KillMode=process containerd; sleep 1",
+        works: "cri_works; runs containerd; ! runs lab-fault",
+        undo: "",
+    },
+    Fault {
+        name: "registry-ca-untrusted",
+        place: Standby,
+        cure: Hand,
+        plant: r#"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=registry -addext "subjectAltName=IP:$ADDRESS" \
+                -keyout /root/registry.pem -out /root/registry.crt
+            linger openssl s_server -www -accept 5443 -key /root/registry.pem -cert /root/registry.crt
+            until listens 5443 openssl; do sleep 0.1; done; run_pod "$ADDRESS:5443/app:1""#,
+        works: "no_pull_fails",
+        undo: "delete_pod; dismiss",
+    },
+    Fault {
+        name: "registry-unreachable",
+        place: Standby,
+        cure: Hand,
+        plant: r#"run_pod "$ADDRESS:5443/app:1""#,
+        works: "no_pull_fails",
+        undo: "delete_pod",
+    },
 ];

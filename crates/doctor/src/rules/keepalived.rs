@@ -30,7 +30,15 @@ pub fn script(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         let summary = format!("keepalived's check on {name} calls a command that is not there.");
         return Some(machine.report(KEEPALIVED_SCRIPT_NOT_FOUND, summary).quoting([quote(line)]));
     }
-    let path = setting(inquiry, machine, "script").filter(|path| path.starts_with('/'))?;
+    let scripts = tagged(inquiry.observe(machine, Probe::Keepalived)?, "script");
+    // Every script is asked about in the same round.
+    let reports = scripts.filter_map(|path| script_file(inquiry, machine, path));
+    Vec::from_iter(reports).into_iter().next()
+}
+
+fn script_file(inquiry: &Inquiry, machine: &Machine, path: &str) -> Option<Report> {
+    let name = machine.name;
+    path.strip_prefix('/')?;
     let levels = inquiry.observe(machine, Probe::Ownership { path: path.to_owned() })?;
     if levels.trim().is_empty() {
         let summary = format!("keepalived's check script {path} is missing on {name}.");

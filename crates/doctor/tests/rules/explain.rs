@@ -1,5 +1,3 @@
-use std::{env, fs, io::Write, path::PathBuf};
-
 use kubewright_doctor::explain;
 use kubewright_model::Severity;
 
@@ -9,11 +7,11 @@ use crate::site::*;
 const HARMLESS: &str = "none";
 
 /// What is wrong with the answer for one log, if anything.
-fn miss(id: &str, log: &str, within: usize) -> Option<String> {
+fn miss(id: &str, log: &str) -> Option<String> {
     let findings = explain(log);
     let is_right = match id {
         HARMLESS => errors(&findings).is_empty(),
-        _ => findings.iter().take(within).any(|finding| finding.id == id),
+        _ => findings.first().is_some_and(|finding| finding.id == id),
     };
     let got: Vec<_> = findings.iter().map(|finding| &finding.id).collect();
     (!is_right).then(|| format!("{id}: got {got:?} for {log}"))
@@ -24,36 +22,9 @@ fn each_wording_gives_its_cause_first() {
     let cases = include_str!("wordings.txt").lines().filter(|line| !line.starts_with('#'));
     let misses: Vec<_> = cases
         .map(|line| line.split_once(' ').unwrap())
-        .filter_map(|(id, log)| miss(id, &log.replace(" ⏎ ", "\n"), 1))
+        .filter_map(|(id, log)| miss(id, &log.replace(" ⏎ ", "\n")))
         .collect();
     assert!(misses.is_empty(), "{}", misses.join("\n"));
-}
-
-/// Scores any file of JSON lines with an `id` and a `log`.
-#[test]
-fn a_catalogue_of_reports_is_explained() {
-    let beside = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/failures/catalogue.jsonl");
-    let named = env::var_os("KUBEWRIGHT_CATALOGUE").map(PathBuf::from);
-    // Written past the test harness, which would hide it.
-    let say = |text: String| writeln!(std::io::stderr(), "{text}").unwrap();
-    let Some(path) = named.or(Some(PathBuf::from(beside)).filter(|path| path.exists())) else {
-        return say("skipped: no catalogue; name one in KUBEWRIGHT_CATALOGUE".into());
-    };
-    let text = fs::read_to_string(path).unwrap();
-    let reports: Vec<serde_json::Value> =
-        text.lines().map(|l| serde_json::from_str(l).unwrap()).collect();
-    let misses = |within| -> Vec<String> {
-        let miss = |r: &serde_json::Value| miss(r["id"].as_str()?, r["log"].as_str()?, within);
-        reports.iter().filter_map(miss).collect()
-    };
-    let (total, first, missed) = (reports.len(), misses(1), misses(3));
-    say(format!(
-        "of {total}: {} right first, {} in the first three",
-        total - first.len(),
-        total - missed.len()
-    ));
-    println!("not first:\n{}", first.join("\n"));
-    assert!(missed.len() * 20 <= total && !missed.iter().any(|miss| miss.starts_with(HARMLESS)));
 }
 
 #[test]
