@@ -10,7 +10,8 @@ if [ ! -d "$data/member" ] || [ -z "$health" ]; then
 fi
 backup=$1/$(date -u +%Y%m%dT%H%M%SZ)
 install -d -m 700 "$1" "$backup"
-cp -p --parents "$manifest" "$backup"
+mkdir -p "$backup${manifest%/*}"
+cp -p "$manifest" "$backup$manifest"
 
 etcd_pid() { ss -Hltnp 'src 127.0.0.1:2379' | sed -n 's/.*"etcd",pid=\([0-9]*\).*/\1/p'; }
 is_forced() { grep -qs -e --force-new-cluster "/proc/$(etcd_pid)/cmdline"; }
