@@ -110,7 +110,8 @@ impl Session {
         }
         survey.salt_host = cluster.salt_host().and_then(|host| survey.facts.remove(&host.name));
         survey.live = live_cluster(cluster, &survey, &machines).await;
-        Look { cluster: cluster.clone(), survey: Arc::new(survey), machines, bundle: None }
+        let cluster = Arc::new(survey.recognise(cluster));
+        Look { cluster, survey: Arc::new(survey), machines, bundle: None }
     }
 
     pub(super) async fn facts(&self, name: &str, machine: &Machine) -> Result<Facts, Failure> {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use kubewright_lab::{Run, host, paths};
+use kubewright_lab::{Run, baseline, host, paths};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::cargo::{self, TestProgram, succeed};
@@ -45,6 +45,8 @@ impl Selection {
 #[derive(Default)]
 struct Checks {
     results: Vec<(String, Option<(bool, Duration)>)>,
+    /// Those that need something which this machine lacks, each with the reason. They fail nothing.
+    impossible: Vec<String>,
     /// Set by a signal, or when a failed lab is kept. The checks that remain are skipped.
     stopped: Arc<AtomicBool>,
 }
@@ -74,6 +76,7 @@ impl Checks {
                 None => println!("{:17}{name}", "skipped"),
             }
         }
+        self.impossible.iter().for_each(|line| println!("{:17}{line}", "skipped"));
         println!("{:8}{:5} s", "total", total.as_secs());
         let count = |wanted| {
             self.results
@@ -82,7 +85,8 @@ impl Checks {
                 .count()
         };
         let (passed, failed, skipped) = (count(Some(true)), count(Some(false)), count(None));
-        println!("checks: {passed} passed, {failed} failed, {skipped} skipped");
+        let not_run = skipped + self.impossible.len();
+        println!("checks: {passed} passed, {failed} failed, {not_run} skipped");
         ensure!(failed + skipped == 0, "not every check passed");
         Ok(())
     }
@@ -181,6 +185,10 @@ fn run_scenarios(
 ) -> Result<()> {
     let mut keep = false;
     for name in names {
+        if let (true, Err(why)) = (name.starts_with("full::adopt::"), baseline::folder()) {
+            checks.impossible.push(format!("{name}: {why:#}"));
+            continue;
+        }
         if checks
             .run(name, || succeed(ignored_tests(program).args(["--exact", "--nocapture", name])))
             .is_none()

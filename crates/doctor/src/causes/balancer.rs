@@ -37,13 +37,19 @@ causes! {
             "invalid passwd",
             "vrrp | vi_ | keepalived & invalid auth | wrong auth | authentication type | auth, expecting",
             "vrrp | vi_ | keepalived & invalid password | authentication failed | invalid ipsec",
+            "receive an invalid passwd | received an invalid passwd",
         ],
     }
     VRRP_ADVERTS_BLOCKED "vrrp-adverts-blocked" {
         meaning: "The control planes do not hear each other's VRRP adverts, so several take the VIP.",
         check: "More than one shows the VIP in `ip -4 address`. A single node becoming master is a normal election.",
         fix(Disruptive): "Allow IP protocol 112 between the control planes.",
-        signs: ["received lower prio advert | received advert with lower priority | with lower priority & forcing new election", "vrrp | keepalived | vip & split brain | split-brain"],
+        signs: [
+            "received lower prio advert | received advert with lower priority | with lower priority & forcing new election",
+            "vrrp | keepalived | vip & split brain | split-brain",
+            "ufw block | _reject: | _drop: & proto=112 | proto=vrrp | dst=224.0.0.18",
+            "send advert error & operation not permitted",
+        ],
     }
     KEEPALIVED_WRONG_INTERFACE "keepalived-wrong-interface" {
         meaning: "keepalived is set to use an interface that the node does not have.",
@@ -53,6 +59,7 @@ causes! {
             "interface & doesnt exist | does not exist & vrrp | keepalived | ip address | (line",
             "non-existent interface specified | cant find interface",
             "vrrp | keepalived & unknown interface",
+            "vrrp is trying to assign & unknown",
         ],
     }
     KEEPALIVED_SCRIPT_INSECURE "keepalived-script-insecure" {
@@ -76,6 +83,8 @@ causes! {
             "script & due to not found | not found/accessible | cannot be accessed",
             "track script & not found",
             "error exec-ing command",
+            "/etc/keepalived/ & command not found | : not found | no such file & !keepalived.conf",
+            "script & is not executable & disabling",
         ],
     }
     KEEPALIVED_ORPHAN_PROCESS "keepalived-orphan-process" {

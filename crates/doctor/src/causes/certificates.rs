@@ -61,6 +61,11 @@ causes! {
         meaning: "A certificate of the control plane has expired.",
         check: "Make sure of the date, then run `kubeadm certs check-expiration`.",
         fix(Disruptive): "Run `kubewright certs renew`. On a cluster that it does not manage, run `kubeadm certs renew all` on each control plane in turn, and restart its static pods.",
-        signs: ["x509 | certificate & current time & is after & !/v2/", "tls: expired certificate"],
+        signs: [
+            "x509 | certificate & current time & is after & !/v2/",
+            "tls: expired certificate",
+            "failure loading & the certificate has expired",
+            ".conf | apiserver | etcd- & utc <invalid>",
+        ],
     }
 }

@@ -5,7 +5,11 @@ causes! {
         meaning: "Half or more of etcd's members are down, so the cluster can change nothing.",
         check: "Count the control planes on which etcd runs.",
         fix(Destructive): "Bring the missing members back. Only if that cannot be done, rebuild etcd from a survivor's data with `--force-new-cluster`, and join the others again.",
-        signs: ["etcdserver: no leader | failed to commit proposal | raft no leader | quorum is not active", "failed to publish local member to cluster through raft"],
+        signs: [
+            "etcdserver: no leader | failed to commit proposal | raft no leader | quorum is not active",
+            "failed to publish local member to cluster through raft",
+            "/health & no leader",
+        ],
     }
     ETCD_STALE_MEMBER "etcd-stale-member" {
         meaning: "etcd still lists a member whose node was reset or removed.",
@@ -26,6 +30,8 @@ causes! {
             "can only promote a learner member | rpc not supported for learner",
             "learner & not ready to be promoted | is not started | was not promoted",
             "promoting the learner & failed | error",
+            "the etcd member & is not started",
+            "learner is not ready | learner is not yet ready",
         ],
     }
     ETCD_CONCURRENT_JOIN "etcd-concurrent-join" {

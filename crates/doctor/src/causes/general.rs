@@ -17,6 +17,8 @@ causes! {
             "an instance is already running",
             "pid file | pidfile & not running | no such process | found dead",
             "dead but subsys locked | pid file exists",
+            "new main pid & does not exist or is a zombie | does not belong to service",
+            "refusing to accept pid outside of service",
         ],
     }
     DECISION_NEEDED "decision-needed" {

@@ -22,6 +22,8 @@ causes! {
             "system ram & less than",
             "[error numcpu] | [error mem]",
             "insufficient_cores | insufficient_req_memory | requires at least 2 cpus",
+            "cpu count | memory allocation & less than the & minimum",
+            "memory is too small | minimal_master_memory_mb | docker has less than 2 cpus",
         ],
     }
     DISK_PRESSURE "disk-pressure" {
@@ -36,6 +38,8 @@ causes! {
             "disk usage on image filesystem & high threshold",
             "eviction manager & ephemeral-storage",
             "dont have enough free space in",
+            "evictionthresholdmet | reclaim | low on resource & nodefs | imagefs | diskpressure",
+            "kubelet has disk pressure | 设备上没有空间",
         ],
     }
     CLOCK_SKEW "clock-skew" {
@@ -46,6 +50,8 @@ causes! {
             "x509 | certificate & current time & is before",
             "release file & is not valid yet",
             "clock difference against peer | prober found high clock drift | certificate is not yet valid | token used before issued",
+            "certificate | token & is not valid yet",
+            "还没有生效 | 尚未生效 & release",
         ],
     }
     NO_TIME_SOURCE "no-time-source" {
@@ -66,13 +72,17 @@ causes! {
             "peer names collision | peer name collision",
             "duplicate | same | identical & product_uuid | machine-id | machineid | machine id | system uuid",
             "migrate guest to the same host | with own address as source address | duplicate mac address",
+            "machine id | machine-id | product_uuid & not unique",
         ],
     }
     SWAP_ENABLED "swap-enabled" {
         meaning: "Swap is on, and the kubelet will not start with it.",
         check: "/proc/swaps lists what is in use; /etc/fstab and `systemctl list-units -t swap` show what comes back at boot.",
         fix(Disruptive): "Run `swapoff -a`, and disable the fstab entry or swap unit.",
-        signs: ["swap on is not supported | swap is enabled | please disable swap | [error swap] | [warning swap] | swap is supported for cgroup v2 only"],
+        signs: [
+            "swap on is not supported | swap is enabled | please disable swap | [error swap] | [warning swap] | swap is supported for cgroup v2 only",
+            "swap is on & /proc/swaps | kubelet",
+        ],
     }
     FSTAB_MOUNT_COMMENTED "fstab-mount-commented" {
         meaning: "A filesystem that is in use is commented out in /etc/fstab, as a careless edit to turn off swap can do. It will be missing or read-only after a reboot.",
@@ -99,6 +109,7 @@ causes! {
         signs: [
             "bridge-nf-call & does not exist | no such file | unknown key | cannot stat",
             "failed to check br_netfilter | missing br-netfilter | module br_netfilter not found",
+            "/proc/sys/net/bridge & no such file | does not exist | 没有那个文件",
         ],
     }
     BRIDGE_NF_CALL_OFF "bridge-nf-call-off" {

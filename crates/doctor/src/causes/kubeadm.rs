@@ -11,6 +11,7 @@ causes! {
         meaning: "Another program listens on a port that Kubernetes needs.",
         check: "`ss -ltnp` names the program.",
         fix(Disruptive): "Stop and disable that program, or move it to another port.",
+        signs: ["port 2379 is in use | port 2380 is in use & !diravailable"],
     }
     CONNTRACK_MISSING "conntrack-missing" {
         meaning: "The conntrack program, which kubeadm requires up to 1.31, is not installed.",
@@ -30,13 +31,19 @@ causes! {
             "kubelet version is higher than | [error kubeletversion] | not a supported version skew",
             "kubelet version & is lower than kubeadm can support | too old",
             "version of kubeadm only supports deploying clusters",
+            "configmaps kubelet-config-1. & forbidden | not found",
+            "kubelets in this cluster that are too old",
         ],
     }
     INVALID_NODE_NAME "invalid-node-name" {
         meaning: "The node's name is not a lower-case DNS name.",
         check: "Look for capitals and underscores in the hostname.",
         fix(Disruptive): "Use only lower-case letters, digits, hyphens and dots.",
-        signs: ["dns-1123 | rfc 1123 | rfc-1123 & subdomain | label"],
+        signs: [
+            "dns-1123 | rfc 1123 | rfc-1123 & subdomain | label",
+            "hostname & must match the regex | is not a valid | is invalid",
+            "node & is invalid: metadata.name",
+        ],
     }
     KUBEADM_CONFIG_API_TOO_OLD "kubeadm-config-api-too-old" {
         meaning: "The kubeadm configuration is in a format that this kubeadm does not read.",
@@ -46,6 +53,7 @@ causes! {
             "old api spec | deprecated api spec | experimental api spec",
             "no kind & is registered for version & kubeadm.k8s.io",
             "kubeadm config migrate & old-config",
+            "unknown configuration & kubeadm.k8s.io",
         ],
     }
     KUBERNETES_VERSION_UNPINNED_OFFLINE "kubernetes-version-unpinned-offline" {

@@ -89,6 +89,7 @@ causes! {
             "host key for & has changed | differs from the key | does not match",
             "host key mismatch | knownhosts: key mismatch | badhostkeyexception | hostkeymismatch",
             "offending & key & known_hosts",
+            "possible dns spoofing detected",
         ],
     }
     SSH_TOO_MANY_AUTH_FAILURES "ssh-too-many-auth-failures" {
@@ -112,6 +113,7 @@ causes! {
             "sftp | ssh & packet too long | garbage packet received",
             "protocol version mismatch & shell | rsync",
             "protocol error & scp | unexpected <newline> | mtime.sec",
+            "received too large & sftp packet",
         ],
     }
     SSH_MAX_SESSIONS "ssh-max-sessions" {
@@ -121,13 +123,18 @@ causes! {
         signs: [
             "session open refused by peer | error: no more sessions | maxstartups | maxsessions",
             "administratively prohibited | rejected: connect failed & open failed",
+            "open failed: connect failed: open failed",
+            "channelexception & administratively prohibited | connect failed",
         ],
     }
     SUDO_REQUIRETTY "sudo-requiretty" {
         meaning: "sudo is set to work only on a terminal.",
         check: "`sudo -n true` works under `ssh -tt` and fails without it.",
         fix(Trust): "Add `Defaults:USER !requiretty` to sudoers, or log in as root.",
-        signs: ["must have a tty to run sudo"],
+        signs: [
+            "must have a tty to run sudo",
+            "sudo & 必须拥有一个终端",
+        ],
     }
     SUDO_NEEDS_PASSWORD "sudo-needs-password" {
         meaning: "sudo wants a password and got none, or a wrong one.",
@@ -136,6 +143,8 @@ causes! {
         signs: [
             "sudo & a password is required | terminal is required | no tty present | no password was provided | incorrect password attempt | interactive authentication is required",
             "missing sudo password | incorrect sudo password | passwordless sudo",
+            "waiting for privilege escalation prompt | [sudo] password for",
+            "sudo & 需要密码",
         ],
     }
     SSH_BECOME_FAILED "ssh-become-failed" {

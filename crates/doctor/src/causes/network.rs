@@ -18,6 +18,7 @@ causes! {
         signs: [
             "unable to select an ip from default routes | no default routes found | unable to find default route | failed to get default interface",
             "dial tcp 10.96.0.1:443 & network is unreachable",
+            "cannot use 0.0.0.0 as the bind address | unable to find suitable network address",
         ],
     }
     NO_NAMESERVER "no-nameserver" {
@@ -45,6 +46,9 @@ causes! {
         signs: [
             "cluster-info | cluster info & i/o timeout | no route to host | timed out | client.timeout | deadline exceeded | will try again: [get | request canceled & !x509 & !refused & !forbidden & !proxyconnect",
             "dial tcp & :6443 | :10250 & i/o timeout | connection timed out",
+            "ufw block | _reject: | _drop: & dpt=6443 | dpt=16443 | dpt=10250 | dpt=2379 | dpt=2380",
+            "error dialing backend & no route to host | i/o timeout",
+            "cluster-info?timeout & connect: no route to host | i/o timeout",
         ],
     }
     ENDPOINT_UNREACHABLE "endpoint-unreachable" {
@@ -97,7 +101,11 @@ causes! {
         meaning: "A CNI plugin that the pod network uses is not installed.",
         check: "It is in neither /opt/cni/bin nor /usr/lib/cni.",
         fix(Safe): "Install the kubernetes-cni package, or the network's own plugin.",
-        signs: ["failed to find plugin & /opt/cni/bin", "/opt/cni/bin & no such file"],
+        signs: [
+            "failed to find plugin & /opt/cni/bin",
+            "/opt/cni/bin & no such file",
+            "cni plugin & to be installed in",
+        ],
     }
     CNI_BIN_DIR_MISMATCH "cni-bin-dir-mismatch" {
         meaning: "The runtime looks for CNI plugins in another directory than they were installed in.",
@@ -123,6 +131,7 @@ causes! {
             "bgp not established | bird is not ready",
             "calico | startup.go & already using the ipv4 address | unable to auto-detect an ipv4 address | couldnt autodetect an ipv4",
             "bird & unable to connect | connection refused & calico | birdv4",
+            "bgp peering established = 0",
         ],
     }
 }

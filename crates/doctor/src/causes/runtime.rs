@@ -59,6 +59,7 @@ causes! {
             "expected cgroupspath to be of format",
             "cgroup driver & is different from | does not match | mismatch",
             "cgroup-parent for systemd cgroup should be a valid slice | did not receive slice as parent | cgroupfs manager received systemd slice",
+            "detected cgroupfs as the docker cgroup driver",
         ],
     }
     SANDBOX_IMAGE_UNAVAILABLE "sandbox-image-unavailable" {
@@ -101,7 +102,10 @@ causes! {
         meaning: "The node does not trust the certificate of the registry, or of a proxy in front of it.",
         check: "The x509 error names a registry and not the API server.",
         fix(Trust): "Verify the CA's fingerprint and name its file under `registries`.",
-        signs: ["x509: & unknown authority | not trusted & pull | /v2/ | resolve reference | registry | error response from daemon"],
+        signs: [
+            "x509: & unknown authority | not trusted & pull | /v2/ | resolve reference | registry | error response from daemon",
+            "x509: & pull | /v2/ & legacy common name | any ip sans | is valid for | not valid for any",
+        ],
     }
     COREDNS_IMAGE_PATH "coredns-image-path" {
         meaning: "The mirror keeps CoreDNS under another path than kubeadm asks for: `coredns` or `coredns/coredns`.",

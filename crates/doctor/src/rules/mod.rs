@@ -64,14 +64,14 @@ macro_rules! rules {
 rules! {
     Member     Cluster  etcd::quorum                => ETCD_QUORUM_LOST;
     Login      Cluster  login::unreachable          => SSH_HOST_KEY_CHANGED;
-    Build      Node     membership::record          => RECORD_TOO_NEW FOREIGN_CLUSTER;
+    Build      Node     membership::record          => RECORD_TOO_NEW FOREIGN_CLUSTER PLAYBOOK_BUILD CANNOT_ADOPT ADOPTION_DROPS_SETTINGS;
     Always     Node     membership::ca              => CLUSTER_CA_CHANGED;
     Review     Cluster  membership::control_plane   => CONTROL_PLANE_LOST;
     Build      Node     membership::role            => ROLE_CHANGED;
     Build      Cluster  membership::settings        => CLUSTER_VERSION_DIFFERS CLUSTER_SETTINGS_DIFFER NO_CONTROL_PLANE_ENDPOINT;
     Build      Cluster  membership::addresses       => CLUSTER_SETTINGS_DIFFER;
     Review     Node     membership::name            => DUPLICATE_NODE_NAME;
-    Review     Cluster  membership::census          => NODE_NOT_IN_FILE TWO_CONTROL_PLANES;
+    Review     Cluster  membership::census          => NODE_NOT_IN_FILE TWO_CONTROL_PLANES BUILT_ELSEWHERE;
     Review     Node     machine::system             => UNSUPPORTED_OS;
     Build      Node     machine::architecture       => ARCHITECTURE_MISMATCH;
     Review     Node     machine::size               => NODE_TOO_SMALL;

@@ -41,7 +41,8 @@ fn what_guards_data_cannot_be_ignored_and_offers_no_reset() {
         site.cluster.ignore = expected.split('@').take(1).map(String::from).collect();
         let findings = site.preflight();
         assert_eq!(errors(&findings).first().map(String::as_str), Some(*expected));
-        assert!(findings.iter().all(|finding| actions(finding).is_empty()), "{expected}");
+        let mut remedies = findings.iter().flat_map(|finding| &finding.remedies);
+        assert!(remedies.all(|r| r.actions.is_empty() || r.risk == Risk::Trust), "{expected}");
     }
 }
 
