@@ -187,13 +187,14 @@ impl Service {
 
     async fn apply(&self, cx: &Context<'_>, unit: Unit) -> Outcome {
         if !(unit.active && unit.current) {
-            let api = cx.site.api_on(cx.node)?;
-            let was_serving = cx.node.is_control_plane()
-                && cx.facts.kube.completed
-                && api.trouble().await?.is_none();
+            let mut serving = None;
+            if cx.node.is_control_plane() && cx.facts.kube.completed {
+                let api = cx.site.api_on(cx.node)?;
+                serving = api.trouble().await?.is_none().then_some(api);
+            }
             cx.reporter.output(&format!("starting {} with its new settings", self.unit));
             cx.machine.refresh_unit(self.unit, self.refresh, &self.paths(), &cx.echo()).await?;
-            if was_serving {
+            if let Some(api) = serving {
                 cx.wait("this node's API server", Duration::from_secs(120), || api.trouble())
                     .await?;
             }
