@@ -9,13 +9,19 @@ causes! {
             "could not get lock | unable to acquire the dpkg frontend lock | unable to lock & !permission denied & !are you root",
             "dpkg & locked by another process",
             "waiting for cache lock | failed to lock apt | holding the yum lock",
+            "debconf & is locked by another process",
+            "无法获得锁 | 无法获取 dpkg 前端锁",
         ],
     }
     DPKG_INTERRUPTED "dpkg-interrupted" {
         meaning: "An earlier dpkg run was cut short, and apt will do nothing until it is finished.",
         check: "/var/lib/dpkg/updates is not empty, and nothing holds the lock.",
         fix(Disruptive): "Run `dpkg --configure -a`.",
-        signs: ["dpkg was interrupted", "must manually run & dpkg --configure -a"],
+        signs: [
+            "dpkg was interrupted",
+            "must manually run & dpkg --configure -a",
+            "dpkg 被中断 | very bad inconsistent state",
+        ],
     }
     APT_CDROM_SOURCE "apt-cdrom-source" {
         meaning: "apt still lists the installation disc as a source.",
@@ -36,6 +42,7 @@ causes! {
             "public key for & is not installed",
             "keyring & no such file | unsupported filetype | not readable by user _apt",
             "gpg check failed | gpg key retrieval failed",
+            "gpg signature verification error | signing key not found | no valid openpgp data found",
         ],
     }
     APT_KEY_EXPIRED "apt-key-expired" {
@@ -58,6 +65,7 @@ causes! {
             "file:/ | copy:/ & packages | release | repomd.xml & not found | couldnt open | couldnt read | could not read | no such file | failed to fetch | does not have a release & !cdrom",
             "file not found - / & packages & !cdrom",
             "repomd.xml | /packages & error 404 | 404 not found | status code: 404",
+            "curl error (37) | couldnt read a file:// file & repomd.xml",
         ],
     }
     REPO_MISSING_DEPENDENCY "repo-missing-dependency" {
@@ -70,6 +78,9 @@ causes! {
             "depends on & however:",
             "requires: & error: package | package: | problem",
             "is needed by",
+            "unable to satisfy dependencies | none of the choices are installable | dependency problems prevent",
+            "依赖: & 无法安装 | 将不会被安装",
+            "未满足的依赖关系 | 无法定位软件包",
         ],
     }
     PACKAGE_VERSION_NOT_IN_REPO "package-version-not-in-repo" {
@@ -81,6 +92,7 @@ causes! {
             "no match for argument | unable to find a match | no available installation candidate for",
             "no package & available | found available & kube | containerd | docker",
             "package version & not found | not available",
+            "e: 未找到 & 版本",
         ],
     }
     PACKAGES_HELD "packages-held" {
@@ -98,12 +110,17 @@ causes! {
             "failed to fetch http | repomd.xml | curl error | curl# & resolv | connect | timed out | unreachable | timeout",
             "temporary failure resolving | cannot initiate the connection to",
             "could not resolve | could not connect to | unable to connect to & archive. | mirror | deb. | pkgs. | download.docker | packages. & !/v2/",
+            "暂时不能解析域名 | 无法解析域名",
         ],
     }
     CONTAINERD_RUNC_CONFLICT "containerd-runc-conflict" {
         meaning: "Docker's containerd.io and the distribution's containerd or runc cannot be installed together.",
         check: "See which of them is installed, and whether podman or Docker uses it.",
         fix(Destructive): "Keep one family of packages and remove the other.",
-        signs: ["containerd & conflicts with | conflicts: | obsoletes & runc | : containerd | containerd.io", "package podman | package buildah & requires runc"],
+        signs: [
+            "containerd & conflicts with | conflicts: | obsoletes & runc | : containerd | containerd.io",
+            "package podman | package buildah & requires runc",
+            "trying to overwrite & /runc | /containerd | /ctr",
+        ],
     }
 }
