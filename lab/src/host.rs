@@ -37,7 +37,7 @@ pub fn as_root(program: impl AsRef<OsStr>) -> Command {
     }
     let is_wanted = |name: &String| {
         name.to_lowercase().ends_with("_proxy")
-            || ["KUBEWRIGHT_", "CONDA", "MAMBA", "RUST_", "NO_COLOR"]
+            || ["KUBEWRIGHT_", "CONDA", "MAMBA", "PIP_", "RUST_", "NO_COLOR"]
                 .iter()
                 .any(|start| name.starts_with(start))
     };

@@ -1,13 +1,66 @@
-//! Salt minions: enrolling them, and the remedies for them.
+//! Phase `salt`: enrolling every node as a minion. Also the remedies for any minion or master.
 
-use kubewright_model::SaltAction;
+mod key;
+mod master;
+mod minion;
+mod ping;
+mod remedy;
 
-use crate::{context::Context, step::Outcome, table::Row};
+use std::{collections::BTreeMap, fmt::Write};
 
+use kubewright_model::{Failure, Phase, Salt, SaltDaemon};
+use kubewright_node::{Machine, files::File};
+pub(crate) use remedy::perform;
+use serde_json::Value;
+
+use crate::{
+    context::Context,
+    step::Outcome,
+    table::{On::WithSalt, Row, Wait::*, row},
+};
+
+#[rustfmt::skip]
 pub(crate) fn rows() -> Vec<Row> {
-    Vec::new()
+    vec![
+        row(Phase::Salt, "salt-master", WithSalt, master::Master, &[Own("pod-routes")]),
+        row(Phase::Salt, "salt-minion", WithSalt, minion::Minion, &[Own("salt-master"), AfterAll("salt-master")]),
+        row(Phase::Salt, "salt-key",    WithSalt, key::Key,       &[Own("salt-minion")]),
+        row(Phase::Salt, "salt-ping",   WithSalt, ping::Ping,     &[Own("salt-key")]),
+    ]
 }
 
-pub(crate) async fn perform(_: &Context<'_>, action: &SaltAction) -> Outcome {
-    Err(kubewright_model::Failure::new(format!("{action:?} is not supported yet")))
+fn section<'a>(cx: &Context<'a>) -> Outcome<&'a Salt> {
+    cx.cluster.salt.as_ref().ok_or_else(|| Failure::new("the cluster file has no salt section"))
+}
+
+/// None if the cluster file gives no login to it.
+fn master_machine<'a>(cx: &Context<'a>) -> Outcome<Option<&'a Machine>> {
+    section(cx)?.master.login.as_ref().map(|host| cx.site.machine(&host.name)).transpose()
+}
+
+/// Named so that Salt reads it last. A value in JSON is also YAML, and stays what it is.
+fn drop_in(daemon: SaltDaemon, settings: &BTreeMap<String, Value>) -> File {
+    let role = daemon.unit().trim_start_matches("salt-");
+    let mut text = String::from("# Managed by kubewright.\n");
+    for (key, value) in settings {
+        writeln!(text, "{key}: {value}").ok();
+    }
+    File::new(format!("/etc/salt/{role}.d/zz-kubewright.conf"), text)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_value_stays_on_its_line_and_keeps_its_type() {
+        let settings =
+            json!({ "id": "1.30", "grains": { "note": "a\nmaster: b # {{ c }}" }, "ipv6": false });
+        let file = drop_in(SaltDaemon::Minion, &serde_json::from_value(settings.clone()).unwrap());
+        let text = String::from_utf8(file.content).unwrap();
+        assert_eq!(text.lines().count(), 4);
+        assert_eq!(serde_saphyr::from_str::<Value>(&text).unwrap(), settings);
+    }
 }

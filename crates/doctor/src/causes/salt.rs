@@ -1,4 +1,4 @@
-//! Salt, which only `explain` knows about.
+//! Salt minions and masters.
 
 causes! {
     SALT_MASTER_KEY_CHANGED "salt-master-key-changed" {
@@ -64,5 +64,25 @@ causes! {
             "no master could be resolved",
             "salt & name or service not known | temporary failure in name resolution | unable to resolve",
         ],
+    }
+    SALT_MASTER_UNREACHABLE "salt-master-unreachable" {
+        meaning: "The minion cannot connect to its master.",
+        check: "See whether salt-master runs, and whether its ports 4505 and 4506 are open to the minion.",
+        fix(Safe): "Start the master, or open both ports in the firewalls between the two.",
+        signs: [
+            "attempt to authenticate with the salt master failed with timeout",
+            "saltreqtimeouterror | no master could be reached",
+            "unable to connect to the salt master publisher",
+        ],
+    }
+    SALT_MINION_ID_SHARED "salt-minion-id-shared" {
+        meaning: "Two machines are minions of one master under the same id.",
+        check: "`salt ID grains.get ipv4` is answered by another machine, or by two.",
+        fix(Disruptive): "Give one another `id`. If it is a clone, also delete its /etc/salt/minion_id, minion.pem and minion.pub. Restart it and accept its key.",
+    }
+    SALT_ORPHAN_PROCESS "salt-orphan-process" {
+        meaning: "A salt-minion or salt-master runs outside its service, which can neither stop it nor start beside it.",
+        check: "Compare `ps -ef` with the service's status and its pid file.",
+        fix(Disruptive): "Stop exactly those processes, and start the service.",
     }
 }

@@ -135,5 +135,5 @@ rules! {
     Pods       Node     control_plane::readiness    => NODE_NOT_READY;
     Pods       NodeMany system_pods::failing        => SYSTEM_POD_FAILING;
     Always     Node     leftovers::half_finished    => LEFTOVER_KUBEADM_STATE;
-    Login      Cluster  salt::findings              => SALT_MASTER_KEY_CHANGED;
+    Login      Cluster  salt::findings              => SALT_MASTER_KEY_CHANGED SALT_MASTER_KEY_CACHE_CORRUPT SALT_MINION_KEY_PENDING SALT_MINION_KEY_REJECTED SALT_MINION_KEY_DENIED SALT_MINION_ID_SHARED SALT_CRYPTO_LIBRARY_BROKEN SALT_MASTER_UNRESOLVABLE SALT_MASTER_UNREACHABLE SALT_ORPHAN_PROCESS;
 }

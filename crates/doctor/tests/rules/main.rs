@@ -9,4 +9,5 @@ mod explain;
 mod failed;
 mod preflight;
 mod safety;
+mod salt;
 mod site;

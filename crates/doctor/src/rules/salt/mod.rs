@@ -1,7 +1,32 @@
 //! Any Salt minion or master that is found, whoever set it up.
 
-use crate::{inquiry::Inquiry, report::Report};
+mod daemon;
+mod master_key;
+mod minion;
+mod minion_key;
+mod service;
 
-pub fn findings(_: &Inquiry) -> Option<Vec<Report>> {
-    None
+use kubewright_model::{Phase, SaltDaemon};
+
+use self::{daemon::Daemon, minion::Minion};
+use crate::{Stage, inquiry::Inquiry, report::Report};
+
+pub fn findings(inquiry: &Inquiry) -> Option<Vec<Report>> {
+    let failed_on = match inquiry.case.stage {
+        Stage::Doctor => None,
+        Stage::Failed { task, .. } if task.phase == Phase::Salt => Some(&task.node),
+        Stage::Failed { .. } | Stage::Preflight => return None,
+    };
+    let masters = Daemon::all(inquiry, SaltDaemon::Master);
+    let daemons = Daemon::all(inquiry, SaltDaemon::Minion);
+    let minions: Vec<Minion> =
+        daemons.iter().filter_map(|daemon| Minion::new(inquiry, daemon, &masters)).collect();
+    let mut reports: Vec<Report> =
+        masters.iter().flat_map(|master| service::findings(inquiry, master)).collect();
+    for minion in &minions {
+        if failed_on.is_none_or(|node| node == minion.daemon.host) {
+            reports.extend(minion.findings(inquiry, &minions));
+        }
+    }
+    Some(reports)
 }

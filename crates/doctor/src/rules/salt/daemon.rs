@@ -1,0 +1,112 @@
+//! A minion or a master, as its probe describes it.
+
+use kubewright_model::{Action, Facts, Probe, SaltAction, SaltDaemon, SaltProbe};
+
+use crate::{
+    causes::Cause,
+    explain::Log,
+    inquiry::{Inquiry, tagged},
+    report::{RemedyBuilder, Report},
+};
+
+pub struct Daemon<'a> {
+    pub kind: SaltDaemon,
+    pub host: &'a str,
+    pub facts: &'a Facts,
+    /// The cluster file has it here.
+    pub is_listed: bool,
+    text: &'a str,
+    log: String,
+}
+
+impl<'a> Daemon<'a> {
+    pub fn all(inquiry: &Inquiry<'a>, kind: SaltDaemon) -> Vec<Self> {
+        let salt = inquiry.cluster().and_then(|cluster| cluster.salt.as_ref());
+        let master = salt.and_then(|salt| salt.master.login.as_ref()).map(|host| &*host.name);
+        let apart = master
+            .zip(inquiry.case.survey.salt_host.as_ref())
+            .filter(|_| kind == SaltDaemon::Master);
+        let hosts = inquiry.machines.iter().map(|machine| (machine.name, machine.facts));
+        let found = |(host, facts): (&'a str, &'a Facts)| {
+            let text = inquiry.observe_on(host, Probe::Salt(SaltProbe::Daemon(kind)))?;
+            let is_listed = match kind {
+                SaltDaemon::Minion => salt.is_some(),
+                SaltDaemon::Master => master == Some(host),
+            };
+            let log = tagged(text, "log").collect::<Vec<_>>().join("\n");
+            Some(Self { kind, host, facts, is_listed, text, log }).filter(|it| it.has("manager"))
+        };
+        hosts.chain(apart).filter_map(found).collect()
+    }
+
+    pub fn ask(&self, inquiry: &Inquiry<'a>, probe: SaltProbe) -> Option<&'a str> {
+        inquiry.observe_on(self.host, Probe::Salt(probe))
+    }
+
+    pub fn each(&self, tag: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+        tagged(self.text, tag)
+    }
+
+    pub fn get(&self, tag: &'a str) -> Option<&'a str> {
+        self.each(tag).next()
+    }
+
+    pub fn has(&self, tag: &str) -> bool {
+        self.text.lines().any(|line| line.split(' ').next() == Some(tag))
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.has("process")
+    }
+
+    /// Somebody means it to run.
+    pub fn is_wanted(&self) -> bool {
+        self.is_listed
+            || ["process", "enabled", "failed", "pidfile"].iter().any(|tag| self.has(tag))
+    }
+
+    /// A minion learns where jobs are published only once it has signed in.
+    pub fn is_signed_in(&self) -> bool {
+        self.each("connected").any(|port| Some(port) != self.get("port"))
+    }
+
+    pub fn holds(&self, address: &str) -> bool {
+        address.parse().is_ok_and(|address| self.facts.interface_holding(address).is_some())
+    }
+
+    /// Its latest lines that point to `cause`.
+    pub fn said(&self, cause: &Cause) -> Vec<String> {
+        let reports = Log::new(&self.log).reports();
+        let report = reports.into_iter().find(|report| report.cause == cause && report.blocks());
+        let lines = report.map(|report| report.evidence).unwrap_or_default();
+        lines[lines.len().saturating_sub(2)..].to_vec()
+    }
+
+    pub fn last_words(&self) -> Vec<String> {
+        Log::new(&self.log).most_relevant()
+    }
+
+    pub fn report(&self, cause: &'static Cause, summary: String) -> Report {
+        Report::of(cause).on(self.host).saying(summary)
+    }
+
+    pub fn doing(&self, remedy: RemedyBuilder, action: SaltAction) -> RemedyBuilder {
+        remedy.doing(self.host, Action::Salt(action))
+    }
+
+    /// Adds whatever it takes to start it afresh, if it has a service.
+    pub fn restarting(&self, mut remedy: RemedyBuilder) -> RemedyBuilder {
+        let daemon = self.kind;
+        let pids: Vec<u32> = self.each("stray").filter_map(|pid| pid.parse().ok()).collect();
+        if !pids.is_empty() {
+            remedy = self.doing(remedy, SaltAction::StopOrphans { daemon, pids });
+        }
+        if let Some(path) = self.get("pidfile").filter(|_| !self.is_running()) {
+            remedy = self.doing(remedy, SaltAction::RemovePidFile { daemon, path: path.into() });
+        }
+        match self.get("manager") {
+            Some("none") => remedy,
+            _ => self.doing(remedy, SaltAction::Restart { daemon }),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Whether a minion trusts the key that its master has.
+
+use kubewright_model::{Risk, SaltAction};
+
+use super::minion::Minion;
+use crate::{
+    causes::*,
+    inquiry::Inquiry,
+    report::{Report, remedy},
+};
+
+pub fn finding(inquiry: &Inquiry, minion: &Minion) -> Option<Report> {
+    let (daemon, name) = (minion.daemon, minion.master_name());
+    let master = minion.master.filter(|master| master.has("key"));
+    let actual = master.and_then(|master| master.get("key"));
+    let written = minion.written.and_then(|written| written.fingerprint.as_deref());
+    let (cached, pin) = (daemon.get("cached"), daemon.get("pin"));
+    let said = daemon.said(SALT_MASTER_KEY_CHANGED);
+
+    let is_damaged = cached == Some("damaged");
+    let wrong_cache = cached.zip(actual.or(written)).is_some_and(|(cached, new)| cached != new);
+    let wrong_pin = pin.zip(master).is_some_and(|(pin, master)| {
+        Some(pin) != actual && master.each("digest").all(|digest| digest != pin)
+    });
+    // With several masters, the one that was reached may not be the one in use.
+    let has_another = daemon.each("master").count() > 1 && daemon.is_signed_in();
+    let only_said = actual.is_none() && !said.is_empty() && (cached.is_some() || pin.is_some());
+    let is_wrong = is_damaged || only_said || (!has_another && (wrong_cache || wrong_pin));
+    let outdated = written.zip(actual).is_some_and(|(written, actual)| written != actual);
+    if !is_wrong && !outdated {
+        return None;
+    }
+
+    let pki = daemon.get("pki").unwrap_or_default();
+    let evidence = [
+        cached.map(|key| format!("cached on {}, in {pki}/minion_master.pub: {key}", daemon.host)),
+        pin.map(|pin| format!("pinned on {} by master_finger: {pin}", daemon.host)),
+        written.map(|key| format!("in the cluster file: {key}")),
+        Some(match master.zip(actual) {
+            Some((master, key)) => format!("read from the master itself, {}: {key}", master.host),
+            None => format!(
+                "The keys cannot be compared, as the master's own was not read. Run `salt-key -F \
+                 master` on {name}{}.",
+                if minion.written.is_some() { "" } else { ", or give doctor a --host for it too" }
+            ),
+        }),
+    ];
+    let (cause, summary) = match (is_damaged, is_wrong) {
+        (true, _) => (
+            SALT_MASTER_KEY_CACHE_CORRUPT,
+            format!("{}'s copy of its Salt master's key is damaged.", daemon.host),
+        ),
+        (_, true) => (
+            SALT_MASTER_KEY_CHANGED,
+            format!(
+                "The Salt master {name} has another key than the one that {} trusts.",
+                daemon.host
+            ),
+        ),
+        (_, false) => (
+            SALT_MASTER_KEY_CHANGED,
+            format!("The Salt master {name} has another key than the cluster file says."),
+        ),
+    };
+    let mut report =
+        daemon.report(cause, summary).quoting(evidence.into_iter().flatten()).quoting(said);
+    if outdated {
+        report = report
+            .advising("If the master's key is the right one, put it in salt.master.fingerprint.");
+    }
+    if !is_wrong {
+        return Some(report.error_if(!inquiry.is_doctor()));
+    }
+
+    // The cluster file's fingerprint is of use unless it is the very one that fails.
+    let fingerprint = actual.or(written.filter(|_| wrong_cache));
+    if fingerprint.is_none() && pin.is_some() && !is_damaged {
+        let place = if written.is_some() { "salt.master.fingerprint" } else { "master_finger" };
+        return Some(report.advising(format!(
+            "Find out the master's fingerprint. If it is the right one, put it in {place}; then \
+             move minion_master.pub aside and restart the minion."
+        )));
+    }
+    let summary = match (fingerprint, pin) {
+        (Some(key), _) => format!("Trust the key {key}, and keep a copy of the old one"),
+        (None, Some(pin)) => format!("Take the master's key again, if it is {pin}"),
+        (None, None) => format!(
+            "Trust whichever key {name} presents next, unchecked, and keep a copy of the old one"
+        ),
+    };
+    let action = SaltAction::TrustMaster {
+        master: master.map(|master| master.host.to_owned()),
+        fingerprint: fingerprint.map(str::to_owned),
+    };
+    let trust = daemon.doing(remedy("trust-salt-master", Risk::Trust, summary), action);
+    // The step that has failed restarts it, with its new settings.
+    let restarts = inquiry.failed_task().is_none_or(|task| task.step != "salt-minion");
+    Some(report.offering(if restarts { daemon.restarting(trust) } else { trust }))
+}

@@ -1,0 +1,133 @@
+//! Whether a master accepts its minion's key.
+
+use kubewright_model::{Risk, SaltAction, SaltKeyState, SaltProbe};
+
+use super::{daemon::Daemon, minion::Minion};
+use crate::{
+    causes::*,
+    inquiry::Inquiry,
+    report::{Report, remedy},
+};
+
+pub fn findings<'a>(inquiry: &Inquiry<'a>, minion: &Minion<'a>, all: &[Minion<'a>]) -> Vec<Report> {
+    let daemon = minion.daemon;
+    let Some((id, key)) = daemon.get("id").zip(daemon.get("key")) else { return Vec::new() };
+    let is_twin = |other: &&Minion| {
+        other.daemon.host != daemon.host
+            && other.daemon.get("id") == Some(id)
+            && minion.shares_master_with(other)
+    };
+    let twin = all.iter().find(is_twin).map(|twin| twin.daemon);
+    let own = format!("the key on {} is {key}", daemon.host);
+    let shared = |other: &str, proof: String| {
+        let summary = format!("{} and {other} are both the Salt minion {id}.", daemon.host);
+        daemon.report(SALT_MINION_ID_SHARED, summary).quoting([proof])
+    };
+    let with_twin = twin.map(|twin| {
+        let proof = match twin.get("key") {
+            Some(theirs) if theirs == key => format!("both have the key {key}, as clones do"),
+            theirs => format!("the key on {} is {}", twin.host, theirs.unwrap_or("missing")),
+        };
+        shared(twin.host, proof)
+    });
+    let Some(master) = minion.master else {
+        return with_twin
+            .into_iter()
+            .chain(from_the_log(minion, id).map(|it| it.quoting([own])))
+            .collect();
+    };
+    let Some(listing) = master.ask(inquiry, SaltProbe::Keys { id: id.into() }) else {
+        return Vec::new();
+    };
+    let report = |cause, summary: String| {
+        let held = listing.lines().map(|line| format!("on {}: {line}", master.host));
+        daemon.report(cause, summary).quoting([&own]).quoting(held).quoting(daemon.said(cause))
+    };
+    let accept = |replace: bool, summary: String| {
+        let (master, id, fingerprint) = (master.host.into(), id.into(), key.into());
+        let name = if replace { "replace-salt-key" } else { "accept-salt-key" };
+        let action = SaltAction::AcceptKey { master, id, fingerprint, replace };
+        daemon.doing(remedy(name, Risk::Trust, summary), action)
+    };
+    let accept_it = || accept(false, format!("Accept the key {key}"));
+    match SaltKeyState::of(listing, key) {
+        // Of two machines with different keys, the accepted one is not at fault.
+        SaltKeyState::Accepted => Vec::from_iter(
+            with_twin.filter(|_| twin.is_some_and(|twin| twin.get("key") == Some(key))),
+        ),
+        SaltKeyState::Unknown if !daemon.is_running() => Vec::new(),
+        SaltKeyState::Unknown => {
+            let summary = format!("The Salt master {} has no key for {id}.", master.host);
+            vec![report(SALT_MINION_KEY_PENDING, summary).offering(accept_it())]
+        }
+        SaltKeyState::Pending => {
+            let summary = format!("The key of {id} is waiting to be accepted on {}.", master.host);
+            vec![report(SALT_MINION_KEY_PENDING, summary).offering(accept_it())]
+        }
+        SaltKeyState::Rejected => {
+            let summary = format!("The key of {id} has been rejected on {}.", master.host);
+            vec![report(SALT_MINION_KEY_REJECTED, summary).offering(accept_it())]
+        }
+        SaltKeyState::Denied => {
+            let summary = format!("The Salt master {} holds another key for {id}.", master.host);
+            let denied = report(SALT_MINION_KEY_DENIED, summary);
+            let rival = match with_twin {
+                Some(report) => Some(report),
+                None => match holder(inquiry, master, daemon, id) {
+                    Some(other) => other.map(|other| {
+                        shared(other, format!("{other} answers the master under that id"))
+                    }),
+                    None => return vec![denied],
+                },
+            };
+            let Some(rival) = rival else {
+                let note = "No other machine answers to that id, so this one was rebuilt, unless the other is off.";
+                let summary = format!("Delete the old key of {id}, and accept {key}");
+                return vec![denied.quoting([note]).offering(accept(true, summary))];
+            };
+            let advice = "Leave the master's key alone: the other machine is using it.";
+            vec![rival, denied.after(&[SALT_MINION_ID_SHARED]).advising(advice)]
+        }
+    }
+}
+
+/// The address of another machine that answers to `id`, if one does. None until the master has been asked.
+fn holder<'a>(
+    inquiry: &Inquiry<'a>,
+    master: &Daemon<'a>,
+    minion: &Daemon,
+    id: &str,
+) -> Option<Option<&'a str>> {
+    let answer = master.ask(inquiry, SaltProbe::Holder { id: id.into() })?;
+    let list = answer.lines().find_map(|line| line.strip_prefix(id)?.strip_prefix(": ["));
+    let quoted = list.unwrap_or_default().split('\'').skip(1).step_by(2);
+    // Machines have addresses in common, such as those of loopback and of container bridges.
+    Some(
+        quoted
+            .filter(|address| !address.starts_with("127."))
+            .find(|address| !minion.holds(address)),
+    )
+}
+
+fn from_the_log(minion: &Minion, id: &str) -> Option<Report> {
+    let (daemon, master) = (minion.daemon, minion.master_name());
+    let rejected = daemon.said(SALT_MINION_KEY_REJECTED);
+    let pending = daemon.said(SALT_MINION_KEY_PENDING);
+    // Log lines start with their time. A minion that waits is never dead of it.
+    if daemon.is_running() && pending.last() > rejected.last() {
+        let summary = format!("The key of {id} is waiting to be accepted on {master}.");
+        return Some(daemon.report(SALT_MINION_KEY_PENDING, summary).quoting(pending).advising(format!(
+            "On {master}, run `salt-key -f {id}`. If it prints the same key, run `salt-key -a {id}`."
+        )));
+    }
+    let summary = format!("The Salt master {master} refuses the key of {id}.");
+    let doubt =
+        "A minion says the same of a rejected and of a denied key; only the master can tell which.";
+    (!rejected.is_empty()).then(|| {
+        let report = daemon.report(SALT_MINION_KEY_REJECTED, summary).quoting(rejected);
+        report.quoting([doubt]).after(&[SALT_MINION_ID_SHARED]).advising(format!(
+            "On {master}, run `salt-key -f {id}`. Unless another machine uses that id, run \
+             `salt-key -d {id}`, restart the minion, and run `salt-key -a {id}`."
+        ))
+    })
+}

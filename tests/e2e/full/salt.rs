@@ -1,1 +1,0 @@
-//! Salt minions, enrolled and mended.
