@@ -4,5 +4,6 @@ mod driver;
 mod fixtures;
 mod live;
 mod panic;
+mod salt;
 mod screens;
 mod wizard;

@@ -87,6 +87,10 @@ fn later_pages(ui: &mut Driver, look: Look) {
     ui.read_bundle();
     ui.type_in("\t");
     look("versions", ui);
+    ui.press([Key::Up, Key::Up, Key::Right, Key::Enter]);
+    ui.type_in("192.0.2.5\t\t");
+    look("salt", ui);
+    ui.press([Key::Esc, Key::Up, Key::Right]);
     ui.type_in("\n");
     ui.begin(Operation::Preflight, 4);
     ui.emit(findings());

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{Start, key::Key};
 
-const HAND_WRITTEN: &str = "# rack 4
+pub const HAND_WRITTEN: &str = "# rack 4
 apiVersion: kubewright/v1
 kind: Cluster
 name: lab
@@ -38,7 +38,7 @@ fn probed(edit: impl Fn(usize, &mut Facts)) -> Driver {
 }
 
 /// From the versions page to a finished plan.
-fn on_to_review(ui: &mut Driver) {
+pub fn on_to_review(ui: &mut Driver) {
     ui.type_in("\n");
     ui.begin(Operation::Preflight, 4);
     ui.end(Outcome::Succeeded);

@@ -2,7 +2,7 @@
 
 use kubewright_model::{DEFAULT_IMAGE_REPOSITORY, Network, Severity};
 
-use super::{network, sheet::Sheet, versions};
+use super::{network, salt::SaltField, sheet::Sheet, versions};
 use crate::context::Context;
 
 const ALIYUN_IMAGES: &str = "registry.aliyuncs.com/google_containers";
@@ -36,6 +36,7 @@ pub enum Field {
     NodePort(usize),
     NodeKeyFile(usize),
     NodeInterface(usize),
+    Salt(SaltField),
 }
 
 pub enum Kind {
@@ -59,34 +60,35 @@ pub enum Remark {
 
 /// One list of places, borrowed either way.
 macro_rules! place {
-    ($field:expr, $($sheet:tt)+) => {
+    ($field:expr, $sheet:ident, $salt:ident, $($borrow:tt)+) => {
         match $field {
-            Field::User => $($sheet)+.draft.ssh.user,
-            Field::Password => $($sheet)+.passwords.login,
-            Field::KeyFile => $($sheet)+.draft.ssh.identity_file,
-            Field::Become => $($sheet)+.draft.ssh.become_method,
-            Field::RootPassword => $($sheet)+.passwords.root,
-            Field::Port => $($sheet)+.draft.ssh.port,
-            Field::Bastion => $($sheet)+.draft.ssh.proxy_jump,
-            Field::Vip => $($sheet)+.draft.vip.address,
-            Field::Endpoint => $($sheet)+.draft.endpoint,
-            Field::Pods => $($sheet)+.draft.network.pod_subnet,
-            Field::Services => $($sheet)+.draft.network.service_subnet,
-            Field::Interfaces => $($sheet)+.draft.nodes[0].interface,
-            Field::Bundle => $($sheet)+.draft.bundle[0],
-            Field::Version => $($sheet)+.draft.kubernetes.version,
-            Field::Images => $($sheet)+.draft.kubernetes.image_repository,
-            Field::Cni => $($sheet)+.draft.network.cni.kind,
-            Field::Manifest => $($sheet)+.draft.network.cni.manifest,
-            Field::ProxyMode => $($sheet)+.draft.network.proxy_mode,
-            Field::Name => $($sheet)+.draft.name,
-            Field::NodeName(row) => $($sheet)+.draft.nodes[row].name,
-            Field::NodeAddress(row) => $($sheet)+.draft.nodes[row].address,
-            Field::NodeRole(row) => $($sheet)+.draft.nodes[row].role,
-            Field::NodeUser(row) => $($sheet)+.draft.nodes[row].ssh.user,
-            Field::NodePort(row) => $($sheet)+.draft.nodes[row].ssh.port,
-            Field::NodeKeyFile(row) => $($sheet)+.draft.nodes[row].ssh.identity_file,
-            Field::NodeInterface(row) => $($sheet)+.draft.nodes[row].interface,
+            Field::Salt(field) => field.$salt($sheet),
+            Field::User => $($borrow)+ $sheet.draft.ssh.user,
+            Field::Password => $($borrow)+ $sheet.passwords.login,
+            Field::KeyFile => $($borrow)+ $sheet.draft.ssh.identity_file,
+            Field::Become => $($borrow)+ $sheet.draft.ssh.become_method,
+            Field::RootPassword => $($borrow)+ $sheet.passwords.root,
+            Field::Port => $($borrow)+ $sheet.draft.ssh.port,
+            Field::Bastion => $($borrow)+ $sheet.draft.ssh.proxy_jump,
+            Field::Vip => $($borrow)+ $sheet.draft.vip.address,
+            Field::Endpoint => $($borrow)+ $sheet.draft.endpoint,
+            Field::Pods => $($borrow)+ $sheet.draft.network.pod_subnet,
+            Field::Services => $($borrow)+ $sheet.draft.network.service_subnet,
+            Field::Interfaces => $($borrow)+ $sheet.draft.nodes[0].interface,
+            Field::Bundle => $($borrow)+ $sheet.draft.bundle[0],
+            Field::Version => $($borrow)+ $sheet.draft.kubernetes.version,
+            Field::Images => $($borrow)+ $sheet.draft.kubernetes.image_repository,
+            Field::Cni => $($borrow)+ $sheet.draft.network.cni.kind,
+            Field::Manifest => $($borrow)+ $sheet.draft.network.cni.manifest,
+            Field::ProxyMode => $($borrow)+ $sheet.draft.network.proxy_mode,
+            Field::Name => $($borrow)+ $sheet.draft.name,
+            Field::NodeName(row) => $($borrow)+ $sheet.draft.nodes[row].name,
+            Field::NodeAddress(row) => $($borrow)+ $sheet.draft.nodes[row].address,
+            Field::NodeRole(row) => $($borrow)+ $sheet.draft.nodes[row].role,
+            Field::NodeUser(row) => $($borrow)+ $sheet.draft.nodes[row].ssh.user,
+            Field::NodePort(row) => $($borrow)+ $sheet.draft.nodes[row].ssh.port,
+            Field::NodeKeyFile(row) => $($borrow)+ $sheet.draft.nodes[row].ssh.identity_file,
+            Field::NodeInterface(row) => $($borrow)+ $sheet.draft.nodes[row].interface,
         }
     };
 }
@@ -111,7 +113,7 @@ impl Field {
     pub fn get(self, sheet: &Sheet) -> &str {
         match self {
             Self::Bundle if sheet.draft.bundle.is_empty() => "",
-            _ => place!(self, &sheet).as_str(),
+            _ => place!(self, sheet, get, &).as_str(),
         }
     }
 
@@ -120,9 +122,10 @@ impl Field {
         if self == Self::Bundle && sheet.draft.bundle.is_empty() {
             sheet.draft.bundle.push(String::new());
         }
-        value.clone_into(place!(self, &mut sheet));
+        value.clone_into(place!(self, sheet, get_mut, &mut));
         let draft = &mut sheet.draft;
         match self {
+            Self::Salt(field) => field.changed(sheet),
             Self::Bundle if draft.bundle == [""] => draft.bundle.clear(),
             Self::Endpoint if draft.vip.address.is_empty() => draft.vip = Default::default(),
             Self::Cni if value != "manifest" => draft.network.cni.manifest.clear(),
@@ -137,6 +140,7 @@ impl Field {
     pub fn path(self) -> String {
         let (row, key) = match self {
             Self::Password | Self::RootPassword | Self::Interfaces => (None, ""),
+            Self::Salt(field) => (None, field.path()),
             Self::User => (None, "ssh.user"),
             Self::KeyFile => (None, "ssh.identityFile"),
             Self::Become => (None, "ssh.become"),
@@ -181,6 +185,7 @@ impl Field {
                 offered if offered.is_empty() => Kind::Text,
                 offered => Kind::Suggested(offered),
             },
+            Self::Salt(field) => field.kind(),
             _ => Kind::Text,
         }
     }
@@ -197,6 +202,7 @@ impl Field {
             Self::RootPassword => cx.t("Sudo password", "sudo 密码"),
             Self::Port | Self::NodePort(_) => cx.t("Port", "端口"),
             Self::Bastion => cx.t("Bastion", "跳板机"),
+            Self::Salt(field) => field.label(cx),
             Self::Vip => "VIP",
             Self::Endpoint => cx.t("Own balancer", "已有负载均衡"),
             Self::Pods => cx.t("Pod range", "Pod 网段"),
@@ -236,6 +242,7 @@ impl Field {
             Self::NodeInterface(row) => return network::usual_interface(sheet, row, cx),
             Self::Bundle => cx.t("none: install from the internet", "无：从互联网安装"),
             Self::Images => DEFAULT_IMAGE_REPOSITORY,
+            Self::Salt(field) => return field.default(sheet, cx),
             Self::Cni => "routed",
             Self::ProxyMode => "iptables",
             Self::NodeUser(_) | Self::NodePort(_) | Self::NodeKeyFile(_) => {
@@ -302,6 +309,7 @@ impl Field {
                 "For images that the bundle lacks: upstream, the Aliyun mirror, or type one.",
                 "离线包中没有的镜像从这里拉取：官方仓库、阿里云镜像，或自行输入。",
             ),
+            Self::Salt(field) => field.help(cx),
             Self::Cni => match self.get(sheet) {
                 "flannel" => cx.t(
                     "An overlay that works across subnets. It needs Flannel's images.",

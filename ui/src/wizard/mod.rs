@@ -1,4 +1,4 @@
-//! The wizard: seven pages over one sheet of answers. Going back loses nothing, since no page owns any.
+//! The wizard: a few pages over one sheet of answers. Going back loses nothing, since no page owns any.
 
 mod clones;
 mod diagram;
@@ -10,6 +10,7 @@ mod pages;
 mod probe_page;
 mod probes;
 mod review;
+mod salt;
 mod sheet;
 mod versions;
 mod view;
@@ -106,7 +107,7 @@ impl Wizard {
                 self.review = ReviewPage::new(&self.sheet);
                 self.check(Operation::Plan, cx);
             }
-            Page::Nodes | Page::Login => {}
+            Page::Nodes | Page::Login | Page::Salt => {}
         }
         self.form = Form::new(page.fields(&self.sheet), &self.sheet);
         self.sheet.revise(cx);
@@ -121,7 +122,7 @@ impl Wizard {
     }
 
     pub fn advance(&mut self, cx: &mut Context) {
-        if let Some(next) = self.page.next() {
+        if let Some(next) = self.page.next(&self.sheet) {
             self.turn_to(next, cx);
         }
     }
@@ -184,7 +185,7 @@ impl Wizard {
             }
             (Page::Nodes, Key::Enter, _) if !self.nodes.has_text() => self.try_to_advance(cx),
             (Page::Nodes, ..) => self.nodes.on_key(key, &mut self.sheet, cx),
-            (page, Key::Esc, _) => self.turn_to(page.previous(), cx),
+            (page, Key::Esc, _) => self.turn_to(page.previous(&self.sheet), cx),
             (Page::Preflight, Key::Char('r'), _) => self.check(Operation::Preflight, cx),
             (Page::Review, Key::Char('r'), _) => self.check(Operation::Plan, cx),
             (Page::Review, ..) => self.review.on_key(key, &self.sheet, cx),

@@ -2,7 +2,7 @@
 
 use kubewright_model::Finding;
 
-use super::{clones, fields::Field, network, sheet::Sheet, versions};
+use super::{clones, fields::Field, network, salt::SaltField, sheet::Sheet, versions};
 use crate::{context::Context, language::tr, widgets::text::some_of};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,6 +12,7 @@ pub enum Page {
     Probe,
     Network,
     Versions,
+    Salt,
     Preflight,
     Review,
 }
@@ -25,22 +26,18 @@ pub enum Gate {
 }
 
 impl Page {
-    pub const ALL: [Self; 7] = [
-        Self::Nodes,
-        Self::Login,
-        Self::Probe,
-        Self::Network,
-        Self::Versions,
-        Self::Preflight,
-        Self::Review,
-    ];
-
-    pub fn next(self) -> Option<Self> {
-        Self::ALL.get(self as usize + 1).copied()
+    pub fn all(sheet: &Sheet) -> impl Iterator<Item = Self> {
+        use Page::*;
+        let pages = [Nodes, Login, Probe, Network, Versions, Salt, Preflight, Review];
+        pages.into_iter().filter(|page| *page != Salt || sheet.salt.is_wanted())
     }
 
-    pub fn previous(self) -> Self {
-        Self::ALL[(self as usize).saturating_sub(1)]
+    pub fn next(self, sheet: &Sheet) -> Option<Self> {
+        Self::all(sheet).find(|page| *page > self)
+    }
+
+    pub fn previous(self, sheet: &Sheet) -> Self {
+        Self::all(sheet).filter(|page| *page < self).last().unwrap_or(self)
     }
 
     pub fn name(self, cx: &Context) -> &'static str {
@@ -50,6 +47,7 @@ impl Page {
             Self::Probe => cx.t("Probe", "探测"),
             Self::Network => cx.t("Network", "网络"),
             Self::Versions => cx.t("Versions", "版本"),
+            Self::Salt => "Salt",
             Self::Preflight => cx.t("Preflight", "预检"),
             Self::Review => cx.t("Review", "确认"),
         }
@@ -62,6 +60,7 @@ impl Page {
             Self::Probe => cx.t("What the machines say", "各机器的情况"),
             Self::Network => cx.t("How will the cluster be reached?", "如何访问集群？"),
             Self::Versions => cx.t("What should be installed?", "要安装什么？"),
+            Self::Salt => cx.t("Which Salt master manages them?", "由哪个 Salt master 管理？"),
             Self::Preflight => cx.t("Is anything in the way?", "是否有妨碍构建的问题？"),
             Self::Review => cx.t("This is what will be done", "即将执行的操作"),
         }
@@ -89,6 +88,10 @@ impl Page {
                 "An offline bundle is a folder or archive of packages and images, and lets nodes with no internet be built. Without one, the nodes download what they need.",
                 "离线包是包含软件包和镜像的文件夹或归档，用于构建无法联网的节点。不使用离线包时，节点将自行下载所需内容。",
             ),
+            Self::Salt => cx.t(
+                "Every node becomes a minion that trusts only this master's key. A minion's key is accepted once the master shows the same fingerprint as the node itself. Salt's packages come from the bundle or the nodes' apt sources.",
+                "每个节点都将成为 minion，且只信任该 master 的密钥。master 上显示的指纹与节点自身的一致时，才会接受 minion 的密钥。Salt 软件包来自离线包或节点的 apt 源。",
+            ),
             Self::Preflight => cx.t(
                 "Read-only checks of every node. Errors stop a build from starting; warnings do not. Where there is a fix, it runs only when you choose it.",
                 "对每个节点进行只读检查。错误会阻止构建，警告不会。修复操作只有在您选择后才会执行。",
@@ -112,19 +115,20 @@ impl Page {
                 [Bundle, Version, Images, Cni]
                     .into_iter()
                     .chain(manifest)
-                    .chain([ProxyMode, Name])
+                    .chain([ProxyMode, Name, Salt(SaltField::Wanted)])
                     .collect()
             }
+            Self::Salt => SaltField::on_page(sheet).into_iter().map(Salt).collect(),
             _ => Vec::new(),
         }
     }
 
     pub fn gate(self, sheet: &Sheet, cx: &Context) -> Gate {
         let problem_in = |start: &str| {
-            let problem = sheet
-                .problems
-                .iter()
-                .find(|problem| problem.is_error() && problem.path.starts_with(start))?;
+            let is_due = |path: &str| self == Self::Salt || !path.starts_with("salt.");
+            let problem = sheet.problems.iter().find(|problem| {
+                problem.is_error() && problem.path.starts_with(start) && is_due(&problem.path)
+            })?;
             Some(Gate::Shut(sheet.describe(problem)))
         };
         let gate = match self {
@@ -138,6 +142,12 @@ impl Page {
             Self::Probe => probe_doubt(sheet, cx).map(Gate::Doubtful),
             Self::Network => network::doubt(sheet, cx).map(Gate::Doubtful),
             Self::Versions => versions::gate(sheet, cx).or_else(|| problem_in("")),
+            Self::Salt if sheet.draft.salt.master.address.is_empty() => Some(Gate::Shut(tr!(
+                cx,
+                "Type the master's address, or go back and choose no Salt minions.",
+                "请输入 master 的地址，或返回上一页取消 Salt。"
+            ))),
+            Self::Salt => problem_in("salt"),
             Self::Preflight => preflight_gate(cx),
             Self::Review => None,
         };

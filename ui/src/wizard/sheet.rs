@@ -4,7 +4,7 @@ use kubewright_config::{Draft, Problem};
 use kubewright_model::{Cluster, Command, Node, Role, Severity};
 use secrecy::SecretString;
 
-use super::{network::VipChecks, probes::Probes, versions::BundleReading};
+use super::{network::VipChecks, probes::Probes, salt::SaltAnswers, versions::BundleReading};
 use crate::{context::Context, files::Job};
 
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -27,12 +27,14 @@ pub struct Sheet {
     pub probes: Probes,
     pub vip: VipChecks,
     pub bundle: Option<BundleReading>,
+    pub salt: SaltAnswers,
 }
 
 impl Sheet {
     pub fn new(draft: Draft, original: Option<String>, cx: &Context) -> Self {
         Self {
             problems: draft.check(&cx.base()),
+            salt: SaltAnswers::of(&draft),
             draft,
             original,
             passwords: Passwords::default(),
@@ -104,11 +106,14 @@ impl Sheet {
         take(&mut draft.repositories, found.repositories);
         take(&mut draft.packages, found.packages);
         take(&mut draft.registries, found.registries);
+        take(&mut draft.proxy, found.proxy);
+        take(&mut draft.salt, found.salt);
         take(&mut draft.ntp, found.ntp);
         take(&mut draft.ignore, found.ignore);
         if draft.kubernetes.version.is_empty() {
             draft.kubernetes.version = proposed_version;
         }
+        self.salt = SaltAnswers::of(&self.draft);
     }
 
     pub fn toggle_role(&mut self, row: usize) {

@@ -8,7 +8,7 @@ use ratatui::{
 
 use super::{
     Wizard, diagram, fields::Field, nodes::NodesPage, pages::Page, probe_page::ProbePage,
-    review::ReviewPage,
+    review::ReviewPage, salt::SaltField,
 };
 use crate::{
     context::Context,
@@ -77,9 +77,14 @@ impl Wizard {
     }
 
     fn steps(&self, width: u16, cx: &Context) -> Line<'static> {
-        let separator = if width >= 100 { "  ›  " } else { "  " };
+        let pages: Vec<Page> = Page::all(&self.sheet).collect();
+        let separator = match usize::from(width) / pages.len() {
+            14.. => "  ›  ",
+            11.. => "  ",
+            _ => " ",
+        };
         let mut line = Line::from(" ");
-        for (number, page) in (1..).zip(Page::ALL) {
+        for (number, page) in (1..).zip(pages) {
             let name = page.name(cx);
             line.push_span(span(if number > 1 { separator } else { "" }, theme::MUTED));
             line.push_span(match page.cmp(&self.page) {
@@ -134,10 +139,11 @@ impl Wizard {
             theme::PLAIN,
         );
         use Field::*;
-        let shown: [(Page, &[Field]); 3] = [
+        let shown: [(Page, &[Field]); 4] = [
             (Page::Login, &[User, KeyFile, Bastion]),
             (Page::Network, &[Vip, Endpoint, Pods, Services]),
             (Page::Versions, &[Bundle, Version, Images, Cni, ProxyMode, Name]),
+            (Page::Salt, &[Salt(SaltField::Master)]),
         ];
         for &field in
             shown.iter().filter(|(page, _)| *page <= self.page).flat_map(|(_, fields)| *fields)
