@@ -125,9 +125,10 @@ impl Action {
             Self::Salt(action) => action.commands(),
             Self::ConfigurePackages => vec!["dpkg --configure -a".into()],
             Self::RebuildEtcd => vec![
-                "stop etcd, and copy /var/lib/etcd to a dated backup".into(),
-                "start etcd once with --force-new-cluster, then as before".into(),
-                "systemctl restart kubelet".into(),
+                "stop the kubelet, the API server and etcd".into(),
+                "copy /var/lib/etcd to a dated backup".into(),
+                "run etcd once with --force-new-cluster".into(),
+                "systemctl start kubelet".into(),
             ],
             Self::KeepCopy { path } => vec![format!("copy {path} to a dated backup")],
             Self::DisableDiscSources { path } => {

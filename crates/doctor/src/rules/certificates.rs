@@ -21,18 +21,21 @@ const CA: &str = "/etc/kubernetes/pki/ca.crt";
 const ROOT_KUBECONFIG: &str = "/root/.kube/config";
 const NOTICE_SECONDS: u64 = 30 * 24 * 3600;
 
-fn read<'a>(text: &'a str, tag: &'a str) -> impl Iterator<Item = (&'a str, TbsCertificate)> {
-    tagged(text, tag).filter_map(|line| {
-        let (path, data) = line.split_once(' ')?;
-        Some((
-            path,
-            Certificate::from_der(&BASE64_STANDARD.decode(data).ok()?).ok()?.tbs_certificate,
-        ))
+/// The certificates on lines with this tag, from the files that are wanted.
+fn read<'a>(
+    text: &'a str,
+    tag: &'a str,
+    is_wanted: impl Fn(&str) -> bool,
+) -> impl Iterator<Item = (&'a str, TbsCertificate)> {
+    tagged(text, tag).filter_map(move |line| {
+        let (path, data) = line.split_once(' ').filter(|(path, _)| is_wanted(path))?;
+        let certificate = Certificate::from_der(&BASE64_STANDARD.decode(data).ok()?).ok()?;
+        Some((path, certificate.tbs_certificate))
     })
 }
 
 fn find(text: &str, wanted: &str) -> Option<TbsCertificate> {
-    read(text, "certificate").find(|(path, _)| *path == wanted).map(|(_, certificate)| certificate)
+    read(text, "certificate", |path| path == wanted).next().map(|(_, certificate)| certificate)
 }
 
 fn is_the_kubelets(path: &str) -> bool {
@@ -42,11 +45,13 @@ fn is_the_kubelets(path: &str) -> bool {
 pub fn expiry(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
     let text = inquiry.observe(machine, Probe::Certificates)?;
     let now: u64 = tagged(text, "now").next()?.parse().ok()?;
+    let all = Vec::from_iter(read(text, "certificate", |_| true));
     let mut reports = Vec::new();
     for (cause, of_kubelet) in
         [(CONTROL_PLANE_CERT_EXPIRED, false), (KUBELET_CLIENT_CERT_EXPIRED, true)]
     {
-        let ending: Vec<_> = read(text, "certificate")
+        let ending: Vec<_> = all
+            .iter()
             .map(|(path, certificate)| (path, certificate.validity.not_after))
             .filter(|(path, _)| is_the_kubelets(path) == of_kubelet)
             // The kubelet renews its own as the end nears.
@@ -64,8 +69,7 @@ pub fn expiry(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
             reports.push(report.saying(summary).error_if(false));
         }
     }
-    let early = read(text, "certificate")
-        .find(|(_, c)| c.validity.not_before.to_unix_duration().as_secs() > now);
+    let early = all.iter().find(|(_, c)| c.validity.not_before.to_unix_duration().as_secs() > now);
     reports.extend(early.map(|(path, certificate)| {
         let line = format!("{path}: valid only from {}", certificate.validity.not_before);
         Report::of(CLOCK_SKEW).on(machine.name).quoting([line]).quoted()
@@ -91,7 +95,7 @@ fn fingerprint(text: &str, tag: &str, path: &str) -> Option<String> {
 
 /// Both CAs, if the kubeconfig does not trust the node's own.
 fn other_ca(text: &str, ca: &TbsCertificate, kubeconfig: &str) -> Option<[String; 2]> {
-    let trusted = || read(text, "trusts").filter(|(path, _)| *path == kubeconfig);
+    let trusted = || read(text, "trusts", |path| path == kubeconfig);
     let is_right = trusted().any(|(_, c)| c.subject_public_key_info == ca.subject_public_key_info);
     let (_, old) = trusted().next().filter(|_| !is_right)?;
     let line = |age, tag, path, certificate: &TbsCertificate| {
@@ -104,8 +108,8 @@ fn other_ca(text: &str, ca: &TbsCertificate, kubeconfig: &str) -> Option<[String
 pub fn trust(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
     let (name, text) = (machine.name, inquiry.observe(machine, Probe::Certificates)?);
     let ca = find(text, CA)?;
-    let foreign = read(text, "certificate")
-        .filter(|(path, certificate)| is_the_kubelets(path) && !is_issued_by(certificate, &ca))
+    let foreign = read(text, "certificate", is_the_kubelets)
+        .filter(|(_, certificate)| !is_issued_by(certificate, &ca))
         .map(|(path, _)| format!("{path} was not issued by {CA}"));
     let mistrusted = other_ca(text, &ca, "/etc/kubernetes/kubelet.conf").into_iter().flatten();
     let kubelet: Vec<String> = foreign.chain(mistrusted).collect();

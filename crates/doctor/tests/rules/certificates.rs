@@ -43,6 +43,15 @@ fn an_earlier_ca_of_the_same_name_is_found_where_it_lingers() {
 }
 
 #[test]
+fn a_stale_kubeconfig_shows_both_cas_and_needs_trust() {
+    let finding = site(MADE, "kubelet", "old-ca").doctor().remove(0);
+    let [old, new] = &finding.evidence[..] else { panic!("{finding:?}") };
+    assert!(old.contains("/root/.kube/config") && new.contains("/etc/kubernetes/pki/ca.crt"));
+    assert_ne!(old[16..80], new[16..80]);
+    assert_eq!(finding.remedies[0].risk, Risk::Trust);
+}
+
+#[test]
 fn the_endpoint_must_be_in_the_certificate() {
     let mut site = site(MADE, "kubelet", "ca");
     site.cluster.vip = None;

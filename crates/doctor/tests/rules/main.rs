@@ -8,6 +8,8 @@ mod doctor;
 mod explain;
 mod failed;
 mod preflight;
+mod recovery;
 mod safety;
 mod salt;
 mod site;
+mod surroundings;

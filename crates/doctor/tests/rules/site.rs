@@ -146,11 +146,12 @@ impl Site {
         self.answer(name, Probe::Journal { unit: unit.into() }, text);
     }
 
-    /// As the session does it, and within its four rounds. Also returns what was collected.
+    /// As the session does it, and within its rounds. Also returns what was collected.
     pub fn examine(&self, stage: Stage) -> (Vec<Finding>, Evidence) {
         let mut evidence = Evidence::new();
-        for _ in 0..4 {
+        for _ in 0..5 {
             let (cluster, bundle) = (Some(&self.cluster), self.bundle.as_ref());
+            let cluster = cluster.filter(|cluster| !cluster.name.is_empty());
             let found = diagnose(&Case {
                 stage,
                 cluster,
@@ -167,7 +168,7 @@ impl Site {
                     .insert(key.clone(), self.answers.get(&key).cloned().unwrap_or_else(healthy));
             }
         }
-        unreachable!("the rules still want probes after four rounds")
+        unreachable!("the rules still want probes after five rounds")
     }
 
     pub fn preflight(&self) -> Vec<Finding> {

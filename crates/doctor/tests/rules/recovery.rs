@@ -1,0 +1,109 @@
+//! The remedies that reset nodes, and the failures that are reported while kubeadm waits.
+
+use kubewright_doctor::certain_failure;
+use kubewright_model::*;
+
+use crate::site::*;
+
+/// What is done besides running steps of `apply`.
+fn surgery(finding: &Finding) -> Vec<(&str, &Action)> {
+    let steps = finding.remedies.iter().flat_map(|remedy| &remedy.actions);
+    let steps = steps.filter(|step| !matches!(step.action, Action::RerunStep { .. }));
+    steps.map(|step| (step.node.as_str(), &step.action)).collect()
+}
+
+fn without_quorum() -> Site {
+    let mut site = Site::built();
+    site.survey.live = None;
+    site.stop("master1", "etcd");
+    site.lose("master3", Failure::default());
+    site
+}
+
+#[test]
+fn a_lost_quorum_is_rebuilt_from_the_survivor_and_only_on_request() {
+    let finding = without_quorum().doctor().remove(0);
+    assert_eq!((&*finding.id, finding.remedies[0].risk), ("etcd-quorum-lost", Risk::Destructive));
+    assert_eq!(
+        surgery(&finding),
+        [("master2", &Action::RebuildEtcd), ("master1", &Action::ResetNode)]
+    );
+    assert!(actions(&finding).contains(&&Action::RerunStep { step: "join".into() }));
+}
+
+#[test]
+fn the_etcd_of_another_installer_is_not_rebuilt() {
+    let mut site = without_quorum();
+    site.facts("master1").record = None;
+    assert_eq!(surgery(&site.doctor()[0]), []);
+}
+
+#[test]
+fn of_two_survivors_the_one_that_has_seen_more_is_kept() {
+    for (ahead, behind) in [("master1", "master2"), ("master2", "master1")] {
+        let mut site = Site::built();
+        site.survey.live = None;
+        site.lose("master3", Failure::default());
+        site.cluster.nodes.push(Node::new("master4", "192.0.2.14", Role::ControlPlane));
+        site.answer(ahead, Probe::EtcdStatus, "\"RaftIndex\" : 1000\n");
+        site.answer(behind, Probe::EtcdStatus, "\"RaftIndex\" : 999\n");
+        let finding = site.doctor().remove(0);
+        assert_eq!(
+            surgery(&finding),
+            [(ahead, &Action::RebuildEtcd), (behind, &Action::ResetNode)]
+        );
+    }
+}
+
+#[test]
+fn a_control_plane_that_etcd_has_dropped_joins_again() {
+    let mut site = Site::built();
+    let members = healthy(&Probe::EtcdMembers);
+    let others = Vec::from_iter(members.lines().filter(|line| !line.contains("master3")));
+    site.answer("master1", Probe::EtcdMembers, &others.join("\n"));
+    site.stop("master3", "etcd");
+    let findings = site.doctor();
+    assert_eq!(
+        errors(&findings),
+        ["etcd-stale-data-dir@master3", "control-plane-pod-down@master3"]
+    );
+    assert_eq!(surgery(&findings[0]), [("master3", &Action::ResetNode)]);
+}
+
+#[test]
+fn only_a_worker_is_moved_to_a_ca_and_only_if_the_control_planes_agree_on_it() {
+    let mut site = Site::built();
+    site.facts("worker1").kube.ca = Some("bb22".into());
+    let finding = site.doctor().remove(0);
+    assert_eq!((&*finding.id, finding.remedies[0].risk), ("cluster-ca-changed", Risk::Trust));
+    assert_eq!(
+        surgery(&finding),
+        [("worker1", &Action::LeaveOldCluster { new_ca: "aa11".into() })]
+    );
+
+    site.facts("master2").kube.ca = Some("bb22".into());
+    assert!(site.doctor().iter().all(|finding| actions(finding).is_empty()));
+}
+
+#[test]
+fn a_running_init_is_doomed_only_by_what_will_not_pass() {
+    let doom = |fault: Fault| {
+        let mut site = Site::fresh();
+        site.start_joining("master1");
+        site.facts("master1").interfaces[0].addresses.push(net("192.0.2.58/24"));
+        site.answer("master1", Probe::Processes, "812 kubeadm run.service\n");
+        site.stop("master1", "kube-apiserver");
+        fault(&mut site);
+        let findings = site.failed("master1", Phase::Init, "init", "");
+        let task = TaskId::new("master1", Phase::Init, "init");
+        certain_failure(&findings, &task).map(|finding| finding.id.clone())
+    };
+    assert_eq!(doom(|_| {}), None);
+    let swap = doom(|site| site.facts("master1").swap.push("/swap.img".into()));
+    assert_eq!(swap.as_deref(), Some("swap-enabled"));
+    let flag = doom(|site| {
+        let log = Probe::PodLog { pod: "kube-apiserver".into() };
+        site.answer("master1", log, "Error: unknown flag: --insecure-port");
+    });
+    assert_eq!(flag.as_deref(), Some("component-flag-invalid"));
+}
