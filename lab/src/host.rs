@@ -17,6 +17,7 @@ pub(crate) const DEBIAN_KEYRING: &str = "/usr/share/keyrings/debian-archive-keyr
 /// None of these packages has a service to start.
 pub(crate) const NEEDS: &[Need] = &[
     (DEBIAN_KEYRING, "debian-archive-keyring"),
+    ("curl", "curl"),
     ("dpkg-scanpackages", "dpkg-dev"),
     ("gpg", "gpg"),
     ("gpg-agent", "gpg-agent"),

@@ -126,6 +126,12 @@ impl Lab {
         node.pull_plug()
     }
 
+    /// Pulls the plug, and throws the node's disk away.
+    pub fn discard(&self, node: Node) -> Result<()> {
+        self.kill(node)?;
+        files::remove(&node.folder())
+    }
+
     /// Boots a killed node.
     pub fn start(&self, node: Node) -> Result<()> {
         self.require(node)?;
