@@ -88,7 +88,7 @@ pub enum Verb {
         /// The log; - is standard input
         log: PathBuf,
     },
-    /// List past runs of apply and reset, or replay one
+    /// List the past runs that changed nodes, or replay one
     #[command(after_help = "Example:\n  kubewright logs last")]
     Logs {
         /// A name from the list, or `last`
@@ -100,7 +100,6 @@ pub enum Verb {
     /// Build, verify or list an offline bundle
     #[command(after_help = "Example:\n  kubewright bundle verify assets/offline")]
     Bundle(super::bundle::Arguments),
-    /// Delete the cluster from its machines
-    #[command(after_help = "Example:\n  kubewright reset")]
-    Reset,
+    #[command(flatten)]
+    Lifecycle(super::lifecycle::Verb),
 }

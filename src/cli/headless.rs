@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use kubewright_model::{
-    Access, Cluster, ClusterStatus, Command, Details, Event, EventKind, Finding, Operation,
-    Outcome, PlannedChange, Remedy,
+    Access, CertificateStatus, Cluster, ClusterStatus, Command, Details, Event, EventKind, Finding,
+    Operation, Outcome, PlannedChange, Remedy,
 };
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -19,6 +20,8 @@ pub struct Ended {
     pub findings: Option<Vec<Finding>>,
     pub changes: Option<Vec<PlannedChange>>,
     pub status: Option<Box<ClusterStatus>>,
+    pub certificates: Option<Vec<CertificateStatus>>,
+    pub join_command: Option<(String, Timestamp)>,
 }
 
 pub struct Headless<'a> {
@@ -64,6 +67,8 @@ impl<'a> Headless<'a> {
             findings: None,
             changes: None,
             status: None,
+            certificates: None,
+            join_command: None,
         };
         self.send(Command::Start { operation, cluster: cluster.clone(), details });
         while let Some(event) = self.next(streams).await {
@@ -73,6 +78,10 @@ impl<'a> Headless<'a> {
                 EventKind::Findings { findings } => ended.findings = Some(findings),
                 EventKind::Planned { changes, .. } => ended.changes = Some(changes),
                 EventKind::Status { status } => ended.status = Some(status),
+                EventKind::Certificates { certificates } => ended.certificates = Some(certificates),
+                EventKind::JoinCommand { command, expires } => {
+                    ended.join_command = Some((command, expires))
+                }
                 EventKind::OperationFinished { outcome, message, access } => {
                     return Ended { outcome, message, access, ..ended };
                 }

@@ -5,6 +5,7 @@ mod bundle;
 mod doctor;
 mod files;
 mod headless;
+mod lifecycle;
 mod logs;
 mod output;
 mod plain;
@@ -17,7 +18,7 @@ use std::{io::IsTerminal, path::PathBuf, sync::Arc};
 pub use arguments::Arguments;
 use arguments::{Flags, Lang, Verb};
 use headless::Headless;
-use kubewright_model::{Cluster, Operation, Outcome};
+use kubewright_model::{Cluster, Details, Operation, Outcome};
 use kubewright_ui::{Language, Start};
 use output::{data, message};
 
@@ -53,7 +54,10 @@ pub async fn run(Arguments { command, flags }: Arguments) -> Outcome {
         Some(Verb::Apply) => operate(&flags, Operation::Apply).await,
         Some(Verb::Status) => operate(&flags, Operation::Status).await,
         Some(Verb::Kubeconfig) => operate(&flags, Operation::Kubeconfig).await,
-        Some(Verb::Reset) => operate(&flags, Operation::Reset).await,
+        Some(Verb::Lifecycle(verb)) => {
+            let (operation, details) = verb.request();
+            operate_with(&flags, operation, details).await
+        }
     };
     ending.unwrap_or_else(|outcome| outcome)
 }
@@ -75,12 +79,17 @@ fn open_session(flags: &Flags) -> Ending<(Store, session::Handle)> {
 }
 
 async fn operate(flags: &Flags, operation: Operation) -> Ending {
+    operate_with(flags, operation, Details::default()).await
+}
+
+async fn operate_with(flags: &Flags, operation: Operation, details: Details) -> Ending {
     let cluster: Arc<Cluster> = files::load(flags)?;
     if operation.changes_nodes() && has_screen(flags) {
-        return interface(flags, Start::Run { operation, cluster, details: Default::default() })
-            .await;
+        return interface(flags, Start::Run { operation, cluster, details }).await;
     }
-    let ended = Headless::new(flags, open_session(flags)?.1)?.operate(operation, &cluster).await;
+    let ended = Headless::new(flags, open_session(flags)?.1)?
+        .operate_with(operation, &cluster, details)
+        .await;
     reports::conclude(flags, operation, &ended);
     Ok(ended.outcome)
 }

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use kubewright_model::{
-    Access, ClusterStatus, Finding, NodeStatus, Operation, Outcome, PlannedChange, Remedy, Risk,
+    Access, CertificateStatus, ClusterStatus, Finding, NodeStatus, Operation, Outcome,
+    PlannedChange, Remedy, Risk,
 };
 use serde_json::json;
 
@@ -32,6 +33,12 @@ pub fn conclude(flags: &Flags, operation: Operation, ended: &Ended) {
         }
         (Operation::Status, Ended { status: Some(health), .. }) => {
             report(json!(health), status(health))
+        }
+        (Operation::CheckCerts, Ended { certificates: Some(list), .. }) => {
+            report(json!({ "certificates": list }), certificates(list))
+        }
+        (Operation::JoinCommand, Ended { join_command: Some((command, expires)), .. }) => {
+            report(json!({ "command": command, "expires": expires }), command.clone())
         }
         (Operation::Kubeconfig, Ended { access: Some(access), .. }) => {
             match std::fs::read_to_string(&access.kubeconfig) {
@@ -180,20 +187,46 @@ fn status(status: &ClusterStatus) -> String {
     };
     let heading = ["NODE", "ADDRESS", "ROLE", "STATE", "VERSION", "ETCD", "VIP", "CERTS UNTIL"]
         .map(str::to_owned);
-    let rows: Vec<[String; 8]> =
-        [heading].into_iter().chain(status.nodes.iter().map(row)).collect();
-    let width =
-        |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or_default() + 2;
     let mut text = format!("{}  {}\n", status.name, status.endpoint.as_deref().unwrap_or_default());
-    for row in &rows {
-        let line: String = row
-            .iter()
-            .enumerate()
-            .map(|(column, cell)| format!("{cell:0$}", width(column)))
-            .collect();
-        writeln!(text, "{}", line.trim_end()).ok();
-    }
+    text += &columns(heading, status.nodes.iter().map(row));
     text.extend(status.problems.iter().map(|problem| format!("error: {problem}\n")));
     text.extend(status.warnings.iter().map(|warning| format!("warning: {warning}\n")));
     text
+}
+
+fn certificates(list: &[CertificateStatus]) -> String {
+    let row = |certificate: &CertificateStatus| {
+        let left = certificate.expires.duration_since(jiff::Timestamp::now());
+        [
+            certificate.node.clone(),
+            certificate.path.clone(),
+            certificate.expires.strftime("%F").to_string(),
+            if left.is_positive() {
+                format!("{} days", left.as_hours() / 24)
+            } else {
+                "expired".into()
+            },
+            if certificate.authority { "yes" } else { "" }.to_owned(),
+        ]
+    };
+    columns(
+        ["NODE", "CERTIFICATE", "EXPIRES", "LEFT", "CA"].map(str::to_owned),
+        list.iter().map(row),
+    )
+}
+
+fn columns<const N: usize>(
+    heading: [String; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> String {
+    let rows: Vec<[String; N]> = [heading].into_iter().chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].len()).max().unwrap_or(0) + 2
+    });
+    let line = |row: &[String; N]| {
+        let line: String =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        format!("{}\n", line.trim_end())
+    };
+    rows.iter().map(line).collect()
 }

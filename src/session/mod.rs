@@ -5,6 +5,7 @@ mod build;
 mod control;
 mod diagnosis;
 mod hub;
+mod lifecycle;
 mod logins;
 mod operations;
 mod queries;
@@ -24,7 +25,7 @@ use control::{Control, Controls};
 use diagnosis::Occasion;
 use hub::Hub;
 use kubewright_engine::Reporter;
-use kubewright_model::{Cluster, Command, Event, Node, Operation, Version};
+use kubewright_model::{Cluster, Command, Details, Event, Node, Operation, Version};
 use kubewright_steps::JumpHost;
 use logins::Logins;
 use repair::Fix;
@@ -68,7 +69,7 @@ fn jump_host(store: &Store, home: &std::path::Path, cluster: &str) -> JumpHost {
 
 /// What takes turns.
 enum Job {
-    Operation(Operation, Arc<Cluster>),
+    Operation(Operation, Arc<Cluster>, Details),
     Fix(Box<Fix>, Arc<Cluster>, Box<Occasion>),
 }
 
@@ -109,9 +110,9 @@ impl Desk {
     fn take(&mut self, command: Command) {
         let session = self.session.clone();
         match command {
-            Command::Start { operation, cluster, .. } => {
+            Command::Start { operation, cluster, details } => {
                 self.last = Some((operation, cluster.clone()));
-                self.queue.push_back(Job::Operation(operation, cluster));
+                self.queue.push_back(Job::Operation(operation, cluster, details));
             }
             Command::UsePasswords { login, root } => session.logins.use_passwords(login, root),
             Command::Probe { nodes } => nodes.into_iter().for_each(|node| self.probe(node)),
@@ -149,7 +150,7 @@ impl Desk {
     }
 
     fn fix(&mut self, fix: Fix) {
-        if matches!(self.current, Some((Operation::Apply | Operation::Reset, _))) {
+        if self.current.as_ref().is_some_and(|(operation, _)| operation.changes_nodes()) {
             return self.control(Control::Fix(Box::new(fix)));
         }
         let (cluster, occasion) = match &self.last {
@@ -173,10 +174,10 @@ impl Desk {
     fn start_next(&mut self) {
         let session = self.session.clone();
         match self.queue.pop_front() {
-            Some(Job::Operation(operation, cluster)) => {
+            Some(Job::Operation(operation, cluster, details)) => {
                 let (sender, controls) = Controls::channel();
                 self.current = Some((operation, sender));
-                self.running.spawn(session.operate(operation, cluster, controls));
+                self.running.spawn(session.operate(operation, cluster, details, controls));
             }
             Some(Job::Fix(fix, cluster, occasion)) => {
                 drop(self.running.spawn(session.fix_alone(*fix, cluster, *occasion)))

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use kubewright_engine::Run;
 use kubewright_model::{
-    Answer, Cluster, EventKind, Finding, NodeHeading, Operation, Outcome, PlannedChange, Question,
-    Risk, Severity,
+    Answer, Cluster, Details, EventKind, Finding, NodeHeading,
+    Operation::{self, *},
+    Outcome, PlannedChange, Question, Risk, Role, Severity,
 };
-use kubewright_steps::{apply_tasks, reset_tasks};
+use kubewright_steps::apply_tasks;
 
 use super::{
     Session,
@@ -23,29 +24,23 @@ impl Session {
         self: Arc<Self>,
         operation: Operation,
         cluster: Arc<Cluster>,
+        details: Details,
         mut controls: Controls,
     ) {
-        self.announce(operation, &cluster);
+        self.announce(operation, &cluster, &details);
+        // A dead Salt master must hold up no upgrade, backup or reset.
+        let cluster = match operation {
+            Apply | Plan | Preflight | Doctor | SupportBundle => cluster,
+            _ => Arc::new(Cluster { salt: None, ..Cluster::clone(&cluster) }),
+        };
         let end = match operation {
-            Operation::Apply => self.apply(&cluster, &mut controls).await,
-            Operation::Reset => self.reset(&cluster, &mut controls).await,
-            Operation::Preflight => {
-                controls.unless_stopped(self.check(&cluster, Occasion::Preflight)).await.flatten()
+            Apply => self.apply(&cluster, &mut controls).await,
+            _ if operation.changes_nodes() => {
+                self.change(operation, &cluster, &details, &mut controls).await
             }
-            Operation::Doctor => {
-                controls.unless_stopped(self.check(&cluster, Occasion::Doctor)).await.flatten()
+            _ => {
+                controls.unless_stopped(self.inquire(operation, &cluster, &details)).await.flatten()
             }
-            _ if operation.changes_nodes()
-                || matches!(operation, Operation::CheckCerts | Operation::JoinCommand) =>
-            {
-                Err(End::new(Outcome::BadInput, "not supported yet"))
-            }
-            Operation::SupportBundle => {
-                controls.unless_stopped(self.gather_support(&cluster)).await.flatten()
-            }
-            Operation::Plan => controls.unless_stopped(self.plan(&cluster)).await.flatten(),
-            Operation::Status => controls.unless_stopped(self.status(&cluster)).await.flatten(),
-            _ => controls.unless_stopped(self.fetch_kubeconfig(&cluster)).await.flatten(),
         };
         self.unlock(&cluster).await;
         let (Ok(End { mut outcome, message, access }) | Err(End { mut outcome, message, access })) =
@@ -57,9 +52,28 @@ impl Session {
         self.hub.set_journal(None);
     }
 
-    fn announce(&self, operation: Operation, cluster: &Cluster) {
-        let changes_nodes = matches!(operation, Operation::Apply | Operation::Reset);
-        let journal = changes_nodes
+    /// The operations that a stop may cut short anywhere.
+    async fn inquire(
+        &self,
+        operation: Operation,
+        cluster: &Arc<Cluster>,
+        details: &Details,
+    ) -> Result<End, End> {
+        match operation {
+            Preflight => self.check(cluster, Occasion::Preflight).await,
+            Doctor => self.check(cluster, Occasion::Doctor).await,
+            Plan => self.plan(cluster).await,
+            Kubeconfig => self.fetch_kubeconfig(cluster).await,
+            CheckCerts => self.check_certificates(cluster).await,
+            JoinCommand => self.join_command(cluster, details).await,
+            SupportBundle => self.gather_support(cluster).await,
+            _ => self.status(cluster).await,
+        }
+    }
+
+    fn announce(&self, operation: Operation, cluster: &Cluster, details: &Details) {
+        let journal = operation
+            .changes_nodes()
             .then(|| Journal::begin(&self.store.runs(&cluster.name), operation))
             .transpose();
         let (journal, error) =
@@ -72,10 +86,19 @@ impl Session {
             address: n.address.clone(),
             role: n.role,
         });
+        let unlisted = details.nodes.iter().filter(|name| {
+            cluster.node(name).is_none()
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c))
+        });
+        let unlisted = unlisted.map(|name| NodeHeading {
+            name: name.clone(),
+            address: String::new(),
+            role: Role::Worker,
+        });
         self.reporter.emit(EventKind::OperationStarted {
             operation,
             cluster: cluster.name.clone(),
-            nodes: nodes.collect(),
+            nodes: nodes.chain(unlisted).collect(),
             logs,
         });
         if let Some(error) = error {
@@ -85,11 +108,11 @@ impl Session {
     }
 
     /// The bundle is read first, so that a bad one is refused before any node is touched.
-    async fn preflight(
+    pub(super) async fn survey_with_bundle(
         &self,
         cluster: &Arc<Cluster>,
         locking: Option<Operation>,
-    ) -> Result<(Look, Vec<Finding>), End> {
+    ) -> Result<Look, End> {
         let bundle = self
             .open_bundle(&cluster.bundles)
             .await
@@ -97,11 +120,30 @@ impl Session {
         for (path, why) in bundle.iter().flat_map(|bundle| &bundle.skipped) {
             self.reporter.notice(Severity::Info, format!("not used: {}: {why}", path.display()));
         }
-        let look = Look { bundle, ..self.survey(cluster, locking).await? };
+        Ok(Look { bundle, ..self.survey(cluster, locking).await? })
+    }
+
+    /// Leaves out the `expected` ids, which the operation is there to mend.
+    async fn preflight_findings(&self, look: &Look, expected: &[&str]) -> Vec<Finding> {
         let (mut findings, shortfalls) =
-            tokio::join!(look.diagnose(&Occasion::Preflight), self.shortfalls(&look));
+            tokio::join!(look.diagnose(&Occasion::Preflight), self.shortfalls(look));
         findings.extend(shortfalls);
+        findings.retain(|finding| !expected.contains(&finding.id.as_str()));
         self.reporter.emit(EventKind::Findings { findings: findings.clone() });
+        findings
+    }
+
+    pub(super) async fn pass_preflight(&self, look: &Look, expected: &[&str]) -> Result<(), End> {
+        blocked(&self.preflight_findings(look, expected).await).map_or(Ok(()), Err)
+    }
+
+    async fn preflight(
+        &self,
+        cluster: &Arc<Cluster>,
+        locking: Option<Operation>,
+    ) -> Result<(Look, Vec<Finding>), End> {
+        let look = self.survey_with_bundle(cluster, locking).await?;
+        let findings = self.preflight_findings(&look, &[]).await;
         Ok((look, findings))
     }
 
@@ -121,7 +163,7 @@ impl Session {
         Ok(blocked(&findings).unwrap_or_else(|| End::new(Outcome::Succeeded, "No problems found.")))
     }
 
-    async fn make_plan(&self, run: &mut Run) -> Vec<PlannedChange> {
+    pub(super) async fn make_plan(&self, run: &mut Run) -> Vec<PlannedChange> {
         let changes = run.plan().await;
         self.reporter.emit(EventKind::Planned { tasks: run.tasks(), changes: changes.clone() });
         changes
@@ -148,7 +190,11 @@ impl Session {
         })
     }
 
-    async fn confirm_plan(&self, question: Question, controls: &mut Controls) -> Result<(), End> {
+    pub(super) async fn confirm_plan(
+        &self,
+        question: Question,
+        controls: &mut Controls,
+    ) -> Result<(), End> {
         match controls.unless_stopped(self.reporter.ask(question)).await? {
             Answer::Yes => Ok(()),
             _ => Err(End::new(Outcome::Interrupted, "Not confirmed, so nothing was changed.")),
@@ -174,8 +220,13 @@ impl Session {
                 Run::new(apply_tasks(&self.site(&look), &self.reporter), self.reporter.clone());
             let changes = controls.unless_stopped(self.make_plan(&mut run)).await?;
             if let Some(risk) = changes.iter().map(|planned| planned.change.risk).max() {
-                let text =
+                let mut text =
                     format!("Make {} to {}?", counted(changes.len(), "change"), cluster.name);
+                if risk >= Risk::Disruptive
+                    || changes.iter().any(|planned| look.adds_control_plane(planned))
+                {
+                    text = self.with_outage(text, &look).await;
+                }
                 self.confirm_plan(
                     Question::Confirm { text, risk, type_to_confirm: None },
                     controls,
@@ -194,35 +245,13 @@ impl Session {
             }
         }
     }
+}
 
-    async fn reset(&self, cluster: &Arc<Cluster>, controls: &mut Controls) -> Result<End, End> {
-        loop {
-            let look =
-                controls.unless_stopped(self.survey(cluster, Some(Operation::Reset))).await??;
-            let mut run =
-                Run::new(reset_tasks(&self.site(&look), &self.reporter), self.reporter.clone());
-            if !controls.unless_stopped(self.make_plan(&mut run)).await?.is_empty() {
-                let text = format!(
-                    "Delete the cluster {}, with all its workloads and etcd data? This cannot be undone.",
-                    cluster.name
-                );
-                let question = Question::Confirm {
-                    text,
-                    risk: Risk::Destructive,
-                    type_to_confirm: Some(cluster.name.clone()),
-                };
-                self.confirm_plan(question, controls).await?;
-            }
-            if let Verdict::Finished = self.carry_out(run, &look, controls).await? {
-                return Ok(End::new(
-                    Outcome::Succeeded,
-                    format!(
-                        "The cluster {} is gone, and its machines can be built again.",
-                        cluster.name
-                    ),
-                ));
-            }
-        }
+impl Look {
+    fn adds_control_plane(&self, planned: &PlannedChange) -> bool {
+        let is_control_plane =
+            self.cluster.node(&planned.task.node).is_some_and(|node| node.is_control_plane());
+        is_control_plane && planned.task.step == "join" && self.survey.live.is_some()
     }
 }
 

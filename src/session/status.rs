@@ -9,7 +9,7 @@ use kubewright_node::kube::ADMIN_CONF;
 
 use super::{Session, access::endpoint, control::End, operations::counted, survey::Look};
 
-const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(30 * 24);
+pub(super) const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 impl Session {
     pub(super) async fn status(&self, cluster: &Arc<Cluster>) -> Result<End, End> {
@@ -60,7 +60,8 @@ async fn node_status(look: &Look, node: &Node) -> NodeStatus {
     let etcd = async {
         Some(machine.filter(|_| node.is_control_plane())?.etcd_is_healthy().await.unwrap_or(false))
     };
-    let expiry = async { machine?.first_certificate_expiry().await.ok()? };
+    let expiry =
+        async { machine?.certificates(&node.name).await.ok()?.iter().map(|it| it.expires).min() };
     let (etcd_healthy, certificates_expire) = tokio::join!(etcd, expiry);
     NodeStatus {
         name: node.name.clone(),
@@ -119,15 +120,21 @@ fn judge(status: &mut ClusterStatus, look: &Look, now: Timestamp) {
             (*etcd_healthy == Some(false)).then(|| format!("etcd on {name} is not healthy")),
         );
         match certificates_expire {
-            Some(end) if *end < now => {
-                problems.push(format!("a certificate on {name} expired on {}", end.strftime("%F")))
-            }
-            Some(end) if *end < now + EXPIRY_WARNING => {
-                warnings.push(format!("a certificate on {name} expires on {}", end.strftime("%F")))
-            }
+            Some(end) if *end < now => problems.push(format!(
+                "a certificate on {name} expired on {}; `kubewright certs renew` revives it",
+                end.strftime("%F")
+            )),
+            Some(end) if *end < now + EXPIRY_WARNING => warnings.push(format!(
+                "a certificate on {name} expires on {}; run `kubewright certs renew`",
+                end.strftime("%F")
+            )),
             _ => {}
         }
     }
+    let cordoned =
+        look.survey.live.iter().flat_map(|live| &live.nodes).filter(|node| node.cordoned);
+    warnings
+        .extend(cordoned.map(|node| format!("{} is cordoned, so it takes no new pods", node.name)));
     let unlisted = look
         .survey
         .live

@@ -19,6 +19,7 @@ pub struct Journal {
 
 impl Journal {
     pub fn begin(runs_folder: &Path, operation: Operation) -> io::Result<Self> {
+        let operation = operation.to_string().replace(' ', "-");
         let folder = runs_folder
             .join(format!("{}-{operation}", Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ")));
         fs::create_dir_all(&folder)?;

@@ -16,6 +16,7 @@ const VERSION: u32 = 1;
 #[derive(Clone, Debug)]
 pub struct Store {
     folder: PathBuf,
+    cluster_file: PathBuf,
 }
 
 impl Store {
@@ -23,7 +24,10 @@ impl Store {
         let folder = cluster_file.with_file_name(".kubewright");
         let unusable =
             |error: io::Error| Failure::new(format!("cannot use {}: {error}", folder.display()));
-        let store = Self { folder: std::path::absolute(&folder).map_err(unusable)? };
+        let store = Self {
+            folder: std::path::absolute(&folder).map_err(unusable)?,
+            cluster_file: cluster_file.to_owned(),
+        };
         let written_by = store.prepare().map_err(unusable)?;
         if written_by.trim().parse() != Ok(VERSION) {
             let message = format!(
@@ -59,8 +63,16 @@ impl Store {
         self.folder.join(format!("support-{}", std::process::id()))
     }
 
-    pub fn backups(&self) -> PathBuf {
-        self.folder.join("backups")
+    pub fn cluster_file(&self) -> &Path {
+        &self.cluster_file
+    }
+
+    /// Holds the backups that are taken before an upgrade or a restore.
+    pub fn backups(&self) -> Result<PathBuf, Failure> {
+        let folder = self.folder.join("backups");
+        fs::create_dir_all(&folder)
+            .map_err(|error| Failure::new(format!("cannot make {}: {error}", folder.display())))?;
+        Ok(folder)
     }
 
     pub fn bundle_cache(&self) -> PathBuf {

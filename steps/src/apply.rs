@@ -8,7 +8,7 @@ use kubewright_model::Phase::*;
 use crate::{
     Site, adopt,
     check::Until,
-    host, kubeadm, lb, network, repos, runtime, salt,
+    host, kubeadm, lb, network, quorum, repos, restore, runtime, salt,
     table::{On::*, Row, Wait::*, plan, row},
     trust, verify,
 };
@@ -48,7 +48,8 @@ pub(crate) fn table() -> Vec<Row> {
         row(Lb,         "keepalived",   Balancers,     lb::Keepalived,      &[Own("haproxy")]).rolling(),
         row(Lb,         "vip",          WithVip,       Until(lb::Vip),      &[OnActing("keepalived"), Own("keepalived")]),
         row(Init,       "init",         Acting,        kubeadm::Init,       &[Own("kubelet"), Own("vip"), AfterAll("vip")]),
-        row(Join,       "join",         OtherPlanes,   kubeadm::Join,       &[OnActing("init"), Own("kubelet"), Own("vip")]).lane(ETCD_JOIN),
+        row(Join,       "etcd-room",    OtherPlanes,   quorum::RoomInEtcd,  &[OnActing("init")]),
+        row(Join,       "join",         OtherPlanes,   kubeadm::Join,       &[Own("etcd-room"), OnActing("init"), Own("kubelet"), Own("vip")]).lane(ETCD_JOIN),
         row(Join,       "join",         Workers,       kubeadm::Join,       &[OnActing("init"), Own("kubelet"), Own("vip")]).lane(WORKER_JOIN),
         row(Init,       "kubeconfig",   Acting,        kubeadm::Kubeconfig, &[Own("init")]),
         row(Join,       "kubeconfig",   OtherPlanes,   kubeadm::Kubeconfig, &[Own("join")]),
@@ -60,6 +61,7 @@ pub(crate) fn table() -> Vec<Row> {
         row(Verify,     "ready",        WithNetwork,   Until(verify::Ready), &[Own("pod-routes")]),
         row(Verify,     "etcd",         ControlPlanes, Until(verify::Etcd),  &[Own("pod-routes")]),
         row(Verify,     "api",          All,           Until(verify::Api),   &[Own("pod-routes"), AfterAll("keepalived")]),
+        row(Verify,     "restored",     ControlPlanes, restore::Forget,     &[Own("api")]),
         row(Verify,     "dns-spread",   Acting,        verify::DnsSpread,   &[Own("ready"), AfterAll("ready")]).interruptible(),
         row(Verify,     "pod-network",  Acting,        verify::PodNetwork,  &[Own("ready"), AfterAll("ready")]).interruptible(),
         row(Verify,     "dns",          WithNetwork,   Until(verify::Dns),   &[Own("ready"), AfterActing("dns-spread")]),
@@ -67,6 +69,11 @@ pub(crate) fn table() -> Vec<Row> {
     table.extend(adopt::later_rows());
     table.extend(salt::rows());
     table
+}
+
+/// The rows that another operation shares with the build.
+pub(crate) fn rows(ids: &[&str]) -> Vec<Row> {
+    table().into_iter().filter(|row| ids.contains(&row.id)).collect()
 }
 
 pub fn apply_tasks(site: &Arc<Site>, reporter: &Reporter) -> Vec<Task> {
@@ -104,7 +111,7 @@ mod tests {
     #[test]
     fn exactly_one_node_inits_and_only_after_every_node_has_tried_the_vip() {
         let (cluster, survey) = fixture::fresh();
-        let layout = lay_out(&table(), &cluster, &survey);
+        let layout = lay_out(&table(), &cluster, &survey, &|_| true);
         assert_eq!(layout.iter().filter(|slot| slot.id.step == "init").count(), 1);
         assert!(waits_of(&layout, "master1", "init").contains(&"worker1/vip".to_owned()));
         assert_eq!(waits_of(&layout, "worker1", "packages"), ["worker1/repos", "worker1/routes"]);
@@ -119,7 +126,7 @@ mod tests {
         survey.facts.get_mut("master1").unwrap().interfaces[0]
             .addresses
             .push("192.0.2.58/24".parse().unwrap());
-        let layout = lay_out(&table(), &cluster, &survey);
+        let layout = lay_out(&table(), &cluster, &survey, &|_| true);
         assert_eq!(waits_of(&layout, "master2", "keepalived"), ["master2/haproxy"]);
         assert_eq!(
             waits_of(&layout, "master1", "keepalived"),

@@ -95,9 +95,57 @@ impl Site {
 
 #[cfg(test)]
 pub(crate) mod fixture {
-    use kubewright_model::{Facts, Interface, Role, Version, Vip};
+    use kubewright_engine::{Listener, Reporter, Scope};
+    use kubewright_model::{
+        Answer, EventKind, Facts, Interface, LiveCluster, LiveNode, LiveSettings, Question, Role,
+        Version, Vip,
+    };
 
     use super::*;
+
+    struct Nobody;
+
+    #[async_trait::async_trait]
+    impl Listener for Nobody {
+        fn hear(&self, _: &Scope, _: EventKind) {}
+
+        async fn ask(&self, _: &Scope, _: Question) -> Answer {
+            Answer::Unavailable
+        }
+    }
+
+    /// Enough to lay tasks out, but not to run them.
+    pub(crate) fn site(cluster: Cluster, survey: Survey) -> (Arc<Site>, Reporter) {
+        let (home, pinned_hosts, kubeconfig) = Default::default();
+        let jump_host = JumpHost { home, pinned_hosts, kubeconfig };
+        let site = Site::new(cluster.into(), survey.into(), BTreeMap::new(), None, jump_host);
+        (site, Reporter::new(Arc::new(Nobody)))
+    }
+
+    /// The same nodes, built with these versions. master1 holds the VIP.
+    pub(crate) fn running(control_plane: &str, worker: &str) -> (Cluster, Survey) {
+        let (cluster, mut survey) = fresh();
+        survey
+            .facts
+            .values_mut()
+            .for_each(|facts| (facts.kube.completed, facts.kube.kubelet_conf) = (true, true));
+        let holder = survey.facts.get_mut("master1").unwrap();
+        holder.interfaces[0].addresses.push("192.0.2.58/24".parse().unwrap());
+        let node = |node: &Node| LiveNode {
+            name: node.name.clone(),
+            version: if node.is_control_plane() { control_plane } else { worker }.parse().ok(),
+            ..LiveNode::default()
+        };
+        survey.live = Some(LiveCluster {
+            answered_by: "master1".into(),
+            settings: Some(LiveSettings {
+                version: control_plane.parse().ok(),
+                ..Default::default()
+            }),
+            nodes: cluster.nodes.iter().map(node).collect(),
+        });
+        (cluster, survey)
+    }
 
     /// Three control planes and a worker, all bare.
     pub(crate) fn fresh() -> (Cluster, Survey) {

@@ -50,11 +50,22 @@ impl Work for StepOnNode {
 
 /// A task that waits for nothing.
 pub(crate) fn task(id: TaskId, step: Arc<dyn Step>, site: &Arc<Site>, reporter: &Reporter) -> Task {
+    task_on(&id.node.clone(), id, step, site, reporter)
+}
+
+/// The same, but run on `node`, whichever node `id` shows it under.
+pub(crate) fn task_on(
+    node: &str,
+    id: TaskId,
+    step: Arc<dyn Step>,
+    site: &Arc<Site>,
+    reporter: &Reporter,
+) -> Task {
     let title = step.title().to_owned();
     let work = StepOnNode {
         step,
         site: site.clone(),
-        node: id.node.clone(),
+        node: node.to_owned(),
         reporter: reporter.for_task(&id),
     };
     Task {

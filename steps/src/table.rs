@@ -79,6 +79,10 @@ impl Row {
         Self { lane: Some(lane), ..self }
     }
 
+    pub(crate) fn replace_step(&mut self, phase: Phase, step: Arc<dyn Step>) {
+        (self.phase, self.step) = (phase, step);
+    }
+
     pub(crate) fn interruptible(self) -> Self {
         Self { interruptible: true, ..self }
     }
@@ -112,10 +116,15 @@ pub(crate) struct Slot {
     row: usize,
 }
 
-pub(crate) fn lay_out(table: &[Row], cluster: &Cluster, survey: &Survey) -> Vec<Slot> {
+pub(crate) fn lay_out(
+    table: &[Row],
+    cluster: &Cluster,
+    survey: &Survey,
+    is_chosen: &dyn Fn(&Node) -> bool,
+) -> Vec<Slot> {
     let acting = survey.acting(cluster).map_or("", |node| node.name.as_str());
-    let reached =
-        || cluster.nodes.iter().filter_map(|node| Some((node, survey.facts.get(&node.name)?)));
+    let chosen = || cluster.nodes.iter().filter(|node| is_chosen(node));
+    let reached = || chosen().filter_map(|node| Some((node, survey.facts.get(&node.name)?)));
     let mut slots: Vec<Slot> = Vec::new();
     let mut places: HashMap<(&str, &str), usize> = HashMap::new();
     for (index, row) in table.iter().enumerate() {
@@ -159,7 +168,16 @@ pub(crate) fn lay_out(table: &[Row], cluster: &Cluster, survey: &Survey) -> Vec<
 }
 
 pub(crate) fn plan(table: &[Row], site: &Arc<Site>, reporter: &Reporter) -> Vec<Task> {
-    let slots = lay_out(table, &site.cluster, &site.survey).into_iter();
+    plan_for(table, site, reporter, &|_| true)
+}
+
+pub(crate) fn plan_for(
+    table: &[Row],
+    site: &Arc<Site>,
+    reporter: &Reporter,
+    is_chosen: &dyn Fn(&Node) -> bool,
+) -> Vec<Task> {
+    let slots = lay_out(table, &site.cluster, &site.survey, is_chosen).into_iter();
     slots
         .map(|Slot { id, needs, follows, row }| {
             let Row { step, lane, interruptible, rolling, .. } = &table[row];

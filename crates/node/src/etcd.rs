@@ -1,5 +1,7 @@
 //! A control plane's own etcd member, reached without the Kubernetes API.
 
+use std::{io::Write, time::Duration};
+
 use kubewright_model::Failure;
 use serde::Deserialize;
 
@@ -14,6 +16,8 @@ pub struct Member {
     pub name: String,
     #[serde(rename = "peerURLs")]
     pub peer_urls: Vec<String>,
+    #[serde(rename = "clientURLs")]
+    pub client_urls: Vec<String>,
     #[serde(rename = "isLearner")]
     pub learner: bool,
 }
@@ -40,6 +44,43 @@ impl Machine {
         Ok(list
             .map_err(|error| Failure::new(format!("etcd's member list is unreadable: {error}")))?
             .members)
+    }
+
+    /// Each member, and whether it answers this node as part of a quorum.
+    pub async fn etcd_health(&self) -> Result<Vec<(Member, bool)>, Failure> {
+        let script = etcdctl(&["endpoint", "health", "--cluster"]);
+        let (members, reply) = tokio::try_join!(self.etcd_members(), self.ask(&script))?;
+        // Which of the two streams has the verdicts depends on etcd's version.
+        let said = reply.stdout + &reply.stderr;
+        let with_health = |member: Member| {
+            let healthy =
+                member.client_urls.iter().any(|url| said.contains(&format!("{url} is healthy")));
+            (member, healthy)
+        };
+        Ok(members.into_iter().map(with_health).collect())
+    }
+
+    /// It passes through etcd's data folder, the only place that its container can write to.
+    pub async fn etcd_snapshot(
+        &self,
+        into: &mut (dyn Write + Send),
+        on_line: OnLine<'_>,
+    ) -> Result<(), Failure> {
+        const PATH: &str = "/var/lib/etcd/kubewright-snapshot.db";
+        let save = etcdctl(&["--command-timeout=30m", "snapshot", "save", PATH])
+            .named("etcdctl snapshot save");
+        let fetched = async {
+            self.run_job(save, Duration::from_secs(1800), &|line| {
+                if !line.starts_with('{') {
+                    on_line(line)
+                }
+            })
+            .await?;
+            self.download(PATH, into).await
+        }
+        .await;
+        let removed = self.run(Script::new(r#"rm -f "$1" "$1.part""#).arg(PATH), on_line).await;
+        fetched.and(removed)
     }
 
     pub async fn remove_etcd_member(

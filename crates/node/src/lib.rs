@@ -4,7 +4,8 @@
 
 pub mod apt;
 mod batch;
-mod certificates;
+pub mod certificates;
+mod download;
 mod error;
 pub mod etcd;
 mod facts;

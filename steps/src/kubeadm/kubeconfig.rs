@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use kubewright_engine::Inspection;
 use kubewright_model::{Change, Failure};
 use kubewright_node::{files::File, kube::ADMIN_CONF};
+use serde_json::Value;
 
 use crate::{
     context::Context,
@@ -20,16 +21,46 @@ fn has_credentials_of(copy: &str, admin: &str) -> bool {
     admin.lines().filter(|line| line.contains("-data: ")).all(|line| copy.contains(line.trim()))
 }
 
-/// admin.conf, whether root's copy is behind it, and whether the jump host's is.
-async fn look(cx: &Context<'_>) -> Outcome<Option<(String, bool, bool)>> {
+/// What a copy should become, or None to leave it. One that also leads to other clusters is never replaced:
+/// only this cluster's credentials change in it.
+fn refreshed(copy: &str, admin: &str) -> Option<String> {
+    let list = |text: &str, key: &str| {
+        let document: Value = serde_saphyr::from_str(text).unwrap_or_default();
+        document[key].as_array().cloned().unwrap_or_default()
+    };
+    if has_credentials_of(copy, admin) {
+        return None;
+    }
+    if list(copy, "contexts").len() <= 1 {
+        return Some(admin.to_owned());
+    }
+    let ca = |cluster: &Value| cluster["cluster"]["certificate-authority-data"].clone();
+    let (our_ca, new) = (ca(list(admin, "clusters").first()?), list(admin, "users").pop()?);
+    let is_ours = |context: &Value| {
+        let is_it = |cluster: &Value| {
+            cluster["name"] == context["context"]["cluster"] && ca(cluster) == our_ca
+        };
+        context["context"]["user"] == new["name"] && list(copy, "clusters").iter().any(is_it)
+    };
+    list(copy, "contexts").iter().find(|context| is_ours(context))?;
+    let old = list(copy, "users").into_iter().find(|user| user["name"] == new["name"])?;
+    ["client-certificate-data", "client-key-data"]
+        .iter()
+        .try_fold(copy.to_owned(), |text, key| {
+            let old = old["user"][key].as_str().filter(|old| !old.is_empty())?;
+            Some(text.replace(old, new["user"][key].as_str()?))
+        })
+        .filter(|text| text != copy)
+}
+
+/// What root's copy and the jump host's should become. None while there is no admin.conf.
+async fn look(cx: &Context<'_>) -> Outcome<Option<[Option<String>; 2]>> {
     let (admin, roots) =
         tokio::try_join!(cx.machine.read_text(ADMIN_CONF), cx.machine.read_text(ROOT_KUBECONFIG))?;
     let Some(admin) = admin else { return Ok(None) };
     let local = jump_host::read_or_empty(&cx.site.jump_host.kubeconfig)?;
-    let root_behind = !has_credentials_of(&roots.unwrap_or_default(), &admin);
-    let local_behind =
-        cx.is_acting() && !has_credentials_of(&String::from_utf8_lossy(&local), &admin);
-    Ok(Some((admin, root_behind, local_behind)))
+    let local = refreshed(&String::from_utf8_lossy(&local), &admin).filter(|_| cx.is_acting());
+    Ok(Some([refreshed(&roots.unwrap_or_default(), &admin), local]))
 }
 
 #[async_trait]
@@ -40,12 +71,12 @@ impl Step for Kubeconfig {
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let for_root = format!("copy admin.conf to {ROOT_KUBECONFIG}");
-        let Some((_, root_behind, local_behind)) = look(cx).await? else {
+        let Some([roots, local]) = look(cx).await? else {
             return Ok(Inspection::Unknown(for_root));
         };
         let for_admin = format!("save {} on the jump host", cx.site.jump_host.kubeconfig.display());
         Ok(Inspection::of(
-            [root_behind.then_some(for_root), local_behind.then_some(for_admin)]
+            [roots.and(Some(for_root)), local.and(Some(for_admin))]
                 .into_iter()
                 .flatten()
                 .map(Change::new),
@@ -53,14 +84,47 @@ impl Step for Kubeconfig {
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
-        let (admin, root_behind, local_behind) =
+        let [roots, local] =
             look(cx).await?.ok_or_else(|| Failure::new(format!("{ADMIN_CONF} is missing")))?;
-        if root_behind {
-            cx.machine.write_file(&File::new(ROOT_KUBECONFIG, admin.as_str()).mode(0o600)).await?;
+        if let Some(text) = roots {
+            cx.machine.write_file(&File::new(ROOT_KUBECONFIG, text).mode(0o600)).await?;
         }
-        if local_behind {
-            jump_host::save_private(&cx.site.jump_host.kubeconfig, admin.as_bytes())?;
+        if let Some(text) = local {
+            jump_host::save_private(&cx.site.jump_host.kubeconfig, text.as_bytes())?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kubeconfig(entries: &[[&str; 4]]) -> String {
+        let list = |entry: fn(&[&str; 4]) -> String| entries.iter().map(entry).collect::<String>();
+        format!(
+            "# mine\nclusters:\n{}contexts:\n{}users:\n{}",
+            list(|[name, ca, ..]| format!(
+                "- name: {name}\n  cluster:\n    certificate-authority-data: {ca}\n"
+            )),
+            list(|[name, _, user, _]| format!(
+                "- name: {name}\n  context: {{ cluster: {name}, user: {user} }}\n"
+            )),
+            list(|[_, _, user, key]| format!(
+                "- name: {user}\n  user:\n    client-certificate-data: {key}Crt\n    client-key-data: {key}Key\n"
+            )),
+        )
+    }
+
+    #[test]
+    fn a_copy_with_other_clusters_keeps_them() {
+        let (old, new) = (["lab", "LabCa", "admin", "Old"], ["lab", "LabCa", "admin", "New"]);
+        let (other, admin) = (["prod", "ProdCa", "me", "Mine"], kubeconfig(&[new]));
+        assert_eq!(refreshed("", &admin), Some(admin.clone()));
+        assert_eq!(refreshed(&kubeconfig(&[old]), &admin), Some(admin.clone()));
+        assert_eq!(refreshed(&kubeconfig(&[other, old]), &admin), Some(kubeconfig(&[other, new])));
+        assert_eq!(refreshed(&kubeconfig(&[other, new]), &admin), None);
+        let stranger = ["test", "TestCa", "admin", "Theirs"];
+        assert_eq!(refreshed(&kubeconfig(&[other, stranger]), &admin), None);
     }
 }

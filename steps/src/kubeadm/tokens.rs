@@ -81,7 +81,7 @@ async fn ours(cx: &Context<'_>) -> Outcome<Vec<String>> {
     Ok(ours.map(|token| text(&token["metadata"]["name"])).collect())
 }
 
-pub(super) async fn revoke_all(cx: &Context<'_>) -> Outcome {
+pub(crate) async fn revoke_all(cx: &Context<'_>) -> Outcome {
     for name in ours(cx).await? {
         delete(cx, &name).await?;
     }

@@ -7,11 +7,11 @@ use kubewright_node::Script;
 use super::is_ours;
 use crate::{
     context::Context,
-    lb::{HAPROXY_CONFIG, KEEPALIVED_CHECK, KEEPALIVED_CONFIG},
+    lb::{HAPROXY_CONFIG, KEEPALIVED_CHECK, KEEPALIVED_CONFIG, KEEPALIVED_MEMBERSHIP},
     step::{Outcome, Step},
 };
 
-pub(super) struct Balancer;
+pub(crate) struct Balancer;
 
 /// The units that run with a configuration of ours. A balancer that the admin set up is not one of them.
 async fn our_units(cx: &Context<'_>) -> Outcome<Vec<&'static str>> {
@@ -54,6 +54,13 @@ impl Step for Balancer {
             ]))
             .await?;
         }
-        cx.machine.restore_files(&[KEEPALIVED_CONFIG, KEEPALIVED_CHECK, HAPROXY_CONFIG]).await
+        cx.machine
+            .restore_files(&[
+                KEEPALIVED_CONFIG,
+                KEEPALIVED_CHECK,
+                KEEPALIVED_MEMBERSHIP,
+                HAPROXY_CONFIG,
+            ])
+            .await
     }
 }

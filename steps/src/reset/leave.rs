@@ -16,7 +16,7 @@ use crate::{
     step::{Outcome, Step},
 };
 
-pub(super) struct Leave;
+pub(crate) struct Leave;
 
 /// The range of a CNI that is not ours, unless the machine's own addresses are in it by some mistake.
 fn foreign_pod_subnet(cx: &Context<'_>) -> Option<Ipv4Net> {

@@ -6,9 +6,11 @@ mod release;
 
 use std::sync::Arc;
 
+pub(crate) use balancer::Balancer;
 use kubewright_engine::{Reporter, Task};
 use kubewright_model::{Failure, Phase::Reset};
-pub(crate) use leave::undo_kubeadm;
+pub(crate) use leave::{Leave, undo_kubeadm};
+pub(crate) use release::Release;
 
 use crate::{
     Site,
@@ -30,14 +32,24 @@ pub fn reset_tasks(site: &Arc<Site>, reporter: &Reporter) -> Vec<Task> {
     plan(&table(), site, reporter)
 }
 
+/// Such a node has no record of its own, but it trusts the CA of a control plane that is ours.
+fn was_joined_by_hand(cx: &Context<'_>) -> bool {
+    let vouches = |facts: &kubewright_model::Facts| {
+        facts.record.as_ref().is_some_and(|record| record.cluster == cx.cluster.name)
+            && facts.kube.completed
+            && facts.kube.ca == cx.facts.kube.ca
+    };
+    let is_named_so = cx.facts.setup.node_name.as_ref().is_none_or(|name| *name == cx.node.name);
+    cx.facts.kube.ca.is_some() && is_named_so && cx.site.survey.facts.values().any(vouches)
+}
+
 /// False for a machine that we never touched. One that belongs to another cluster is an error.
 pub(crate) fn is_ours(cx: &Context<'_>) -> Outcome<bool> {
     let kube = &cx.facts.kube;
-    let named = cx
-        .facts
-        .record
-        .as_ref()
-        .is_some_and(|r| r.cluster == cx.cluster.name && r.node == cx.node.name);
+    let named = match &cx.facts.record {
+        Some(record) => record.cluster == cx.cluster.name && record.node == cx.node.name,
+        None => was_joined_by_hand(cx),
+    };
     let other_ca = matches!((kube.ca.as_deref(), cx.site.survey.ca(cx.cluster)), (Some(own), Some(ours)) if own != ours);
     if kube.completed && other_ca || !named && (kube.is_touched() || cx.facts.record.is_some()) {
         let message = format!(

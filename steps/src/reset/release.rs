@@ -19,7 +19,7 @@ use crate::{
 const STOP_ROUTES: &str = r#"if [ -x "$1" ]; then systemctl disable --quiet --now kubewright-routes || true; "$1" clear; fi
 rm -rf --one-file-system /etc/kubewright"#;
 
-pub(super) struct Release;
+pub(crate) struct Release;
 
 #[async_trait]
 impl Step for Release {

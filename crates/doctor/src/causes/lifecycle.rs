@@ -1,0 +1,26 @@
+//! Why a removal, an upgrade or a new control plane has stopped. The step that fails names these itself.
+
+causes! {
+    DRAIN_BLOCKED "drain-blocked" {
+        meaning: "A node could not be emptied in time, most often because a disruption budget allows no eviction.",
+        check: "Run `kubectl get poddisruptionbudgets -A`, and look for 0 allowed disruptions.",
+        fix(Safe): "Add replicas, or room for them on other nodes, or relax the budget; then run the command again. `--drain-timeout` waits longer.",
+        signs: ["cannot evict pod & disruption budget"],
+    }
+    DRAIN_WOULD_LOSE_PODS "drain-would-lose-pods" {
+        meaning: "The node runs pods that no controller would start again after a drain.",
+        check: "`kubectl drain NODE --ignore-daemonsets --dry-run=client` lists them.",
+        fix(Destructive): "Move those pods yourself, or add `--force-drain` to delete them.",
+        signs: ["cannot delete & declare no controller | not managed by replicationcontroller"],
+    }
+    UPGRADE_HALTED "upgrade-halted" {
+        meaning: "An upgrade disturbs no further node while any node or etcd member is unhealthy.",
+        check: "Run `kubewright doctor`.",
+        fix(Safe): "Mend that node, and run `kubewright upgrade` again: it goes on where it stopped.",
+    }
+    ETCD_NOT_WHOLE "etcd-not-whole" {
+        meaning: "etcd takes no new member while one of its members is down.",
+        check: "`kubewright status` shows each control plane's etcd.",
+        fix(Destructive): "Start that control plane again, or run `kubewright node remove` on it first.",
+    }
+}

@@ -1,0 +1,36 @@
+//! Large files, streamed from a node.
+
+use std::io::Write;
+
+use kubewright_model::Failure;
+use kubewright_ssh::{Stdin, Stream};
+
+use crate::{Machine, Pending, Script, login_failure};
+
+impl Machine {
+    /// Whoever calls checks that the content is whole.
+    pub fn download<'a>(
+        &'a self,
+        path: &'a str,
+        into: &'a mut (dyn Write + Send),
+    ) -> Pending<'a, ()> {
+        Box::pin(async move {
+            let script = Script::command(["cat", path]);
+            let (mut written, mut said) = (Ok(()), Vec::new());
+            let mut keep = |stream: Stream, bytes: &[u8]| match stream {
+                Stream::Stdout if written.is_ok() => written = into.write_all(bytes),
+                Stream::Stdout => {}
+                Stream::Stderr => said.push(String::from_utf8_lossy(bytes).trim().to_owned()),
+            };
+            let connection = self.link().connection().await?;
+            let status = connection.run(&script.render(), Stdin::None, &mut keep).await;
+            match (status.map_err(login_failure)?, written) {
+                (0, Ok(())) => Ok(()),
+                (0, Err(error)) => {
+                    Err(Failure::new(format!("cannot keep {path} on the jump host: {error}")))
+                }
+                (status, _) => Err(script.failure(status, said)),
+            }
+        })
+    }
+}

@@ -1,0 +1,120 @@
+//! The flags of the commands for a cluster's later life.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand, value_parser};
+use kubewright_model::{Details, Operation};
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Take a node out of the cluster
+    #[command(subcommand, after_help = "Example:\n  kubewright node remove worker3")]
+    Node(NodeVerb),
+    /// Upgrade to the version in the cluster file, one minor version at a time
+    #[command(after_help = "Example:\n  kubewright upgrade --batch 5")]
+    Upgrade {
+        /// How many workers are out of service at once
+        #[arg(long, value_name = "WORKERS", default_value_t = 1, value_parser = value_parser!(u16).range(1..))]
+        batch: u16,
+        #[command(flatten)]
+        drain: Drain,
+    },
+    /// Check or renew the cluster's certificates
+    #[command(subcommand, after_help = "Example:\n  kubewright certs check")]
+    Certs(CertsVerb),
+    /// Save an etcd snapshot and the PKI in one file
+    #[command(after_help = "Example:\n  kubewright backup --output lab.tar.gz")]
+    Backup {
+        /// A file that does not exist yet, or a folder [default: a dated name in this folder]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Put the cluster back as a backup has it, on the same machines or rebuilt ones
+    #[command(after_help = "Example:\n  kubewright restore lab.tar.gz --gone=master1")]
+    Restore {
+        /// A file that `backup` wrote
+        #[arg(value_name = "FILE")]
+        backup: PathBuf,
+        /// Old control planes that cannot be reached and will never start again
+        #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+        gone: Vec<String>,
+    },
+    /// Delete the cluster from its machines, or from some of them
+    #[command(after_help = "Example:\n  kubewright reset worker3")]
+    Reset {
+        /// Only these; they stay in the file, and `apply` joins them again
+        #[arg(value_name = "NODE", value_delimiter = ',')]
+        nodes: Vec<String>,
+        #[command(flatten)]
+        drain: Drain,
+    },
+    /// Print a command, good for 30 minutes, that joins a machine by hand
+    #[command(after_help = "Example:\n  kubewright join-command --control-plane")]
+    JoinCommand {
+        /// Join it as a control plane
+        #[arg(long)]
+        control_plane: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum NodeVerb {
+    /// Drain a node, take it out of the cluster and the cluster file, and reset it. It may be dead
+    #[command(after_help = "Example:\n  kubewright node remove master1")]
+    Remove {
+        /// Its name in the file or in the cluster
+        name: String,
+        #[command(flatten)]
+        drain: Drain,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum CertsVerb {
+    /// List every node's certificates, and when they expire
+    #[command(after_help = "Example:\n  kubewright certs check --json")]
+    Check,
+    /// Renew them, one control plane at a time, even if they have expired
+    #[command(after_help = "Example:\n  kubewright certs renew --yes")]
+    Renew,
+}
+
+#[derive(Args)]
+pub struct Drain {
+    /// How long one node's drain may take [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=86_400))]
+    drain_timeout: Option<u64>,
+    /// Also evict pods that no controller would start again. Budgets still hold
+    #[arg(long)]
+    force_drain: bool,
+}
+
+impl From<Drain> for Details {
+    fn from(Drain { drain_timeout, force_drain }: Drain) -> Self {
+        Self { drain_timeout, force_drain, ..Self::default() }
+    }
+}
+
+impl Verb {
+    pub fn request(self) -> (Operation, Details) {
+        let plain = Details::default();
+        match self {
+            Self::Node(NodeVerb::Remove { name, drain }) => {
+                (Operation::RemoveNode, Details { nodes: vec![name], ..drain.into() })
+            }
+            Self::Upgrade { batch, drain } => {
+                (Operation::Upgrade, Details { batch: Some(batch.into()), ..drain.into() })
+            }
+            Self::Certs(CertsVerb::Check) => (Operation::CheckCerts, plain),
+            Self::Certs(CertsVerb::Renew) => (Operation::RenewCerts, plain),
+            Self::Backup { output } => (Operation::Backup, Details { backup: output, ..plain }),
+            Self::Restore { backup, gone } => {
+                (Operation::Restore, Details { backup: Some(backup), gone, ..plain })
+            }
+            Self::Reset { nodes, drain } => (Operation::Reset, Details { nodes, ..drain.into() }),
+            Self::JoinCommand { control_plane } => {
+                (Operation::JoinCommand, Details { control_plane, ..plain })
+            }
+        }
+    }
+}

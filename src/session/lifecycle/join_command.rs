@@ -1,0 +1,26 @@
+//! `join-command`.
+
+use std::sync::Arc;
+
+use kubewright_model::{Cluster, Details, EventKind, Outcome};
+use kubewright_steps::join_command;
+
+use super::{End, Session};
+
+impl Session {
+    pub(in crate::session) async fn join_command(
+        &self,
+        cluster: &Cluster,
+        details: &Details,
+    ) -> Result<End, End> {
+        let nodes = cluster.control_planes().cloned().collect();
+        let look = self.survey(&Arc::new(Cluster { nodes, ..cluster.clone() }), None).await?;
+        let (command, expires) = join_command(&self.site(&look), details.control_plane).await?;
+        self.reporter.emit(EventKind::JoinCommand { command, expires });
+        let message = format!(
+            "Run it as root by {expires:.0}, on a machine that has containerd, kubelet and kubeadm. To have \
+             its balancer, routes and hosts set up, add it to the file and run `kubewright apply --adopt`."
+        );
+        Ok(End::new(Outcome::Succeeded, message))
+    }
+}

@@ -1,0 +1,87 @@
+//! `node remove`.
+
+use std::sync::Arc;
+
+use kubewright_model::{Cluster, Details, Node, Operation, Outcome, Role, Severity};
+use kubewright_steps::removal_tasks;
+
+use super::{End, Look, Session, Work, refused, require_ours};
+
+/// The survey lets the first control plane that answers act, and that must be one which stays.
+pub(super) fn leaving_last(cluster: &Cluster, leaving: &[String]) -> Arc<Cluster> {
+    let mut cluster = cluster.clone();
+    cluster.nodes.sort_by_key(|node| leaving.contains(&node.name));
+    Arc::new(cluster)
+}
+
+impl Session {
+    /// Adds a node that only the cluster knows, to be logged in to as the others are.
+    async fn with_unlisted(&self, look: Look, name: &str) -> Result<Look, End> {
+        let Some(live) = &look.survey.live else { return Ok(look) };
+        let (Some(listed), Some(like)) = (live.node(name), look.cluster.nodes.first()) else {
+            let unknown = format!("neither the file nor the cluster has a node {name}");
+            return Err(End::new(Outcome::BadInput, unknown));
+        };
+        let role = if listed.control_plane { Role::ControlPlane } else { Role::Worker };
+        let address = listed.address.map(|address| address.to_string()).unwrap_or_default();
+        let node = Node { ssh: like.ssh.clone(), ..Node::new(name, &address, role) };
+        let mut attempts = look.attempts();
+        // Its address may have gone to a node of the file since.
+        let is_reused = |other| look.survey.address_of(other) == listed.address;
+        if listed.address.is_some() && !look.cluster.nodes.iter().any(is_reused) {
+            attempts.insert(name.to_owned(), self.logins.connect(&node).await);
+        }
+        let mut cluster = Cluster::clone(&look.cluster);
+        cluster.nodes.push(node);
+        Ok(self.examine(&Arc::new(cluster), attempts).await)
+    }
+
+    pub(super) async fn prepare_removal(
+        &self,
+        cluster: &Arc<Cluster>,
+        details: &Details,
+    ) -> Result<Work, End> {
+        let [name] = &details.nodes[..] else {
+            return Err(End::new(Outcome::BadInput, "name the one node to remove"));
+        };
+        let is_listed = cluster.node(name).is_some();
+        let ordered = leaving_last(cluster, &details.nodes);
+        let mut look = self.survey(&ordered, Some(Operation::RemoveNode)).await?;
+        require_ours(&look)?;
+        if !is_listed {
+            look = self.with_unlisted(look, name).await?;
+        }
+        let mut rest = Cluster::clone(&look.cluster);
+        rest.nodes.retain(|node| node.name != *name);
+        let control_planes = rest.control_planes().count();
+        let was_control_plane = control_planes < look.cluster.control_planes().count();
+        let rest = self.site(&Look { cluster: Arc::new(rest), ..look.clone() });
+        let tasks = removal_tasks(&self.site(&look), Some(&rest), details, &self.reporter)
+            .await
+            .map_err(refused)?;
+
+        let mut question = format!("Remove {name} from {} for good?", cluster.name);
+        let mut warn = |text: String| {
+            question = format!("{question} Note that {text}.");
+            self.reporter.notice(Severity::Warning, text);
+        };
+        if was_control_plane && control_planes < 3 {
+            warn(format!(
+                "only {} will be left, so there is an outage whenever one is down",
+                crate::session::operations::counted(control_planes, "control plane")
+            ));
+        }
+        if !look.machines.contains_key(name) {
+            warn(format!(
+                "{name} cannot be reached, so it is not reset; if it ever comes back, remove it again"
+            ));
+        }
+        for other in look.survey.unreachable.keys().filter(|other| *other != name) {
+            warn(format!("{other} cannot be reached; run `kubewright apply` once it is back"));
+        }
+        let done = format!("{name} is no longer part of the cluster {}.", cluster.name);
+        let work = Work::new(look.overlooking_the_unreachable(), tasks, done);
+        let departed = is_listed.then(|| name.clone()).into_iter().collect();
+        Ok(Work { departed, ..work.asking(question).by_typing(name) })
+    }
+}

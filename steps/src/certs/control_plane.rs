@@ -1,0 +1,51 @@
+//! Renews one control plane's certificates, and restarts the pods that have read the old ones.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use kubewright_model::{CertificateStatus, Change, Failure, Risk};
+use kubewright_node::{Script, certificates::KUBELET_CLIENT, kube::KUBELET_CONF};
+
+use super::offline_config;
+use crate::{context::Context, once::Deed, step::Outcome};
+
+pub(super) struct Renew {
+    pub(super) in_service: bool,
+}
+
+#[async_trait]
+impl Deed for Renew {
+    const TITLE: &'static str = "renewing the certificates";
+
+    async fn change(&self, _: &Context<'_>) -> Outcome<Option<Change>> {
+        let change = Change::new("renew its certificates, and restart the control plane's pods");
+        Ok(Some(change.with_risk(if self.in_service { Risk::Disruptive } else { Risk::Safe })))
+    }
+
+    async fn perform(&self, cx: &Context<'_>) -> Outcome {
+        let before = cx.machine.certificates(&cx.node.name).await?;
+        let config =
+            if self.in_service { String::new() } else { offline_config(cx.site, cx.node)? };
+
+        let script = Script::new(include_str!("../../scripts/renew-certificates.sh")).arg(config);
+        let script = script.named("kubeadm certs renew");
+        cx.machine.run_job(script, Duration::from_secs(600), &cx.echo()).await?;
+        // kubeadm only mentions a certificate that it has no CA key for, and still succeeds.
+        let is_kubeadms = |old: &&CertificateStatus| {
+            let name = old.path.rsplit('/').next().unwrap_or_default();
+            let stems =
+                ["apiserver", "front-proxy-client", "server.", "peer.", "healthcheck-client"];
+            !old.authority
+                && ![KUBELET_CLIENT, KUBELET_CONF].contains(&&*old.path)
+                && (name.ends_with(".conf") || stems.iter().any(|stem| name.starts_with(stem)))
+        };
+        let after = cx.machine.certificates(&cx.node.name).await?;
+        match before.iter().filter(is_kubeadms).find(|old| after.contains(old)) {
+            Some(old) => Err(Failure::new(format!(
+                "kubeadm did not renew {}; its CA's key may be kept elsewhere",
+                old.path
+            ))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Renews the certificates that kubeadm made, and revives nodes whose certificates have expired.
+
+mod control_plane;
+mod kubelet;
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use kubewright_engine::{Reporter, Task};
+use kubewright_model::{CertificateStatus, Cluster, Failure, Node, Phase::*, Version};
+use kubewright_node::certificates::KUBELET_CLIENT;
+
+use crate::{
+    Site,
+    check::Until,
+    context::Context,
+    kubeadm::{self, config},
+    once::once,
+    serving::Serving,
+    stages::{Stages, control_planes_in_turn},
+    step::Outcome,
+    table::{On::*, Row, Wait::*, row},
+    verify,
+};
+
+#[rustfmt::skip]
+fn turn(in_service: bool) -> Vec<Row> {
+    vec![
+        row(Certs,  "renew",      All, once(control_plane::Renew { in_service }), &[]),
+        row(Certs,  "kubeconfig", All, kubeadm::Kubeconfig,                       &[Own("renew")]),
+        row(Verify, "serving",    All, Until(Serving),                            &[Own("renew")]),
+    ]
+}
+
+/// `certificates` are those of all the nodes that were reached.
+pub fn renewal_tasks(
+    site: &Arc<Site>,
+    certificates: &[CertificateStatus],
+    reporter: &Reporter,
+) -> Result<Vec<Task>, Failure> {
+    let expired = || certificates.iter().filter(|it| it.expires <= Timestamp::now());
+    if let Some(ca) = expired().find(|it| it.authority) {
+        return Err(Failure::new(format!(
+            "the authority {} on {} has itself expired, and kubewright does not replace a CA",
+            ca.path, ca.node
+        )));
+    }
+    let is_member = |node: &&Node| {
+        site.survey.facts.get(&node.name).is_some_and(|facts| facts.kube.kubelet_conf)
+    };
+    let members: Vec<&Node> = site.cluster.nodes.iter().filter(is_member).collect();
+    // These are down already, and may need each other to make a quorum.
+    let is_down = |node: &&Node| {
+        site.survey.live.is_none()
+            || expired().any(|it| it.node == node.name && it.path != KUBELET_CLIENT)
+    };
+    let (down, serving): (Vec<&Node>, Vec<&Node>) =
+        control_planes_in_turn(site).into_iter().filter(is_member).partition(is_down);
+    if down.is_empty() && serving.is_empty() {
+        return Err(Failure::new("no control plane of a built cluster could be reached"));
+    }
+    let mut stages = Stages::new(site, reporter);
+    // First, since a kubelet that is locked out does not start, and runs no control plane either.
+    stages.on(&members, &[row(Certs, "kubelet-certificate", All, kubelet::Reissue, &[])]);
+    stages.on(&down, &turn(false));
+    for node in serving {
+        stages.on(&[node], &turn(true));
+    }
+    stages.on(&members, &[row(Verify, "ready", WithNetwork, Until(verify::Ready), &[])]);
+    Ok(stages.into_tasks())
+}
+
+fn node_time(cx: &Context<'_>) -> Timestamp {
+    Timestamp::now() + SignedDuration::from_millis(cx.facts.clock_offset_ms)
+}
+
+/// Stands in for the cluster's own configuration. Without one, kubeadm would ask the API and the internet.
+fn offline_config(site: &Site, node: &Node) -> Outcome<String> {
+    let installed = site.survey.facts.get(&node.name).and_then(|f| f.packages.get("kubeadm"));
+    let mut cluster = Cluster::clone(&site.cluster);
+    if let Some(version) = installed.and_then(|text| Version::of_package(text)) {
+        cluster.kubernetes.version = version;
+    }
+    config::init(&cluster, &site.survey, node)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{site::fixture, stages::waits_for};
+
+    #[test]
+    fn expired_control_planes_go_together_and_ahead_of_one_that_serves() {
+        let (cluster, survey) = fixture::running("1.33.4", "1.33.4");
+        let (site, reporter) = fixture::site(cluster, survey);
+        let expired = |node: &str, authority| CertificateStatus {
+            node: node.into(),
+            path: "x.crt".into(),
+            expires: Timestamp::UNIX_EPOCH,
+            authority,
+        };
+        let tasks = |list: &[CertificateStatus]| renewal_tasks(&site, list, &reporter);
+        assert!(waits_for(&tasks(&[]).unwrap(), "master3/renew", "master2/serving"));
+        let revival = tasks(&[expired("master1", false), expired("master3", false)]).unwrap();
+        assert!(!waits_for(&revival, "master1/renew", "master3/serving"));
+        assert!(waits_for(&revival, "master2/renew", "master1/serving"));
+        assert!(tasks(&[expired("master1", true)]).is_err());
+    }
+}

@@ -1,0 +1,64 @@
+//! A short-lived command for a machine that the admin joins by hand.
+
+use jiff::{SignedDuration, Timestamp};
+use kubewright_model::{Cluster, Failure, Node};
+use kubewright_node::{Script, kube::text};
+use serde_json::json;
+
+use crate::{Site, kubeadm::config, step::Outcome};
+
+const LIFETIME: SignedDuration = SignedDuration::from_mins(30);
+
+/// kubeadm makes the token itself, so that it is in no process list.
+const CREATE_TOKEN: &str = r#"unset HTTPS_PROXY https_proxy
+kubeadm token create --ttl "$1s" --description "kubewright join-command" --print-join-command"#;
+
+const UPLOAD_KEYS: &str = r#"unset HTTPS_PROXY https_proxy
+printf %s "$1" | kubeadm init phase upload-certs --upload-certs --skip-certificate-key-print --config /dev/stdin"#;
+
+/// Puts the CA keys in the cluster, encrypted with the key that is returned, until `expires`.
+async fn upload_keys(site: &Site, node: &Node, expires: Timestamp) -> Outcome<String> {
+    let key = hex::encode(rand::random::<[u8; 32]>());
+    let mut cluster = Cluster::clone(&site.cluster);
+    let running = site.survey.live.as_ref().and_then(|live| live.settings.as_ref()?.version);
+    cluster.kubernetes.version = running.unwrap_or(cluster.kubernetes.version);
+    cluster.kubernetes.patches.push(json!({ "kind": "InitConfiguration", "certificateKey": key }));
+    let script = Script::new(UPLOAD_KEYS).arg(config::init(&cluster, &site.survey, node)?);
+    site.machine(&node.name)?.run(script.named("kubeadm upload-certs"), &|_| {}).await?;
+
+    // They are deleted with the token that owns them, which kubeadm would keep for two hours.
+    let api = site.api()?;
+    let keys = api.get("/api/v1/namespaces/kube-system/secrets/kubeadm-certs").await?;
+    let owner = text(&keys.unwrap_or_default()["metadata"]["ownerReferences"][0]["name"]);
+    let patch = json!({ "stringData": { "expiration": format!("{expires:.0}") } }).to_string();
+    let words = ["patch", "--namespace=kube-system", "secret", &owner, "--patch", &patch];
+    api.run(&words, "", &|_| {}).await?;
+    Ok(key)
+}
+
+/// The command, and when it stops working.
+pub async fn join_command(
+    site: &Site,
+    control_plane: bool,
+) -> Result<(String, Timestamp), Failure> {
+    let Some(live) = &site.survey.live else {
+        return Err(Failure::new(
+            "the API does not answer; `kubewright doctor` looks for the cause",
+        ));
+    };
+    if control_plane && live.settings.as_ref().is_none_or(|settings| settings.endpoint.is_none()) {
+        let why = "the cluster has no `vip` or `endpoint`, so it cannot take another control plane";
+        return Err(Failure::new(why));
+    }
+    let (node, expires) = (site.acting()?, Timestamp::now() + LIFETIME);
+    let create = Script::new(CREATE_TOKEN).arg(LIFETIME.as_secs()).named("kubeadm token create");
+    let mut command = site.machine(&node.name)?.read(create).await?.trim().to_owned();
+    if control_plane {
+        let offset = site.survey.facts.get(&node.name).map_or(0, |facts| facts.clock_offset_ms);
+        let key = upload_keys(site, node, expires + SignedDuration::from_millis(offset)).await?;
+        let port = site.cluster.kubernetes.api_port;
+        command +=
+            &format!(" --control-plane --apiserver-bind-port {port} --certificate-key {key}");
+    }
+    Ok((command, expires))
+}

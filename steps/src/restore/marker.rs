@@ -1,0 +1,48 @@
+//! Lets a restore that was cut short go on from its first control plane, instead of starting over.
+
+use async_trait::async_trait;
+use kubewright_engine::Inspection;
+use kubewright_node::{Script, files::File};
+
+use crate::{
+    Backup,
+    context::Context,
+    step::{Outcome, Step},
+};
+
+const MARKER: &str = "/var/lib/kubewright/restoring";
+
+pub(super) async fn set(cx: &Context<'_>, backup: &Backup) -> Outcome {
+    cx.machine.write_file(&File::new(MARKER, backup.snapshot_hash())).await
+}
+
+/// Whether some control plane already runs on this backup's data. The old ones were all set aside before it began.
+pub(super) async fn is_under_way(cx: &Context<'_>, backup: &Backup, ca: &str) -> Outcome<bool> {
+    for (node, machine) in cx.site.reached_control_planes() {
+        let kube = cx.site.survey.facts.get(&node.name).map(|facts| &facts.kube);
+        if kube.is_some_and(|kube| kube.completed && kube.ca.as_deref() == Some(ca))
+            && machine.read_text(MARKER).await?.as_deref() == Some(backup.snapshot_hash())
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// `apply` does this too, since it may be what finishes the restore.
+pub(crate) struct Forget;
+
+#[async_trait]
+impl Step for Forget {
+    fn title(&self) -> &'static str {
+        "ending the restore"
+    }
+
+    async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
+        Ok(Inspection::unless(!cx.machine.exists(MARKER).await?, "note that the restore has ended"))
+    }
+
+    async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        cx.run(Script::command(["rm", "-f", MARKER])).await
+    }
+}

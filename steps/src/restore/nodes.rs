@@ -1,0 +1,92 @@
+//! What a restore does to the nodes around its first control plane.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use kubewright_engine::Inspection;
+use kubewright_model::{Change, Failure, Risk};
+use kubewright_node::{files::File, kube::text, units::Refresh};
+
+use crate::{
+    Backup,
+    context::Context,
+    once::Deed,
+    reset::undo_kubeadm,
+    step::{Outcome, Step},
+};
+
+pub(super) struct SetAside;
+
+#[async_trait]
+impl Deed for SetAside {
+    const TITLE: &'static str = "setting the node's present state aside";
+
+    async fn change(&self, _: &Context<'_>) -> Outcome<Option<Change>> {
+        let summary = "copy its configuration and etcd data to a dated folder on it, and reset it";
+        Ok(Some(Change::new(summary).with_risk(Risk::Destructive)))
+    }
+
+    async fn perform(&self, cx: &Context<'_>) -> Outcome {
+        undo_kubeadm(cx, true).await
+    }
+}
+
+/// The keys for Secrets at rest. They are shown in no diff.
+pub(super) struct EncryptionConfig {
+    pub(super) backup: Arc<Backup>,
+    pub(super) path: String,
+}
+
+impl EncryptionConfig {
+    fn file(&self) -> Outcome<File> {
+        let missing = || Failure::new(format!("the backup has no {}", self.path));
+        let content = self.backup.files.get(&self.path).ok_or_else(missing)?;
+        Ok(File::new(&self.path, content.clone()).mode(0o600))
+    }
+}
+
+#[async_trait]
+impl Step for EncryptionConfig {
+    fn title(&self) -> &'static str {
+        "restoring the encryption keys"
+    }
+
+    async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
+        let found = cx.machine.read_file(&self.path).await?.map(|found| found.content);
+        Ok(Inspection::unless(
+            found == Some(self.file()?.content),
+            format!("restore {}", self.path),
+        ))
+    }
+
+    async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        cx.machine.write_file(&self.file()?).await
+    }
+}
+
+/// The backup calls a worker Ready whether or not it is. Only a new heartbeat proves that it has found the cluster.
+pub(super) struct Wake;
+
+async fn heartbeat(cx: &Context<'_>) -> Outcome<String> {
+    let leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
+    let lease = cx.site.api()?.get(&format!("{leases}/{}", cx.node.name)).await?;
+    Ok(lease.map(|lease| text(&lease["spec"]["renewTime"])).unwrap_or_default())
+}
+
+#[async_trait]
+impl Deed for Wake {
+    const TITLE: &'static str = "reconnecting the kubelet";
+
+    async fn change(&self, cx: &Context<'_>) -> Outcome<Option<Change>> {
+        Ok(cx.facts.kube.completed.then(|| Change::new("restart kubelet")))
+    }
+
+    async fn perform(&self, cx: &Context<'_>) -> Outcome {
+        let before = heartbeat(cx).await?;
+        cx.machine.refresh_unit("kubelet", Refresh::Restart, &[], &cx.echo()).await?;
+        let silent = || async {
+            Ok((heartbeat(cx).await? == before).then(|| "it has not reported".to_owned()))
+        };
+        cx.wait("the kubelet", Duration::from_secs(180), silent).await
+    }
+}

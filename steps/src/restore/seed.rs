@@ -1,0 +1,103 @@
+//! Starts the first control plane on the backup's CAs and data. The others then join it as in any build.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use kubewright_model::{Change, Cluster, Failure, LiveNode};
+use kubewright_node::{COMPLETED, Script, files::File};
+use serde_json::json;
+
+use super::{marker, pki_file};
+use crate::{
+    Backup,
+    context::Context,
+    kubeadm::{SHARED_PKI, await_registration, config, required_images, run_unchecked, tokens},
+    once::Deed,
+    remove::{delete_mirror_pods, delete_node},
+    reset::undo_kubeadm,
+    step::Outcome,
+};
+
+/// Beside the dated copies, in a folder that only root can enter.
+const SNAPSHOT: &str = "/var/lib/kubewright/backups/restoring.db";
+
+pub(super) struct Seed {
+    pub(super) backup: Arc<Backup>,
+    pub(super) gone: Vec<String>,
+}
+
+impl Seed {
+    async fn lay_data(&self, cx: &Context<'_>) -> Outcome {
+        if cx.machine.facts().await?.kube.is_touched() {
+            undo_kubeadm(cx, true).await?;
+        }
+        for name in SHARED_PKI {
+            let (path, content) = pki_file(&self.backup, name)?;
+            let mode = if name.ends_with(".crt") { 0o644 } else { 0o600 };
+            cx.machine.write_file(&File::new(path, content).mode(mode)).await?;
+        }
+        let images = required_images(cx).await?.unwrap_or_default();
+        let etcd = images.iter().find(|image| image.contains("/etcd:"));
+        let etcd = etcd.ok_or_else(|| Failure::new("kubeadm names no etcd image"))?;
+        cx.run(Script::new(r#"install -d -m 700 "${1%/*}""#).arg(SNAPSHOT)).await?;
+        let (snapshot, hash) = (self.backup.snapshot.path(), self.backup.snapshot_hash());
+        cx.machine.upload(snapshot, hash, SNAPSHOT, &|_| {}).await?;
+        let script = Script::new(include_str!("../../scripts/restore-etcd.sh"));
+        let script = script.arg(etcd).arg(SNAPSHOT).arg(&cx.node.name).arg(cx.address()?);
+        let script = script.named("etcdutl snapshot restore");
+        cx.machine.run_job(script, Duration::from_secs(1800), &cx.echo()).await
+    }
+
+    /// The backup's Node objects stay, with their labels and pod ranges, unless their machines are gone.
+    async fn make_way_for(&self, cx: &Context<'_>, node: &LiveNode) -> Outcome {
+        let name = node.name.as_str();
+        let Ok(machine) = cx.site.machine(name) else {
+            let is_gone = self.gone.contains(&node.name) && cx.cluster.node(name).is_none();
+            return if is_gone { delete_node(cx, name).await } else { Ok(()) };
+        };
+        if machine.exists(COMPLETED).await? {
+            return Ok(());
+        }
+        // kubeadm refuses to join under the name of a Ready node.
+        let ready = json!({ "type": "Ready", "status": "Unknown", "reason": "Restored" });
+        let patch = json!({ "status": { "conditions": [ready] } }).to_string();
+        let words = ["patch", "node", name, "--subresource=status", "--patch", &patch];
+        cx.site.api()?.run(&words, "", &cx.echo()).await?;
+        delete_mirror_pods(cx, name).await
+    }
+}
+
+/// The add-ons come back as the admin left them, not as kubeadm would make them.
+fn init_config(cx: &Context<'_>) -> Outcome<String> {
+    let mut cluster = Cluster::clone(cx.cluster);
+    cluster.kubernetes.patches.push(json!({
+        "kind": "InitConfiguration",
+        "skipPhases": ["addon/coredns", "addon/kube-proxy"],
+        "nodeRegistration": { "ignorePreflightErrors": ["DirAvailable--var-lib-etcd"] },
+    }));
+    config::init(&cluster, &cx.site.survey, cx.node)
+}
+
+#[async_trait]
+impl Deed for Seed {
+    const TITLE: &'static str = "starting the control plane from the backup";
+
+    async fn change(&self, _: &Context<'_>) -> Outcome<Option<Change>> {
+        let created = self.backup.manifest.created;
+        Ok(Some(Change::new(format!("run the control plane on the data of {created:.0}"))))
+    }
+
+    async fn perform(&self, cx: &Context<'_>) -> Outcome {
+        if !cx.has_joined().await? {
+            self.lay_data(cx).await?;
+            marker::set(cx, &self.backup).await?;
+            run_unchecked(cx, "init", &init_config(cx)?).await?;
+            tokens::revoke_all(cx).await?;
+        }
+        await_registration(cx).await?;
+        for node in cx.site.api()?.nodes().await? {
+            self.make_way_for(cx, &node).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,112 @@
+//! Moves a cluster to the version in its file, a node or a batch of workers at a time.
+
+mod control_plane;
+mod health;
+mod packages;
+mod path;
+
+use std::{path::Path, sync::Arc};
+
+use kubewright_engine::{Reporter, Task};
+use kubewright_model::{Details, Failure, Node, Phase::*};
+
+use crate::{
+    Site, apply, backup,
+    check::Until,
+    drain::Uncordon,
+    kubeadm, network,
+    once::once,
+    runtime,
+    serving::Serving,
+    stages::{Stages, control_planes_in_turn},
+    table::{On::*, Row, Wait::*, row},
+    verify,
+};
+
+/// Harmless to what runs, so all nodes do it at once, and a bundle that falls short shows before any is disturbed.
+#[rustfmt::skip]
+fn preparation() -> Vec<Row> {
+    let mut table = apply::rows(&["repos", "archives"]);
+    table.extend([
+        row(Upgrade, "new-kubeadm", All, packages::Kubeadm, &[Own("repos")]),
+        row(Upgrade, "images",      All, runtime::Images,   &[Own("new-kubeadm"), Own("archives")]),
+    ]);
+    table
+}
+
+#[rustfmt::skip]
+fn turn(details: &Details) -> Vec<Row> {
+    vec![
+        row(Upgrade, "upgrade",     All,           once(control_plane::Upgrade),            &[]),
+        row(Upgrade, "kubeconfig",  ControlPlanes, kubeadm::Kubeconfig,                     &[Own("upgrade")]),
+        row(Upgrade, "drain",       All,           once(health::Vacate(details.clone())),   &[Own("upgrade")]).interruptible(),
+        row(Upgrade, "containerd",  All,           runtime::Containerd,                     &[Own("drain")]),
+        row(Upgrade, "new-kubelet", All,           packages::Kubelet,                       &[Own("containerd")]),
+        row(Upgrade, "kubelet",     All,           runtime::Kubelet,                        &[Own("new-kubelet")]),
+        row(Verify,  "ready",       WithNetwork,   Until(verify::Ready),                    &[Own("kubelet")]),
+        row(Verify,  "serving",     ControlPlanes, Until(Serving),                          &[Own("kubelet")]),
+        row(Verify,  "uncordon",    All,           Uncordon,                                &[Own("kubelet"), Own("ready"), Own("serving")]),
+    ]
+}
+
+/// kubeadm rewrites the add-ons after the last control plane.
+#[rustfmt::skip]
+fn conclusion() -> Vec<Row> {
+    vec![
+        row(Network, "coredns",    Acting,      network::CoreDns,   &[]),
+        row(Verify,  "dns-spread", Acting,      verify::DnsSpread,  &[Own("coredns")]).interruptible(),
+        row(Verify,  "dns",        WithNetwork, Until(verify::Dns), &[OnActing("dns-spread")]),
+    ]
+}
+
+/// `snapshot` is where the backup goes that is taken first.
+pub fn upgrade_tasks(
+    site: &Arc<Site>,
+    details: &Details,
+    snapshot: &Path,
+    reporter: &Reporter,
+) -> Result<Vec<Task>, Failure> {
+    let mut stages = Stages::new(site, reporter);
+    if path::check(&site.cluster, &site.survey)? == path::Way::Upwards {
+        stages.on_all(&backup::table(snapshot));
+    }
+    stages.on_all(&preparation());
+    for node in control_planes_in_turn(site) {
+        stages.on(&[node], &turn(details));
+    }
+    let workers: Vec<&Node> =
+        site.cluster.nodes.iter().filter(|node| !node.is_control_plane()).collect();
+    for batch in workers.chunks(details.batch.unwrap_or(1).max(1)) {
+        stages.on(batch, &turn(details));
+    }
+    stages.on_all(&conclusion());
+    Ok(stages.into_tasks())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{site::fixture, stages::waits_for};
+
+    #[test]
+    fn the_backup_comes_first_then_each_node_after_the_one_before_is_well() {
+        let (cluster, survey) = fixture::running("1.32.3", "1.32.3");
+        let (site, reporter) = fixture::site(cluster, survey);
+        let tasks = upgrade_tasks(&site, &Details::default(), Path::new("b"), &reporter).unwrap();
+        let order = [
+            "master1/backup",
+            "worker1/images",
+            "master2/upgrade",
+            "master2/serving",
+            "master3/upgrade",
+            "master3/ready",
+            "master1/upgrade",
+            "master1/uncordon",
+            "worker1/drain",
+            "worker1/new-kubelet",
+        ];
+        for pair in order.windows(2) {
+            assert!(waits_for(&tasks, pair[1], pair[0]), "{pair:?}");
+        }
+    }
+}
