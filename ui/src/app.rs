@@ -179,10 +179,20 @@ impl App {
             Dialog::Help(help) => help.on_key(key),
             Dialog::Pager(pager) => pager.on_key(key, &mut self.cx),
             Dialog::Confirm(confirm) => confirm.on_key(key),
+            Dialog::Menu(menu) => match (menu.on_key(key), &mut self.screen) {
+                (Reply::Open, _) => Reply::Open,
+                (Reply::Chose((operation, details)), Screen::Dashboard(dashboard)) => {
+                    return dashboard.begin(operation, details, &mut self.cx);
+                }
+                _ => Reply::Cancelled,
+            },
             Dialog::Picker(picker) => match (picker.on_key(key, &mut self.cx), &mut self.screen) {
                 (Reply::Open, _) => Reply::Open,
                 (Reply::Chose(path), Screen::Wizard(wizard)) => {
                     return wizard.on_picked(path, &mut self.cx);
+                }
+                (Reply::Chose(path), Screen::Dashboard(dashboard)) => {
+                    return dashboard.restore(&path, &mut self.cx);
                 }
                 _ => Reply::Cancelled,
             },

@@ -77,6 +77,7 @@ pub struct Context {
     pub effects: Vec<Effect>,
     pub requests: Vec<Request>,
     operations: Operations,
+    command_words: String,
 }
 
 impl Context {
@@ -91,6 +92,7 @@ impl Context {
             effects: Vec::new(),
             requests: Vec::new(),
             operations: Operations::default(),
+            command_words: Operation::Apply.to_string(),
         }
     }
 
@@ -136,12 +138,18 @@ impl Context {
         format!("kubewright {verb} -f {}", shell_word(&self.file))
     }
 
+    /// The command that runs the latest operation again.
+    pub fn same_command(&self) -> String {
+        self.command_line(&self.command_words)
+    }
+
     /// Starts `operation`, in place of any check that is still running.
     pub fn start(&mut self, operation: Operation, cluster: Arc<Cluster>) {
         self.start_with(operation, cluster, Details::default());
     }
 
     pub fn start_with(&mut self, operation: Operation, cluster: Arc<Cluster>, details: Details) {
+        self.command_words = crate::words::command_words(operation, &details);
         self.operations.start(Command::Start { operation, cluster, details });
         self.send_due();
     }

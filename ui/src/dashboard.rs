@@ -1,11 +1,11 @@
-//! An existing cluster at a glance, and the way to resume, doctor, edit or read logs.
+//! An existing cluster at a glance, and the way to everything that can be done to it.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use kubewright_model::{
-    Cluster, ClusterStatus, Event, EventKind, LastRun, NodeStatus, Operation, Outcome, Severity,
-    time_between,
+    CertificateStatus, Cluster, ClusterStatus, Details, Event, EventKind, LastRun, NodeStatus,
+    Operation, Outcome, Severity, time_between,
 };
 use ratatui::{
     Frame,
@@ -15,7 +15,7 @@ use ratatui::{
 
 use crate::{
     context::{Context, Request},
-    dialogs::Pager,
+    dialogs::{Menu, Pager, Picker},
     findings::{FindingList, survey_progress, tally},
     key::Key,
     language::tr,
@@ -51,8 +51,43 @@ impl Dashboard {
         cx.start(operation, self.cluster.clone());
     }
 
+    /// Starts what was chosen in the menu.
+    pub fn begin(&self, operation: Operation, details: Details, cx: &mut Context) {
+        let cluster = self.cluster.clone();
+        if operation == Operation::Restore && details.backup.is_none() {
+            Picker::open(
+                cx.t("Backup to restore", "要恢复的备份"),
+                "",
+                false,
+                PathBuf::from("."),
+                cx,
+            );
+        } else if operation.changes_nodes() {
+            cx.requests.push(Request::Run { operation, cluster, details, agreed: None });
+        } else {
+            cx.start_with(operation, cluster, details);
+        }
+    }
+
+    pub fn restore(&self, path: &str, cx: &mut Context) {
+        let home = path.strip_prefix("~/").zip(std::env::home_dir());
+        let backup = Some(home.map_or_else(|| path.into(), |(rest, home)| home.join(rest)));
+        self.begin(Operation::Restore, Details { backup, ..Details::default() }, cx);
+    }
+
     pub fn on_event(&mut self, event: &Event, cx: &mut Context) {
         match &event.kind {
+            EventKind::Certificates { certificates } => {
+                let lines = certificates.iter().map(certificate_line).collect();
+                cx.open(Pager::diff(
+                    tr!(cx, "Certificates, and when they expire", "证书及其到期日"),
+                    lines,
+                ));
+            }
+            // On the ordinary screen it can be copied whole, with no border in the way.
+            EventKind::JoinCommand { command, .. } => {
+                cx.requests.push(Request::Exit(Outcome::Succeeded, command.clone()))
+            }
             EventKind::Status { status } => self.status = Some(((**status).clone(), event.time)),
             EventKind::RemedyFinished { .. } if cx.fixing.is_empty() => self.refresh(cx),
             _ => {}
@@ -82,6 +117,11 @@ impl Dashboard {
                     details: Default::default(),
                     agreed: None,
                 });
+            }
+            (None, Key::Char('m')) => {
+                if let Some(node) = self.cluster.nodes.get(self.selected) {
+                    cx.open(Menu::new(&self.cluster, &node.name, cx));
+                }
             }
             (None, Key::Char('e')) => cx.requests.push(Request::Edit),
             (None, Key::Enter | Key::Char('l')) => {
@@ -124,6 +164,7 @@ impl Dashboard {
         vec![
             ("a", apply),
             ("d", cx.t("doctor", "诊断")),
+            ("m", cx.t("manage", "管理")),
             ("e", cx.t("edit", "编辑")),
             ("l", cx.t("logs", "日志")),
             ("r", cx.t("refresh", "刷新")),
@@ -165,7 +206,11 @@ impl Dashboard {
             );
         }
         let mut prose = Prose::new(body.width.saturating_sub(4));
-        let ending = cx.run().and_then(|run| run.ending.as_ref().filter(|_| run.status.is_none()));
+        let ending = cx.run().and_then(|run| {
+            run.ending
+                .as_ref()
+                .filter(|ending| run.status.is_none() && ending.outcome != Outcome::Succeeded)
+        });
         if let Some(ending) = ending {
             prose.item(theme::severity(Severity::Error), &ending.message, theme::PLAIN);
         }
@@ -241,6 +286,12 @@ fn overview(prose: &mut Prose, status: &ClusterStatus, cx: &Context) {
             prose.item(theme::severity(severity), text, theme::PLAIN);
         }
     }
+}
+
+fn certificate_line(
+    CertificateStatus { node, path, expires, authority }: &CertificateStatus,
+) -> String {
+    format!("{}  {node}  {path}{}", expires.strftime("%F"), if *authority { " (CA)" } else { "" })
 }
 
 fn last_run(run: &LastRun, cx: &Context) -> String {

@@ -21,6 +21,7 @@ mod tests;
 mod theme;
 mod widgets;
 mod wizard;
+mod words;
 
 use std::{path::PathBuf, sync::Arc};
 

@@ -111,9 +111,7 @@ impl Confirm {
                     "正在执行的步骤会先完成，不再开始新的步骤。之后可用以下命令继续：",
                 );
                 prose.add(text, theme::PLAIN);
-                let verb = cx.run().and_then(|run| run.operation).map(|verb| verb.to_string());
-                let command = cx.command_line(verb.as_deref().unwrap_or("apply"));
-                prose.item(Span::raw("  "), &command, theme::STRONG);
+                prose.item(Span::raw("  "), &cx.same_command(), theme::STRONG);
                 cx.t("Stop at a safe point?", "在安全点停止？")
             }
             Decision::Abandon => {

@@ -2,6 +2,7 @@
 
 mod confirm;
 mod help;
+mod menu;
 mod pager;
 mod picker;
 mod questions;
@@ -11,6 +12,7 @@ use ratatui::{Frame, layout::Rect};
 pub use self::{
     confirm::{Confirm, Decision},
     help::Help,
+    menu::Menu,
     pager::Pager,
     picker::Picker,
     questions::Questions,
@@ -20,6 +22,7 @@ use crate::{context::Context, widgets::chrome::Hint};
 pub enum Dialog {
     Confirm(Confirm),
     Help(Help),
+    Menu(Menu),
     Pager(Pager),
     Picker(Picker),
 }
@@ -36,6 +39,7 @@ impl Dialog {
         match self {
             Self::Confirm(confirm) => confirm.hints(cx),
             Self::Help(_) => vec![("Esc", cx.t("close", "关闭")), ("↑↓", cx.t("scroll", "滚动"))],
+            Self::Menu(_) => Menu::hints(cx),
             Self::Pager(pager) => pager.hints(cx),
             Self::Picker(picker) => picker.hints(cx),
         }
@@ -45,6 +49,7 @@ impl Dialog {
         match self {
             Self::Confirm(confirm) => confirm.draw(frame, area, cx),
             Self::Help(help) => help.draw(frame, area, cx),
+            Self::Menu(menu) => menu.draw(frame, area, cx),
             Self::Pager(pager) => pager.draw(frame, area, cx),
             Self::Picker(picker) => picker.draw(frame, area, cx),
         }
@@ -54,6 +59,12 @@ impl Dialog {
 impl From<Decision> for Dialog {
     fn from(decision: Decision) -> Self {
         Self::Confirm(Confirm::new(decision))
+    }
+}
+
+impl From<Menu> for Dialog {
+    fn from(menu: Menu) -> Self {
+        Self::Menu(menu)
     }
 }
 

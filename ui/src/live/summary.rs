@@ -38,7 +38,7 @@ fn headline(run: &RunState, ending: &Ending, cx: &Context) -> (Span<'static>, St
 }
 
 fn next_commands(run: &RunState, cx: &Context) -> Vec<String> {
-    let again = cx.command_line(&run.operation.unwrap_or(Operation::Apply).to_string());
+    let again = cx.same_command();
     match &run.ending {
         Some(Ending { outcome: Outcome::Succeeded, access: Some(access), .. }) => {
             let path = cx.shorten(&access.kubeconfig);

@@ -1,6 +1,6 @@
 //! Lays out the live view: progress above, then panes or the grid, then any diagnosis.
 
-use kubewright_model::{NodeRun, Operation, RunState, Severity, time_between};
+use kubewright_model::{NodeRun, RunState, Severity, time_between};
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
@@ -17,6 +17,7 @@ use crate::{
         chrome::{Panel, bar, split_bottom, split_top, title_row},
         text::{clock, draw_lines, span, spread},
     },
+    words::heading,
 };
 
 const SMALLEST_PANE: (u16, u16) = (38, 7);
@@ -53,10 +54,7 @@ impl Live {
     }
 
     fn draw_title(&self, frame: &mut Frame, area: Rect, run: &RunState, cx: &Context) {
-        let verb = match self.operation {
-            Operation::Reset => cx.t("reset ", "重置 "),
-            _ => cx.t("build ", "构建 "),
-        };
+        let verb = heading(self.operation, cx);
         let title = vec![Span::raw(verb), span(&self.cluster.name, theme::STRONG)];
         let end = run.ending.as_ref().map_or(cx.now, |ending| ending.time);
         let elapsed = clock(time_between(run.started.unwrap_or(end), end));

@@ -1,0 +1,94 @@
+//! What can be done to a running cluster. Each choice shows its plan and asks before it changes anything.
+
+use kubewright_model::{Cluster, Details, Operation};
+use ratatui::{Frame, layout::Rect, text::Line};
+
+use super::Reply;
+use crate::{
+    context::Context,
+    key::Key,
+    language::tr,
+    theme,
+    widgets::{
+        chrome::{Hint, Panel},
+        text::{draw_lines, span},
+    },
+};
+
+pub struct Menu {
+    choices: Vec<(String, Operation, Details)>,
+    selected: usize,
+}
+
+impl Menu {
+    /// `node` is the one that is selected on the dashboard.
+    pub fn new(cluster: &Cluster, node: &str, cx: &Context) -> Self {
+        let (version, plain) = (cluster.kubernetes.version, Details::default);
+        let for_node = || Details { nodes: vec![node.to_owned()], ..plain() };
+        let choices = vec![
+            (tr!(cx, "Back up etcd and the PKI", "备份 etcd 和 PKI"), Operation::Backup, plain()),
+            (tr!(cx, "Check certificates", "检查证书"), Operation::CheckCerts, plain()),
+            (tr!(cx, "Renew certificates", "续期证书"), Operation::RenewCerts, plain()),
+            (
+                tr!(cx, "Upgrade to the file's version, {version}", "升级到文件中的版本 {version}"),
+                Operation::Upgrade,
+                plain(),
+            ),
+            (
+                tr!(cx, "Quit, printing a worker's join command", "退出并打印工作节点的加入命令"),
+                Operation::JoinCommand,
+                plain(),
+            ),
+            (
+                tr!(
+                    cx,
+                    "Quit, printing a control plane's join command",
+                    "退出并打印控制平面的加入命令"
+                ),
+                Operation::JoinCommand,
+                Details { control_plane: true, ..plain() },
+            ),
+            (
+                tr!(cx, "Remove {node} for good", "永久移除 {node}"),
+                Operation::RemoveNode,
+                for_node(),
+            ),
+            (tr!(cx, "Reset {node}", "重置 {node}"), Operation::Reset, for_node()),
+            (tr!(cx, "Restore from a backup", "从备份恢复"), Operation::Restore, plain()),
+            (tr!(cx, "Delete the whole cluster", "删除整个集群"), Operation::Reset, plain()),
+        ];
+        Self { choices, selected: 0 }
+    }
+
+    pub fn on_key(&mut self, key: &Key) -> Reply<(Operation, Details)> {
+        match (key, self.choices.get(self.selected)) {
+            (Key::Esc | Key::Char('q'), _) => return Reply::Cancelled,
+            (Key::Enter, Some((_, operation, details))) => {
+                return Reply::Chose((*operation, details.clone()));
+            }
+            _ => {
+                self.selected =
+                    key.select(self.selected, self.choices.len()).unwrap_or(self.selected)
+            }
+        }
+        Reply::Open
+    }
+
+    pub fn hints(cx: &Context) -> Vec<Hint> {
+        vec![
+            ("Enter", cx.t("choose", "选择")),
+            ("↑↓", cx.t("move", "移动")),
+            ("Esc", cx.t("close", "关闭")),
+        ]
+    }
+
+    pub fn draw(&self, frame: &mut Frame, area: Rect, cx: &Context) {
+        let panel = Panel::titled(cx.t("Manage", "管理")).border(theme::ACCENT);
+        let inner = panel.draw_over(frame, area, self.choices.len() as u16);
+        let line = |(index, (text, ..)): (usize, &(String, _, _))| match index == self.selected {
+            true => Line::from(span(format!("> {text}"), theme::FOCUS)),
+            false => Line::from(span(format!("  {text}"), theme::PLAIN)),
+        };
+        draw_lines(frame, inner, self.choices.iter().enumerate().map(line));
+    }
+}

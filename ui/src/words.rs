@@ -1,0 +1,48 @@
+//! An operation as it is typed, and as a screen names it.
+
+use kubewright_model::{Details, Operation};
+
+use crate::context::{Context, shell_word};
+
+/// What follows `kubewright` to run it again.
+pub fn command_words(operation: Operation, details: &Details) -> String {
+    let mut words = vec![operation.to_string()];
+    words.extend(details.nodes.iter().map(|name| shell_word(name.as_ref())));
+    let flag = if operation == Operation::Backup { "--output " } else { "" };
+    words.extend(details.backup.iter().map(|path| format!("{flag}{}", shell_word(path))));
+    words.extend(details.gone.iter().map(|name| format!("--gone={}", shell_word(name.as_ref()))));
+    words.extend(details.batch.filter(|batch| *batch > 1).map(|batch| format!("--batch={batch}")));
+    words.extend(details.drain_timeout.map(|seconds| format!("--drain-timeout={seconds}")));
+    words.extend(details.force_drain.then(|| "--force-drain".to_owned()));
+    words.join(" ")
+}
+
+/// Comes before the cluster's name.
+pub fn heading(operation: Operation, cx: &Context) -> &'static str {
+    match operation {
+        Operation::Reset => cx.t("reset ", "重置 "),
+        Operation::RemoveNode => cx.t("remove a node from ", "移除节点 "),
+        Operation::Upgrade => cx.t("upgrade ", "升级 "),
+        Operation::RenewCerts => cx.t("renew certificates of ", "续期证书 "),
+        Operation::Backup => cx.t("back up ", "备份 "),
+        Operation::Restore => cx.t("restore ", "恢复 "),
+        _ => cx.t("build ", "构建 "),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reset_of_one_node_is_never_offered_as_a_reset_of_all() {
+        let details = Details { nodes: vec!["worker1".into()], ..Details::default() };
+        assert_eq!(command_words(Operation::Reset, &details), "reset worker1");
+        let details = Details {
+            backup: Some("a b.tgz".into()),
+            gone: vec!["m1".into()],
+            ..Details::default()
+        };
+        assert_eq!(command_words(Operation::Restore, &details), "restore 'a b.tgz' --gone=m1");
+    }
+}
