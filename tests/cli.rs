@@ -35,9 +35,18 @@ fn kubewright(folder: &Path, args: &[&str]) -> Result<Output> {
 
 #[test]
 fn a_bad_file_gets_every_error_with_its_line() -> Result<()> {
-    for verb in
-        [&["validate"][..], &["plan"], &["apply", "--yes"], &["status"], &["reset", "--yes"]]
-    {
+    for verb in [
+        &["validate"][..],
+        &["plan"],
+        &["apply", "--yes"],
+        &["status"],
+        &["reset", "--yes"],
+        &["upgrade", "--yes"],
+        &["backup"],
+        &["certs", "renew"],
+        &["node", "remove", "worker1"],
+        &["join-command"],
+    ] {
         let folder = tempfile::tempdir()?;
         std::fs::write(folder.path().join("cluster.yaml"), BAD_FILE)?;
         let output = kubewright(folder.path(), verb)?;
@@ -92,5 +101,34 @@ fn an_imported_list_is_data_and_its_guesses_are_messages() -> Result<()> {
         (&"master1".into(), &"control-plane".into())
     );
     assert!(String::from_utf8(output.stderr)?.contains("Master1"));
+    Ok(())
+}
+
+#[test]
+fn a_bad_backup_or_node_name_is_refused_before_any_login() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let file = format!(
+        "apiVersion: kubewright/v1\nkind: Cluster\nname: lab\nkubernetes: {{ version: \"1.33.4\" }}\n\
+         ssh: {{ port: {} }}\nnodes: [{{ name: a, address: 127.0.0.1, role: control-plane }}]\n",
+        listener.local_addr()?.port()
+    );
+    std::fs::write(folder.path().join("cluster.yaml"), &file)?;
+    for (args, cause) in [
+        (&["restore", "absent"][..], "cannot use the backup absent"),
+        (&["restore", "cluster.yaml"], "cannot use the backup cluster.yaml"),
+        (&["backup", "--output", "cluster.yaml"], "replaces nothing"),
+        (&["backup", "--output", "absent/b"], "no folder absent"),
+        (&["reset", "b", "--yes"], "no node b"),
+        (&["reset", "", "--yes"], "no node"),
+        (&["upgrade", "--batch=0"], "--batch"),
+    ] {
+        let output = kubewright(folder.path(), args)?;
+        let said = String::from_utf8(output.stderr)?;
+        assert!(output.status.code() == Some(2) && said.contains(cause), "{args:?} said:\n{said}");
+    }
+    listener.set_nonblocking(true)?;
+    assert!(listener.accept().is_err(), "a node was contacted");
+    assert_eq!(std::fs::read_to_string(folder.path().join("cluster.yaml"))?, file);
     Ok(())
 }

@@ -14,7 +14,9 @@ pub const PATIENCE: Duration = Duration::from_secs(180);
 
 /// Runs kubectl on a control plane; `args` is shell text.
 pub fn kubectl(lab: &Lab, args: &str) -> Result<String> {
-    let master = lab.masters().into_iter().find(|node| node.is_running());
+    let master = lab.masters().into_iter().find(|node| {
+        node.try_sh("[ -e /etc/kubernetes/admin.conf ]").is_ok_and(|test| test.succeeded())
+    });
     master.context("no control plane is running")?.sh(&format!(
         "kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout 20s {args}"
     ))
@@ -112,7 +114,7 @@ fn check_etcd(lab: &Lab) -> Result<()> {
     let health = kubectl(
         lab,
         &format!(
-            "-n kube-system exec etcd-master1 -- etcdctl --cacert {pki}/ca.crt --cert {pki}/peer.crt \
+            "-n kube-system exec etcd-$(hostname) -- etcdctl --cacert {pki}/ca.crt --cert {pki}/peer.crt \
              --key {pki}/peer.key endpoint health --cluster --write-out json"
         ),
     )?;

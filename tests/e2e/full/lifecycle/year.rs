@@ -1,0 +1,176 @@
+//! All that happens to a cluster in service, with a client writing throughout.
+
+use std::os::unix::fs::PermissionsExt;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use kubewright_lab::Node::{self, Master, Worker};
+use kubewright_lab::harness::Scenario;
+use kubewright_lab::{Options, VIP, paths};
+
+use super::{check_is_clean, cluster_file, etcd_members, expect, workload, writer};
+use crate::cluster::{kubectl, list, wait_until_healthy};
+use crate::{APPLY, build, check_plan_is_empty, scenario};
+
+const OLD: &str = "1.32.3";
+const NEW: &str = "1.33.4";
+
+#[test]
+#[ignore = "needs the lab"]
+fn replace_upgrade_renew_restore_reset() -> Result<()> {
+    scenario(Options { kubernetes: OLD.into(), ..Options::default() }, |lab| {
+        build(lab)?;
+        lab.stage("a Deployment under a budget, and 500 Secrets");
+        workload::deploy(lab, None)?;
+        workload::make_secrets(lab, 500)?;
+        writer::throughout(lab, || {
+            live_without_master1(lab)?;
+            replace_master1(lab)?;
+            upgrade(lab)?;
+            renew(lab)
+        })?;
+        restore_onto_fresh_control_planes(lab)?;
+        reset_and_build_again(lab)
+    })
+}
+
+fn save_file(lab: &Scenario, version: &str) -> Result<()> {
+    let mut file = lab.cluster_file();
+    file.kubernetes[0] = format!("version: \"{version}\"");
+    lab.save(&file)
+}
+
+fn live_without_master1(lab: &Scenario) -> Result<()> {
+    lab.stage("with master1 dead, a worker joins the same cluster");
+    lab.kill(Master(1))?;
+    lab.add(Worker(2))?;
+    save_file(lab, OLD)?;
+    expect(lab, APPLY, 1, "Failed on master1 (login).")?;
+    kubectl(lab, "wait --for=condition=Ready node/worker2 --timeout=1s")?;
+
+    lab.stage("removing a second control plane is refused, since etcd would lose its quorum");
+    expect(lab, &["node", "remove", "master2", "--yes"], 3, "quorum")?;
+    ensure!(etcd_members(Master(2))? == ["master1", "master2", "master3"]);
+    Ok(())
+}
+
+fn replace_master1(lab: &Scenario) -> Result<()> {
+    lab.stage("the dead master1 is removed");
+    lab.kubewright(&["node", "remove", "master1", "--yes"])?;
+    ensure!(etcd_members(Master(2))? == ["master2", "master3"]);
+    ensure!(
+        !cluster_file()?.contains("master1") && !kubectl(lab, "get nodes")?.contains("master1")
+    );
+    for node in [Master(2), Master(3), Worker(1)] {
+        let mentions = node.try_sh(&format!(
+            "ip route | grep -w {0} || true; grep -rws {0} /etc/hosts /etc/haproxy/haproxy.cfg /etc/keepalived/*.conf",
+            Master(1).address()
+        ))?;
+        ensure!(mentions.stdout.is_empty(), "{node} still has {mentions}");
+    }
+
+    lab.stage("master1 comes back, and never takes the VIP");
+    lab.start(Master(1))?;
+    let started = Instant::now();
+    while started.elapsed() < Duration::from_secs(25) {
+        ensure!(
+            Master(1).sh(&format!("ip -o address show to {VIP}"))?.is_empty(),
+            "it took the VIP"
+        );
+        std::thread::sleep(Duration::from_millis(300));
+    }
+    Master(1).sh("systemctl is-active keepalived haproxy")?;
+    let said = lab.try_kubewright(&["doctor"])?;
+    ensure!(said.stdout.contains("master1 is in the cluster and not in the file"), "{said}");
+    lab.kubewright(&["node", "remove", "master1", "--yes"])?;
+    check_is_clean(Master(1))?;
+    lab.discard(Master(1))?;
+
+    lab.stage("master4 takes its place");
+    lab.add(Master(4))?;
+    save_file(lab, OLD)?;
+    lab.kubewright(APPLY)?;
+    ensure!(etcd_members(Master(4))? == ["master2", "master3", "master4"]);
+    wait_until_healthy(lab)
+}
+
+fn upgrade(lab: &Scenario) -> Result<()> {
+    lab.stage("apply refuses a changed version, and upgrade a skipped one");
+    lab.use_bundle(NEW)?;
+    save_file(lab, "1.34.0")?;
+    expect(lab, &["upgrade", "--yes"], 3, "one minor version at a time")?;
+    save_file(lab, NEW)?;
+    expect(lab, &["apply", "--yes"], 3, "kubewright upgrade")?;
+
+    lab.stage("the cluster is upgraded");
+    lab.kubewright(&["upgrade", "--yes", "--batch=2"])?;
+    for node in list(lab, "nodes")? {
+        let version = &node["status"]["nodeInfo"]["kubeletVersion"];
+        ensure!(*version == format!("v{NEW}") && node["spec"]["unschedulable"] != true, "{node:#}");
+    }
+    let images =
+        kubectl(lab, "-n kube-system get pods -o jsonpath='{..spec.containers[*].image}'")?;
+    ensure!(images.contains(NEW) && !images.contains(OLD), "the pods run {images}");
+    ensure!(std::fs::read_dir(paths::work().join(".kubewright/backups"))?.count() == 1);
+    workload::wait_until_deployed(lab)?;
+    check_plan_is_empty(lab)
+}
+
+fn renew(lab: &Scenario) -> Result<()> {
+    lab.stage("the certificates are renewed, and the new ones are in use");
+    let in_use = |node: Node| {
+        node.sh("for port in 6443 2379; do
+                     openssl s_client -connect 127.0.0.1:$port </dev/null 2>/dev/null | openssl x509 -noout -serial
+                 done; grep client-key-data /root/.kube/config | sha256sum")
+    };
+    let kubeconfig = || std::fs::read_to_string(paths::work().join(".kubewright/lab.kubeconfig"));
+    let before: Vec<String> = lab.masters().into_iter().map(in_use).collect::<Result<_>>()?;
+    let old_kubeconfig = kubeconfig()?;
+    lab.kubewright(&["certs", "renew", "--yes"])?;
+    for (node, before) in lab.masters().into_iter().zip(before) {
+        ensure!(in_use(node)?.lines().all(|line| !before.contains(line)), "{node} has {before}");
+    }
+    ensure!(kubeconfig()? != old_kubeconfig);
+    expect(lab, &["certs", "check"], 0, "/etc/kubernetes/scheduler.conf")?;
+    wait_until_healthy(lab)
+}
+
+fn restore_onto_fresh_control_planes(lab: &Scenario) -> Result<()> {
+    lab.stage("a backup is taken, and every control plane is lost");
+    let secrets = workload::secrets(lab)?;
+    ensure!(secrets.len() == 500);
+    lab.kubewright(&["backup", "--output", "lab.backup"])?;
+    ensure!(paths::work().join("lab.backup").metadata()?.permissions().mode() & 0o777 == 0o600);
+    lab.masters().into_iter().try_for_each(|node| lab.discard(node))?;
+    (5..=7).try_for_each(|number| lab.add(Master(number)))?;
+    save_file(lab, NEW)?;
+
+    lab.stage("restore waits for the old ones to be declared gone");
+    let restore = ["restore", "lab.backup", "--yes", "--accept-new-host-keys"];
+    expect(lab, &[&restore[..], &["--gone=master2,master3"]].concat(), 3, "--gone=master4")?;
+    lab.stage("it brings back every Secret on fresh control planes");
+    lab.kubewright(&[&restore[..], &["--gone=master2,master3,master4"]].concat())?;
+    kubectl(lab, "wait --for=condition=Ready nodes --all --timeout=1s")?;
+    ensure!(workload::secrets(lab)? == secrets, "the Secrets differ");
+    wait_until_healthy(lab)?;
+    workload::wait_until_deployed(lab)?;
+    check_plan_is_empty(lab)
+}
+
+fn reset_and_build_again(lab: &Scenario) -> Result<()> {
+    lab.stage("reset leaves a mounted volume's files and the admin's firewall rule");
+    workload::mount_volume(lab, Worker(1))?;
+    let rule = "INPUT -p tcp --dport 9 -j DROP";
+    Worker(1).sh(&format!("iptables -A {rule}"))?;
+    expect(lab, &["reset"], 4, "Delete the cluster lab")?;
+    lab.kubewright(&["reset", "--yes"])?;
+    lab.nodes().into_iter().try_for_each(check_is_clean)?;
+    ensure!(
+        Worker(1).sh(&format!("iptables -C {rule}; cat {}/precious", workload::VOLUME))? == "kept"
+    );
+
+    lab.stage("a new build succeeds");
+    lab.kubewright(APPLY)?;
+    ensure!(workload::secrets(lab)?.is_empty());
+    wait_until_healthy(lab)
+}
