@@ -1,7 +1,8 @@
 //! What is done to nodes: one file per step, and one table per operation.
 //!
-//! To add a step, write a type that implements one of three traits, and give it a row in `apply.rs`:
-//! `Configure` to declare files and a service, `Check` to wait for something to hold, or `Step` itself.
+//! To add a step, write a type that implements one of four traits, and give it a row in `apply.rs`:
+//! `Configure` to declare files and a service, `Check` to wait for something to hold, `Deed` for what
+//! leaves nothing to inspect, or `Step` itself.
 
 mod adopt;
 mod apply;
