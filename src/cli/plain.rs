@@ -1,6 +1,6 @@
 //! Events as prefixed lines.
 
-use kubewright_model::{Event, EventKind, Outcome, RunState};
+use kubewright_model::{Event, EventKind, Outcome, Phase, RunState};
 
 use super::reports;
 
@@ -13,13 +13,16 @@ pub struct Lines {
 impl Lines {
     /// What is worth saying even during a command whose output is a report.
     pub fn is_news(event: &Event) -> bool {
-        matches!(
-            event.kind,
-            EventKind::Notice { .. }
-                | EventKind::StepFailed { .. }
-                | EventKind::RemedyStarted { .. }
-                | EventKind::RemedyFinished { .. }
-        )
+        let is_of_a_remedy = event.phase == Some(Phase::Remedy);
+        (is_of_a_remedy && matches!(event.kind, EventKind::Output { .. }))
+            || matches!(
+                event.kind,
+                EventKind::Notice { .. }
+                    | EventKind::StepDone { changed: true }
+                    | EventKind::StepFailed { .. }
+                    | EventKind::RemedyStarted { .. }
+                    | EventKind::RemedyFinished { .. }
+            )
     }
 
     pub fn of(&mut self, event: &Event) -> Vec<String> {

@@ -48,6 +48,7 @@ mod etcd;
 mod general;
 mod host;
 mod kubeadm;
+mod lifecycle;
 mod login;
 mod membership;
 mod network;
@@ -79,6 +80,7 @@ pub const AREAS: &[(&str, &[&Cause])] = &[
     ("Certificates and tokens", certificates::AREA),
     ("etcd", etcd::AREA),
     ("The network", network::AREA),
+    ("Later life", lifecycle::AREA),
     ("Salt", salt::AREA),
     ("General", general::AREA),
 ];
