@@ -38,6 +38,7 @@ elif systemctl --quiet is-active chrony systemd-timesyncd ntp ntpsec openntpd &&
 fi
 awk 'NR > 1 { print "swap", $1 }' /proc/swaps
 
+built_in=$(gzip -dc /proc/config.gz | grep -iE '^CONFIG_(overlay|br_netfilter|ip_vs|nf_)[a-z0-9_]*=y')
 for module; do
     # A feature that is built into the kernel does not always show under /sys/module.
     case $module in
@@ -45,7 +46,7 @@ for module; do
     br_netfilter) [ -d /proc/sys/net/bridge ] && continue ;;
     esac
     [ -d "/sys/module/$module" ] && continue
-    zgrep -qix "CONFIG_$module=y" /proc/config.gz && continue
+    echo "$built_in" | grep -qix "CONFIG_$module=y" && continue
     modprobe --quiet --dry-run "$module" || say missing-module "$module"
 done
 

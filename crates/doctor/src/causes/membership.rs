@@ -40,17 +40,17 @@ causes! {
     CONTROL_PLANE_LOST "control-plane-lost" {
         meaning: "Workers are members of a cluster of which no listed control plane has any trace.",
         check: "`server` in a worker's /etc/kubernetes/kubelet.conf says where its control plane was.",
-        fix(Destructive): "List the real control planes in the file, or restore one from a backup. To start afresh, reset the workers first.",
+        fix(Destructive): "List the real control planes in the file, or bring one back with `kubewright restore`. To start afresh, reset the workers first.",
     }
     ROLE_CHANGED "role-changed" {
         meaning: "The file gives a member another role than it has.",
         check: "Run `kubectl get nodes`.",
-        fix(Safe): "Put the role back. To change it, take the node out of the cluster and add it again.",
+        fix(Safe): "Put the role back. To change it, run `kubewright reset NODE` first.",
     }
     CLUSTER_VERSION_DIFFERS "cluster-version-differs" {
         meaning: "The file names another Kubernetes version than the cluster runs, and `apply` does not upgrade.",
         check: "Run `kubectl -n kube-system get configmap kubeadm-config -o yaml`.",
-        fix(Safe): "Set `kubernetes.version` to the running version. Upgrade with kubeadm first if you want another.",
+        fix(Safe): "Run `kubewright upgrade`, or set `kubernetes.version` back to the running version.",
     }
     CLUSTER_SETTINGS_DIFFER "cluster-settings-differ" {
         meaning: "The file changes a setting that was fixed when the cluster was created.",
@@ -71,7 +71,7 @@ causes! {
     NODE_NOT_IN_FILE "node-not-in-file" {
         meaning: "The cluster has a node that the file does not list. kubewright leaves it alone.",
         check: "Run `kubectl get nodes`.",
-        fix(Safe): "Add it to the file, or drain it and delete it from the cluster.",
+        fix(Safe): "Add it to the file, or run `kubewright node remove` on it.",
     }
     NODE_LISTED_TWICE "node-listed-twice" {
         meaning: "Two entries in the file lead to one machine or one cluster address.",
