@@ -2,12 +2,16 @@
 //!
 //! The playbook is not part of the project. `KUBEWRIGHT_BASELINE` names the folder that has its `site.yml`.
 
+mod disks;
+
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
+
+pub use disks::take_balancer_port;
 
 use crate::process::in_parallel;
 use crate::{Lab, Login, files, host, parts, paths};
@@ -63,6 +67,10 @@ impl<'a> Playbook<'a> {
 
     /// Runs it to its end, or until it has failed on every node that could go on.
     pub fn run(&self) -> Result<Played> {
+        self.play(&[])
+    }
+
+    fn play(&self, options: &[&str]) -> Result<Played> {
         let log = paths::logs().join("playbook.log");
         eprintln!("         $ ansible-playbook site.yml    (output: {})", log.display());
         // The playbook writes an SSH configuration that would turn kubewright's host key checks off.
@@ -72,6 +80,7 @@ impl<'a> Playbook<'a> {
         let mut ansible = self.lab.jump("timeout");
         ansible
             .args([TIME_LIMIT, "ansible-playbook", "-i", "inventory.json", "-e", "@variables.json"])
+            .args(options)
             .arg(&self.site)
             .env("HOME", home)
             .envs([("ANSIBLE_PIPELINING", "1"), ("ANSIBLE_NOCOLOR", "1"), ("LC_ALL", "C.UTF-8")])
