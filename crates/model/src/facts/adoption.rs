@@ -47,7 +47,9 @@ impl Facts {
         let serves = kube.static_pods.iter().any(|pod| pod == "kube-apiserver");
         // kubeadm labels a control plane last of all.
         let finished = !serves || live.map_or(kube.etcd_data, |node| node.control_plane);
-        self.setup.admitted && kube.kubelet_conf && finished
+        // A kubelet whose certificate was made by hand shows no sign of its admission.
+        let admitted = self.setup.admitted || live.is_some_and(|node| node.ready);
+        admitted && kube.kubelet_conf && finished
     }
 }
 
@@ -187,6 +189,16 @@ mod tests {
         filed.network.cni = Cni::Flannel;
         claim(&mut survey, Some(Adoption { had_cni: false }));
         assert_eq!(survey.recognise(&filed).network.cni, Cni::Flannel);
+    }
+
+    #[test]
+    fn a_ready_node_is_a_member_however_it_got_its_certificate() {
+        let (filed, mut survey) = foreign();
+        survey.facts.get_mut("worker").unwrap().kube.kubelet_conf = true;
+        let nodes = vec![LiveNode { name: "worker".into(), ready: true, ..LiveNode::default() }];
+        survey.live = Some(LiveCluster { answered_by: "plane".into(), settings: None, nodes });
+        survey.recognise(&filed);
+        assert!(survey.facts["worker"].kube.completed);
     }
 
     #[test]
