@@ -14,12 +14,8 @@ use crate::{
 
 pub(super) struct Unfinished;
 
-/// A join writes the cluster's CA first of all, and kubeadm then refuses to join again.
-fn is_unfinished(cx: &Context<'_>, facts: &Facts) -> bool {
-    let joining = facts.kube.ca.is_some()
-        && cx.site.survey.live.is_some()
-        && facts.kube.ca.as_deref() == cx.site.survey.ca(cx.cluster);
-    !facts.kube.completed && (facts.kube.is_touched() || joining)
+fn is_unfinished(facts: &Facts) -> bool {
+    facts.kube.is_touched() && !facts.kube.completed
 }
 
 #[async_trait]
@@ -30,8 +26,8 @@ impl Step for Unfinished {
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let is_due = cx.facts.record.is_none()
-            && is_unfinished(cx, cx.facts)
-            && is_unfinished(cx, &cx.machine.facts().await?);
+            && is_unfinished(cx.facts)
+            && is_unfinished(&cx.machine.facts().await?);
         let summary = "undo the unfinished init or join, keeping a backup on the node";
         Ok(Inspection::of(is_due.then(|| Change::new(summary).with_risk(Risk::Destructive))))
     }

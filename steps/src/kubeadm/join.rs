@@ -5,7 +5,11 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::future::try_join_all;
 use kubewright_engine::Inspection;
 use kubewright_model::{Change, Failure, Risk};
-use kubewright_node::{Machine, files::File, units::Refresh};
+use kubewright_node::{
+    Machine, Script,
+    files::{File, sha256},
+    units::Refresh,
+};
 use serde_json::json;
 
 use super::{await_registration, config, live_node, run, tokens::Token, unregistered};
@@ -26,6 +30,13 @@ pub(crate) const SHARED_PKI: [&str; 8] = [
     "etcd/ca.key",
 ];
 
+/// A worker's join that stopped before the kubelet had credentials leaves only this cluster's CA, a spent token
+/// and a waiting kubelet. kubeadm would refuse to run over them.
+const CLEAR_FALSE_START: &str = r#"cd /etc/kubernetes 2>/dev/null || exit 0
+[ ! -e kubelet.conf ] && [ -e pki/ca.crt ] && [ "$(sha256sum <pki/ca.crt)" = "$1  -" ] || exit 0
+systemctl stop kubelet
+rm -f bootstrap-kubelet.conf pki/ca.crt"#;
+
 pub(crate) struct Join;
 
 async fn pki_file(from: &Machine, name: &str) -> Outcome<File> {
@@ -45,7 +56,11 @@ async fn introduce(cx: &Context<'_>) -> Outcome {
     let own_address = format!("{}:{}", cx.site.address(acting)?, cx.cluster.kubernetes.api_port);
     let endpoint =
         cx.cluster.shared_endpoint().map_or(own_address, |endpoint| endpoint.to_string());
-    let ca = BASE64_STANDARD.encode(pki_file(from, "ca.crt").await?.content);
+    let ca = pki_file(from, "ca.crt").await?.content;
+    if !cx.node.is_control_plane() {
+        cx.run(Script::new(CLEAR_FALSE_START).arg(sha256(&ca))).await?;
+    }
+    let ca = BASE64_STANDARD.encode(ca);
     let cluster =
         json!({ "server": format!("https://{endpoint}"), "certificate-authority-data": ca });
     let discovery = json!({ "apiVersion": "v1", "kind": "Config", "clusters": [{ "name": "", "cluster": cluster }] });
