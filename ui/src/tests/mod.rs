@@ -3,6 +3,7 @@
 mod driver;
 mod fixtures;
 mod live;
+mod manage;
 mod panic;
 mod salt;
 mod screens;

@@ -221,6 +221,9 @@ fn dashboard(ui: &mut Driver, look: Look) {
     ui.emit(EventKind::Status { status: Box::new(status) });
     ui.end(Outcome::Blocked);
     look("dashboard", ui);
+    ui.type_in("m");
+    look("manage", ui);
+    ui.type_in("q");
     ui.type_in("d");
     ui.begin(Operation::Doctor, 4);
     ui.emit(findings());

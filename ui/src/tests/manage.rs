@@ -1,0 +1,66 @@
+//! The dashboard's menu of later-life operations.
+
+use kubewright_model::{Command, Details, EventKind, Operation, Outcome};
+
+use super::{
+    driver::{Driver, options},
+    fixtures::cluster,
+};
+use crate::{Start, key::Key};
+
+/// Chooses the menu's entry at `place`, with master2 selected on the dashboard.
+fn choose(place: usize) -> Driver {
+    let mut ui = Driver::new(options(Start::Dashboard(cluster(4))));
+    ui.write("lab.tar.gz", "");
+    ui.begin(Operation::Status, 4);
+    ui.end(Outcome::Succeeded);
+    ui.sent();
+    ui.press([Key::Down, Key::Char('m')]);
+    ui.press(std::iter::repeat_n(Key::Down, place).chain([Key::Enter]));
+    ui
+}
+
+fn started(ui: &mut Driver) -> (Operation, Details, usize) {
+    match ui.sent().pop() {
+        Some(Command::Start { operation, cluster, details }) => {
+            (operation, details, cluster.nodes.len())
+        }
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn a_removed_node_is_not_on_the_dashboard_afterwards() {
+    let mut ui = choose(6);
+    let details = Details { nodes: vec!["master2".into()], ..Details::default() };
+    assert_eq!(started(&mut ui), (Operation::RemoveNode, details, 4));
+    ui.begin(Operation::RemoveNode, 4);
+    ui.end(Outcome::Succeeded);
+    ui.type_in("d");
+    assert_eq!(started(&mut ui), (Operation::Status, Details::default(), 3));
+}
+
+#[test]
+fn a_failed_reset_of_one_node_is_offered_again_for_that_node() {
+    let mut ui = choose(7);
+    ui.begin(Operation::Reset, 4);
+    ui.end(Outcome::Failed);
+    ui.shows("kubewright reset master2");
+}
+
+#[test]
+fn a_restore_first_asks_for_its_file() {
+    let mut ui = choose(8);
+    assert!(ui.sent().is_empty());
+    ui.type_in("lab\n");
+    assert_eq!(started(&mut ui).1.backup, Some("lab.tar.gz".into()));
+}
+
+#[test]
+fn a_join_command_is_printed_on_the_ordinary_screen() {
+    let mut ui = choose(5);
+    assert!(started(&mut ui).1.control_plane);
+    ui.begin(Operation::JoinCommand, 3);
+    ui.emit(EventKind::JoinCommand { command: "kubeadm join".into(), expires: ui.now() });
+    assert_eq!(ui.app.into_exit().farewell, "kubeadm join");
+}
