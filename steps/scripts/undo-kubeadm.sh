@@ -24,5 +24,5 @@ fi
 
 # kubeadm stops the containers through containerd. It would also wait in vain for an etcd that is going away.
 systemctl start containerd
-kubeadm reset --force --cri-socket "$1" --skip-phases remove-etcd-member
+kubeadm reset --force --cleanup-tmp-dir --cri-socket "$1" --skip-phases remove-etcd-member
 rm -rf --one-file-system /var/lib/etcd/member

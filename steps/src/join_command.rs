@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use kubewright_model::{Cluster, Failure, Node};
 use kubewright_node::{Script, kube::text};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{Site, kubeadm::config, step::Outcome};
 
@@ -11,19 +11,29 @@ const LIFETIME: SignedDuration = SignedDuration::from_mins(30);
 
 /// kubeadm makes the token itself, so that it is in no process list.
 const CREATE_TOKEN: &str = r#"unset HTTPS_PROXY https_proxy
-kubeadm token create --ttl "$1s" --description "kubewright join-command" --print-join-command"#;
+printf %s "$1" | kubeadm token create --print-join-command --config /dev/stdin"#;
 
 const UPLOAD_KEYS: &str = r#"unset HTTPS_PROXY https_proxy
 printf %s "$1" | kubeadm init phase upload-certs --upload-certs --skip-certificate-key-print --config /dev/stdin"#;
 
-/// Puts the CA keys in the cluster, encrypted with the key that is returned, until `expires`.
-async fn upload_keys(site: &Site, node: &Node, expires: Timestamp) -> Outcome<String> {
-    let key = hex::encode(rand::random::<[u8; 32]>());
+/// Left to its defaults, kubeadm would need a default route and the internet.
+fn config_with(site: &Site, node: &Node, mut settings: Value) -> Outcome<String> {
     let mut cluster = Cluster::clone(&site.cluster);
     let running = site.survey.live.as_ref().and_then(|live| live.settings.as_ref()?.version);
     cluster.kubernetes.version = running.unwrap_or(cluster.kubernetes.version);
-    cluster.kubernetes.patches.push(json!({ "kind": "InitConfiguration", "certificateKey": key }));
-    let script = Script::new(UPLOAD_KEYS).arg(config::init(&cluster, &site.survey, node)?);
+    settings["kind"] = json!("InitConfiguration");
+    cluster
+        .kubernetes
+        .patches
+        .extend([json!({ "kind": "InitConfiguration", "bootstrapTokens": null }), settings]);
+    config::init(&cluster, &site.survey, node)
+}
+
+/// Puts the CA keys in the cluster, encrypted with the key that is returned, until `expires`.
+async fn upload_keys(site: &Site, node: &Node, expires: Timestamp) -> Outcome<String> {
+    let key = hex::encode(rand::random::<[u8; 32]>());
+    let script =
+        Script::new(UPLOAD_KEYS).arg(config_with(site, node, json!({ "certificateKey": key }))?);
     site.machine(&node.name)?.run(script.named("kubeadm upload-certs"), &|_| {}).await?;
 
     // They are deleted with the token that owns them, which kubeadm would keep for two hours.
@@ -51,7 +61,10 @@ pub async fn join_command(
         return Err(Failure::new(why));
     }
     let (node, expires) = (site.acting()?, Timestamp::now() + LIFETIME);
-    let create = Script::new(CREATE_TOKEN).arg(LIFETIME.as_secs()).named("kubeadm token create");
+    let token = json!({ "description": "kubewright join-command", "ttl": format!("{}s", LIFETIME.as_secs()) });
+    let create = Script::new(CREATE_TOKEN)
+        .arg(config_with(site, node, json!({ "bootstrapTokens": [token] }))?)
+        .named("kubeadm token create");
     let mut command = site.machine(&node.name)?.read(create).await?.trim().to_owned();
     if control_plane {
         let offset = site.survey.facts.get(&node.name).map_or(0, |facts| facts.clock_offset_ms);

@@ -16,9 +16,11 @@ use crate::{
 /// Each member, and whether it is healthy.
 pub(crate) struct Quorum(pub(crate) Vec<(Member, bool)>);
 
+/// By its address only until it has a name: a dead node's address may have gone to another.
 pub(crate) fn is_member_of(member: &Member, node: &Node, site: &Site) -> bool {
     let url = site.address(node).map(|address| format!("https://{address}:2380"));
-    member.name == node.name || url.is_ok_and(|url| member.peer_urls.contains(&url))
+    member.name == node.name
+        || member.name.is_empty() && url.is_ok_and(|url| member.peer_urls.contains(&url))
 }
 
 impl Quorum {

@@ -31,8 +31,13 @@ impl<'a> Stages<'a> {
 
     /// A table, on some nodes only.
     pub(crate) fn on(&mut self, nodes: &[&Node], table: &[Row]) {
+        self.on_site(self.site, nodes, table);
+    }
+
+    /// The same, for the cluster as another site describes it.
+    pub(crate) fn on_site(&mut self, site: &Arc<Site>, nodes: &[&Node], table: &[Row]) {
         let is_chosen = |node: &Node| nodes.iter().any(|chosen| chosen.name == node.name);
-        self.add(plan_for(table, self.site, self.reporter, &is_chosen));
+        self.add(plan_for(table, site, self.reporter, &is_chosen));
     }
 
     /// A step that the acting control plane takes for `node`, which may be dead.
@@ -48,7 +53,7 @@ impl<'a> Stages<'a> {
         Ok(())
     }
 
-    pub(crate) fn add(&mut self, stage: Vec<Task>) {
+    fn add(&mut self, stage: Vec<Task>) {
         let offset = self.tasks.len();
         if stage.is_empty() {
             return;

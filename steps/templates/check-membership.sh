@@ -1,6 +1,6 @@
 #!/bin/bash
 # Managed by kubewright. Fails on a control plane that was removed from the cluster while it was away.
-# Only another member's word counts: when none answers, this node may be all that is left.
+# Only another member's word counts: while none answers, the last verdict stands.
 pki=/etc/kubernetes/pki/etcd
 own=$(sed -n 's/^ *- --initial-advertise-peer-urls=//p' /etc/kubernetes/manifests/etcd.yaml 2>/dev/null)
 [ -n "$own" ] && [ -d /var/lib/etcd/member ] || exit 0
@@ -13,4 +13,10 @@ members_of() {
 answers=$(awk '$1 == "server" { sub(/:.*/, "", $3); print $3 }' /etc/haproxy/haproxy.cfg | while read -r peer; do
     [ "$own" = "https://$peer:2380" ] || members_of "$peer" &
 done)
-[ -z "$answers" ] || [[ $answers == *"\"$own\""* ]]
+verdict=/var/lib/etcd/member/kubewright-removed
+case $answers in
+'') ;;
+*"\"$own\""*) rm -f "$verdict" ;;
+*) : >"$verdict" ;;
+esac
+[ ! -e "$verdict" ]

@@ -34,6 +34,11 @@ impl Machine {
         self.test(etcdctl(&["endpoint", "health"])).await
     }
 
+    /// Less than health: a member whose database is full still gives current answers.
+    pub async fn etcd_has_quorum(&self) -> Result<bool, Failure> {
+        self.test(etcdctl(&["get", "health"])).await
+    }
+
     pub async fn etcd_members(&self) -> Result<Vec<Member>, Failure> {
         #[derive(Deserialize)]
         struct List {

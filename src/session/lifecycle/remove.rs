@@ -6,6 +6,7 @@ use kubewright_model::{Cluster, Details, Node, Operation, Outcome, Role, Severit
 use kubewright_steps::removal_tasks;
 
 use super::{End, Look, Session, Work, refused, require_ours};
+use crate::session::{diagnosis::Occasion, operations::counted};
 
 /// The survey lets the first control plane that answers act, and that must be one which stays.
 pub(super) fn leaving_last(cluster: &Cluster, leaving: &[String]) -> Arc<Cluster> {
@@ -48,6 +49,16 @@ impl Session {
         let ordered = leaving_last(cluster, &details.nodes);
         let mut look = self.survey(&ordered, Some(Operation::RemoveNode)).await?;
         require_ours(&look)?;
+        // The balancers are written afresh from the file, so it must still describe this cluster.
+        let findings = look.diagnose(&Occasion::Preflight).await;
+        if let Some(change) =
+            findings.iter().find(|finding| finding.id == "cluster-settings-differ")
+        {
+            return Err(refused(format!(
+                "put the running settings back in the file first: {}",
+                change.evidence.join("; ")
+            )));
+        }
         if !is_listed {
             look = self.with_unlisted(look, name).await?;
         }
@@ -68,7 +79,7 @@ impl Session {
         if was_control_plane && control_planes < 3 {
             warn(format!(
                 "only {} will be left, so there is an outage whenever one is down",
-                crate::session::operations::counted(control_planes, "control plane")
+                counted(control_planes, "control plane")
             ));
         }
         if !look.machines.contains_key(name) {

@@ -66,7 +66,7 @@ impl Deed for Take {
         let path = self.0.clone();
         let unwritable = |error| Failure::new(format!("cannot write {}: {error}", path.display()));
         // A member that has lost touch with the others would hand out stale data.
-        if !cx.machine.etcd_is_healthy().await? {
+        if !cx.machine.etcd_has_quorum().await? {
             return Err(Failure::new(
                 "etcd has no quorum here, so a snapshot could be out of date",
             ));

@@ -10,6 +10,7 @@ use super::offline_config;
 use crate::{context::Context, once::Deed, step::Outcome};
 
 pub(super) struct Renew {
+    /// It can still ask the cluster for its configuration.
     pub(super) in_service: bool,
 }
 
@@ -19,7 +20,7 @@ impl Deed for Renew {
 
     async fn change(&self, _: &Context<'_>) -> Outcome<Option<Change>> {
         let change = Change::new("renew its certificates, and restart the control plane's pods");
-        Ok(Some(change.with_risk(if self.in_service { Risk::Disruptive } else { Risk::Safe })))
+        Ok(Some(change.with_risk(Risk::Disruptive)))
     }
 
     async fn perform(&self, cx: &Context<'_>) -> Outcome {

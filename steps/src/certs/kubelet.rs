@@ -49,10 +49,6 @@ impl Step for Reissue {
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
-        if cx.facts.kube.ca.as_deref() != cx.site.survey.ca(cx.cluster) {
-            let message = format!("{} trusts another CA, so it gets no certificate", cx.node.name);
-            return Err(Failure::new(message).caused_by("cluster-ca-changed"));
-        }
         let signer = cx.site.acting()?;
         let sign = Script::new(SIGN).arg(offline_config(cx.site, signer)?).arg(&cx.node.name);
         let kubeconfig =

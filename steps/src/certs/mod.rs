@@ -8,7 +8,6 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use kubewright_engine::{Reporter, Task};
 use kubewright_model::{CertificateStatus, Cluster, Failure, Node, Phase::*, Version};
-use kubewright_node::certificates::KUBELET_CLIENT;
 
 use crate::{
     Site,
@@ -49,22 +48,30 @@ pub fn renewal_tasks(
         site.survey.facts.get(&node.name).is_some_and(|facts| facts.kube.kubelet_conf)
     };
     let members: Vec<&Node> = site.cluster.nodes.iter().filter(is_member).collect();
-    // These are down already, and may need each other to make a quorum.
-    let is_down = |node: &&Node| {
-        site.survey.live.is_none()
-            || expired().any(|it| it.node == node.name && it.path != KUBELET_CLIENT)
+    let is_a_stranger = |node: &&&Node| {
+        site.survey.facts.get(&node.name).is_some_and(|facts| {
+            facts.kube.ca.as_deref() != site.survey.ca(&site.cluster)
+                || facts.record.as_ref().is_some_and(|record| record.cluster != site.cluster.name)
+        })
     };
-    let (down, serving): (Vec<&Node>, Vec<&Node>) =
-        control_planes_in_turn(site).into_iter().filter(is_member).partition(is_down);
-    if down.is_empty() && serving.is_empty() {
+    if let Some(node) = members.iter().find(is_a_stranger) {
+        return Err(Failure::new(format!("{} belongs to another cluster", node.name)));
+    }
+    let mut planes: Vec<&Node> =
+        control_planes_in_turn(site).into_iter().filter(is_member).collect();
+    if planes.is_empty() {
         return Err(Failure::new("no control plane of a built cluster could be reached"));
     }
     let mut stages = Stages::new(site, reporter);
     // First, since a kubelet that is locked out does not start, and runs no control plane either.
     stages.on(&members, &[row(Certs, "kubelet-certificate", All, kubelet::Reissue, &[])]);
-    stages.on(&down, &turn(false));
-    for node in serving {
-        stages.on(&[node], &turn(true));
+    if site.survey.live.is_none() {
+        // None can be waited for alone: they need each other to make a quorum.
+        stages.on(&planes, &turn(false));
+    } else {
+        let is_sound = |node: &Node| !expired().any(|it| it.node == node.name);
+        planes.sort_by_key(|node| is_sound(node));
+        planes.into_iter().for_each(|node| stages.on(&[node], &turn(is_sound(node))));
     }
     stages.on(&members, &[row(Verify, "ready", WithNetwork, Until(verify::Ready), &[])]);
     Ok(stages.into_tasks())
@@ -90,20 +97,25 @@ mod tests {
     use crate::{site::fixture, stages::waits_for};
 
     #[test]
-    fn expired_control_planes_go_together_and_ahead_of_one_that_serves() {
-        let (cluster, survey) = fixture::running("1.33.4", "1.33.4");
-        let (site, reporter) = fixture::site(cluster, survey);
-        let expired = |node: &str, authority| CertificateStatus {
-            node: node.into(),
-            path: "x.crt".into(),
-            expires: Timestamp::UNIX_EPOCH,
-            authority,
+    fn control_planes_go_together_only_when_the_api_is_down() {
+        let (cluster, mut survey) = fixture::running("1.33.4", "1.33.4");
+        let tasks = |survey: &kubewright_model::Survey, authority| {
+            let (site, reporter) = fixture::site(cluster.clone(), survey.clone());
+            let expired = |node: &str| CertificateStatus {
+                node: node.into(),
+                path: "x.crt".into(),
+                expires: Timestamp::UNIX_EPOCH,
+                authority,
+            };
+            renewal_tasks(&site, &["master1", "master3"].map(expired), &reporter)
         };
-        let tasks = |list: &[CertificateStatus]| renewal_tasks(&site, list, &reporter);
-        assert!(waits_for(&tasks(&[]).unwrap(), "master3/renew", "master2/serving"));
-        let revival = tasks(&[expired("master1", false), expired("master3", false)]).unwrap();
-        assert!(!waits_for(&revival, "master1/renew", "master3/serving"));
-        assert!(waits_for(&revival, "master2/renew", "master1/serving"));
-        assert!(tasks(&[expired("master1", true)]).is_err());
+        let rolling = tasks(&survey, false).unwrap();
+        assert!(waits_for(&rolling, "master1/renew", "master3/serving"));
+        assert!(waits_for(&rolling, "master2/renew", "master1/serving"));
+        assert!(tasks(&survey, true).is_err());
+        survey.live = None;
+        assert!(!waits_for(&tasks(&survey, false).unwrap(), "master1/renew", "master3/serving"));
+        survey.facts.get_mut("master2").unwrap().kube.ca = Some("another".into());
+        assert!(tasks(&survey, false).is_err());
     }
 }

@@ -18,7 +18,7 @@ use crate::{
     reset::{Balancer, Leave, Release, is_ours},
     stages::Stages,
     step::Outcome,
-    table::{On::All, Wait::Own, plan, row},
+    table::{On::All, Wait::Own, row},
 };
 
 /// `site` has the leaving nodes, which `details` names. `rest` is the cluster as it should be afterwards:
@@ -40,6 +40,14 @@ pub async fn removal_tasks(
             Err(_) => {}
         }
     }
+    // Any other machine in the file is for `apply` to check and to build.
+    let stays = |node: &&Node| {
+        let is_built = |cx: Context<'_>| {
+            cx.facts.kube.completed && cx.facts.record.is_some() && is_ours(&cx) == Ok(true)
+        };
+        !leaving.contains(node) && Context::new(site, &node.name, reporter).is_ok_and(is_built)
+    };
+    let staying: Vec<&Node> = site.cluster.nodes.iter().filter(stays).collect();
     let is_live = check_the_rest_survives(site, &leaving, rest.is_some()).await?;
     let mut stages = Stages::new(site, reporter);
     for node in leaving.iter().filter(|_| is_live) {
@@ -47,7 +55,7 @@ pub async fn removal_tasks(
     }
     stages.on(&ours, &[row(Remove, "balancer", All, Balancer, &[])]);
     if let Some(rest) = rest {
-        stages.add(plan(&apply::rows(&["haproxy", "keepalived"]), rest, reporter));
+        stages.on_site(rest, &staying, &apply::rows(&["haproxy", "keepalived"]));
     }
     for node in &leaving {
         if is_live {
@@ -62,18 +70,12 @@ pub async fn removal_tasks(
         }
     }
     match rest {
-        Some(rest) => {
-            let mentions = apply::rows(&["root-keys", "ssh-config", "hosts", "pod-routes"]);
-            stages.add(plan(&mentions, rest, reporter));
-        }
-        None if is_live => {
-            let is_member = |node: &&Node| {
-                !leaving.contains(node)
-                    && site.survey.facts.get(&node.name).is_some_and(|facts| facts.kube.completed)
-            };
-            let members: Vec<&Node> = site.cluster.nodes.iter().filter(is_member).collect();
-            stages.on(&members, &apply::rows(&["pod-routes"]));
-        }
+        Some(rest) => stages.on_site(
+            rest,
+            &staying,
+            &apply::rows(&["root-keys", "ssh-config", "hosts", "pod-routes"]),
+        ),
+        None if is_live => stages.on(&staying, &apply::rows(&["pod-routes"])),
         None => {}
     }
     Ok(stages.into_tasks())

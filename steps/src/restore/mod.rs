@@ -9,7 +9,7 @@ use std::{path::Path, sync::Arc};
 
 pub use fence::unaccounted_control_planes;
 use kubewright_engine::{Reporter, Task};
-use kubewright_model::{Failure, Node, Phase::Restore, Version};
+use kubewright_model::{Failure, Node, Phase::Restore, Severity, Version};
 use kubewright_node::files::sha256;
 pub(crate) use marker::Forget;
 
@@ -29,6 +29,13 @@ fn pki_file<'a>(backup: &'a Backup, name: &str) -> Outcome<(String, &'a [u8])> {
     content.ok_or_else(|| Failure::new(format!("the backup has no {path}")))
 }
 
+/// With no shared endpoint, clients know the API by its one control plane's address.
+fn has_moved(site: &Site, backup: &Backup) -> bool {
+    let address = site.acting().and_then(|node| site.address(node)).ok().map(|it| it.to_string());
+    let mut old = backup.manifest.nodes.iter().filter(|node| node.control_plane);
+    backup.manifest.endpoint.is_none() && !old.any(|node| node.address == address)
+}
+
 /// A worker goes on running its pods, unless it would not fit into the cluster as it was.
 fn must_rejoin(node: &Node, site: &Site, backup: &Backup, ca: &str) -> bool {
     let Some(facts) = site.survey.facts.get(&node.name) else { return false };
@@ -36,6 +43,7 @@ fn must_rejoin(node: &Node, site: &Site, backup: &Backup, ca: &str) -> bool {
     let fits = facts.kube.completed
         && !node.is_control_plane()
         && !facts.kube.etcd_data
+        && !has_moved(site, backup)
         && facts.kube.ca.as_deref() == Some(ca)
         && kubelet == Some(backup.manifest.kubernetes)
         && backup.manifest.nodes.iter().any(|old| old.name == node.name);
@@ -54,8 +62,12 @@ pub async fn restore_tasks(
     let ca = sha256(pki_file(backup, "ca.crt")?.1);
     let mut stages = Stages::new(site, reporter);
     let acting = Context::new(site, &site.acting()?.name, reporter)?;
-    if !marker::is_under_way(&acting, backup, &ca).await? {
-        if site.survey.live.is_some() {
+    let resumes = marker::is_under_way(&acting, backup, &ca).await?;
+    if resumes {
+        reporter
+            .notice(Severity::Warning, "going on with a restore of this backup that was cut short");
+    } else {
+        if acting.machine.etcd_has_quorum().await? {
             stages.on_all(&backup::table(snapshot));
         }
         let old: Vec<&Node> =
@@ -67,13 +79,13 @@ pub async fn restore_tasks(
         stages.on_all(&[row(Restore, "encryption", ControlPlanes, keys, &[])]);
     }
     let mut build = apply::table();
-    let marker = build.extract_if(.., |row| row.id == "restored").collect::<Vec<_>>();
+
     let seed = Arc::new(once(seed::Seed { backup: backup.clone(), gone: gone.to_vec() }));
     for row in build.iter_mut().filter(|row| row.id == "init") {
         row.replace_step(Restore, seed.clone());
     }
     build.push(row(Restore, "wake", Workers, once(nodes::Wake), &[OnActing("init"), Own("join")]));
     stages.on_all(&build);
-    stages.on_all(&marker);
+
     Ok(stages.into_tasks())
 }

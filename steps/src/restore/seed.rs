@@ -7,7 +7,7 @@ use kubewright_model::{Change, Cluster, Failure, LiveNode};
 use kubewright_node::{COMPLETED, Script, files::File};
 use serde_json::json;
 
-use super::{marker, pki_file};
+use super::{has_moved, marker, pki_file};
 use crate::{
     Backup,
     context::Context,
@@ -67,12 +67,14 @@ impl Seed {
     }
 }
 
-/// The add-ons come back as the admin left them, not as kubeadm would make them.
-fn init_config(cx: &Context<'_>) -> Outcome<String> {
+/// The add-ons come back as the admin left them, unless kube-proxy has to learn a new address.
+fn init_config(cx: &Context<'_>, backup: &Backup) -> Outcome<String> {
+    let mut kept = vec!["addon/coredns"];
+    kept.extend((!has_moved(cx.site, backup)).then_some("addon/kube-proxy"));
     let mut cluster = Cluster::clone(cx.cluster);
     cluster.kubernetes.patches.push(json!({
         "kind": "InitConfiguration",
-        "skipPhases": ["addon/coredns", "addon/kube-proxy"],
+        "skipPhases": kept,
         "nodeRegistration": { "ignorePreflightErrors": ["DirAvailable--var-lib-etcd"] },
     }));
     config::init(&cluster, &cx.site.survey, cx.node)
@@ -91,7 +93,7 @@ impl Deed for Seed {
         if !cx.has_joined().await? {
             self.lay_data(cx).await?;
             marker::set(cx, &self.backup).await?;
-            run_unchecked(cx, "init", &init_config(cx)?).await?;
+            run_unchecked(cx, "init", &init_config(cx, &self.backup)?).await?;
             tokens::revoke_all(cx).await?;
         }
         await_registration(cx).await?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use kubewright_model::{Change, Cni, Details, LiveNode};
+use kubewright_model::{Change, Cni, Details, LiveNode, Risk};
 
 use super::packages::has_new;
 use crate::{
@@ -47,7 +47,10 @@ impl Deed for Vacate {
         if has_new(cx, "kubelet").await? {
             return Ok(None);
         }
-        Drain::new(&cx.node.name, &self.0).change(cx).await
+        let change = Drain::new(&cx.node.name, &self.0).change(cx).await?;
+        // Disruptive changes take turns, and a drain that held the turn could be waiting for another node of its batch.
+        let in_a_batch = !cx.node.is_control_plane() && self.0.batch > Some(1);
+        Ok(change.map(|change| if in_a_batch { change.with_risk(Risk::Safe) } else { change }))
     }
 
     async fn perform(&self, cx: &Context<'_>) -> Outcome {

@@ -82,12 +82,12 @@ fn the_same_machines_are_restored(lab: &Scenario) -> Result<()> {
     let running = || Worker(1).sh("ps -C busybox -o pid,args | grep -x '.*httpd -f -p 8080'");
     let pods = running()?;
     let mut first = lab.terminal(&["restore", "lab.backup", "--yes", "--plain"])?;
-    first.wait_for_any(&["join: joining the cluster"], 2 * PATIENCE)?;
+    first.wait_for_any(&["[kubelet-start] Starting the kubelet"], 2 * PATIENCE)?;
     let pid = first.process_id().context("it has ended")?;
     Command::new("kill").args(["-KILL", &pid.to_string()]).checked()?;
     drop(first);
     let etcd = || Master(1).sh("ps -C etcd -o pid=");
-    let seed = etcd()?;
+    let seed = wait_until("etcd runs on the restored data", PATIENCE, etcd)?;
     let second = wait_until("the second restore is let in", PATIENCE, || {
         let output = lab.try_kubewright(&["restore", "lab.backup", "--yes"])?;
         ensure!(output.code != Some(5), "{output}");
