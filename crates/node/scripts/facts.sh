@@ -90,7 +90,8 @@ if [ ! -e /var/lib/kubewright/node.json ]; then
     grep -HE '^ *(root|state|imports|snapshotter|default_runtime_name) *=|^ *\[.*\.(runtimes|configs)\.' \
         /etc/containerd/config.toml |
         grep -vE '= *(["'\''](/var/lib/containerd|/run/containerd|overlayfs|runc)?["'\'']|\[\])|\.runtimes\.runc[].]' |
-        sed 's/: */: /' | each customised
+        grep -v 'imports = ../etc/containerd/conf.d/[*].toml.]' | sed 's/: */: /' | each customised
+    find /etc/containerd/conf.d -name '*.toml' | sed 's/$/: no longer imported/' | each customised
     grep -HE '^ *endpoint *= *\[' /etc/containerd/config.toml | grep -vF '["https://registry-1.docker.io"]' |
         sed 's/: */: /; s|//[^/@"]*@|//|g' | each customised
 fi
