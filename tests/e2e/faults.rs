@@ -22,10 +22,12 @@ fn each_is_named_first_and_mended() -> Result<()> {
         build(lab)?;
         lab.stage("the doctor finds no error in a healthy cluster");
         let drill = Drill::new(lab, env!("CARGO_BIN_EXE_kubewright"))?;
-        support_bundle(lab)?;
-        a_machine_without_systemd_or_a_file(lab)?;
+        // None of these depends on another, so one run shows all that fail.
+        let checks = [support_bundle, a_machine_without_systemd_or_a_file];
+        let results = checks.map(|check| check(lab).inspect_err(|error| eprintln!("{error:#}")));
         lab.stage("the faults");
         drill.run(&[])?;
+        results.into_iter().collect::<Result<()>>()?;
         lab.stage("the cluster is none the worse");
         cluster::wait_until_healthy(lab)?;
         check_plan_is_empty(lab)
@@ -81,9 +83,11 @@ fn a_machine_without_systemd_or_a_file(lab: &Scenario) -> Result<()> {
     let host = format!("root@{}:2222", node.address());
     let args = [&alone[..], &[&host]].concat();
     let finding = first_finding(lab, &args)?;
+    let fixed = lab.try_kubewright(&[&["doctor", "--fix"], &args[..]].concat())?;
+    let listener =
+        node.sh("ss -Hltnp 'sport = :16443'; systemctl stop another; systemctl start haproxy")?;
     ensure!(finding["id"] == "stale-pid-file", "the first finding is {finding:#}");
-    lab.kubewright(&[&["doctor", "--fix"], &args[..]].concat())?;
-    node.sh("ss -Hltnp 'sport = :16443' | grep haproxy; systemctl stop another; systemctl start haproxy")?;
+    ensure!(fixed.succeeded() && listener.contains("haproxy"), "--fix ended with {fixed}");
     Ok(())
 }
 

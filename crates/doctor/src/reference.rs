@@ -25,7 +25,7 @@ Every cause that kubewright can name. [Troubleshooting](troubleshooting.md) says
 - **logs**: text alone, in `explain` or in a failed step's output
 
 *Proven* means that `cargo lab drill` plants the cause on a real node and sees it named first. The other rules are tested
-only against prepared evidence.
+only against prepared evidence, except Salt's, which have scenarios of their own.
 
 <!-- Generated. After changing crates/doctor, run: UPDATE_DOCS=1 cargo test -p kubewright-doctor reference -->
 ";

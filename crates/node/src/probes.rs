@@ -8,6 +8,10 @@ use crate::{Machine, Script, etcd, net};
 /// A probe looks at a sick machine, where anything may hang. An old `timeout` has no `-k`.
 const WITHIN_TIME: &str = r#"text=$1; shift; LC_ALL=C timeout -s KILL 6 sh -c "$text" probe "$@""#;
 
+/// On a busy node the first try, which starts together with every other probe, can time out by itself.
+const ONCE_MORE: &str =
+    r#"answer=$(sh -c "$1"); if [ "$answer" = timeout ]; then sh -c "$1"; else echo "$answer"; fi"#;
+
 macro_rules! script {
     ($name:literal) => {
         Script::new(WITHIN_TIME)
@@ -44,7 +48,9 @@ pub fn probe_script(probe: &Probe) -> Script {
         Probe::EtcdMembers => etcd::etcdctl(&["member", "list"]),
         Probe::EtcdStatus => etcd::etcdctl(&["endpoint", "status", "--write-out=fields"]),
         Probe::AddressHolder { address } => net::holder_script(address),
-        Probe::Connect { host, port } => net::connect_script(host, *port),
+        Probe::Connect { host, port } => {
+            Script::new(ONCE_MORE).arg(net::connect_script(host, *port).render())
+        }
     }
 }
 

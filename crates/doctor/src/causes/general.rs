@@ -13,7 +13,7 @@ causes! {
         fix(Safe): "Remove the file, signal nothing, and start the service.",
         signs: [
             "daemon is already running | dead but pid file exists | stale pid | zombie pid file | pid file found, ensure",
-            "pid file | pidfile & already exists | exists but | exists, but | is stale",
+            "pid file | pidfile & already exists | exists and | exists but | exists, but | is stale",
             "an instance is already running",
             "pid file | pidfile & not running | no such process | found dead",
             "dead but subsys locked | pid file exists",

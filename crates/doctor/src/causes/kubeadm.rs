@@ -100,6 +100,11 @@ causes! {
         check: "Run `kubectl --kubeconfig /etc/kubernetes/admin.conf get --raw /readyz` on a control plane.",
         fix(Safe): "Mend the other findings first.",
     }
+    NODE_NOT_JOINED "node-not-joined" {
+        meaning: "The file lists a machine that is not in the cluster: it is new, or has been reset.",
+        check: "Run `kubectl get nodes`.",
+        fix(Safe): "Run `kubewright apply`.",
+    }
     NODE_NOT_READY "node-not-ready" {
         meaning: "Kubernetes does not count the node as ready.",
         check: "Run `kubectl describe node NAME`, and read the kubelet's journal.",

@@ -123,3 +123,10 @@ pub fn readiness(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         .after_units(&["containerd", "kubelet"]);
     Some(report)
 }
+
+pub fn absence(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    inquiry.cluster().and(inquiry.live())?;
+    let summary = format!("{} is in the file, and has not joined the cluster.", machine.name);
+    let is_bare = !machine.facts.kube.is_touched() && !machine.facts.kube.completed;
+    is_bare.then(|| machine.report(NODE_NOT_JOINED, summary).error_if(false))
+}

@@ -133,6 +133,7 @@ rules! {
     Pods       NodeMany pod_network::routes         => POD_ROUTE_MISSING NO_DEFAULT_ROUTE;
     Pods       Cluster  control_plane::api          => API_NOT_ANSWERING;
     Pods       Node     control_plane::readiness    => NODE_NOT_READY;
+    Checkup    Node     control_plane::absence      => NODE_NOT_JOINED;
     Pods       NodeMany system_pods::failing        => SYSTEM_POD_FAILING;
     Always     Node     leftovers::half_finished    => LEFTOVER_KUBEADM_STATE;
     Login      Cluster  salt::findings              => SALT_MASTER_KEY_CHANGED SALT_MASTER_KEY_CACHE_CORRUPT SALT_MINION_KEY_PENDING SALT_MINION_KEY_REJECTED SALT_MINION_KEY_DENIED SALT_MINION_ID_SHARED SALT_CRYPTO_LIBRARY_BROKEN SALT_MASTER_UNRESOLVABLE SALT_MASTER_UNREACHABLE SALT_ORPHAN_PROCESS;

@@ -107,3 +107,12 @@ fn a_running_init_is_doomed_only_by_what_will_not_pass() {
     });
     assert_eq!(flag.as_deref(), Some("component-flag-invalid"));
 }
+
+#[test]
+fn a_node_that_was_reset_is_not_forgotten() {
+    let mut site = Site::built();
+    site.facts("worker1").kube = KubeState::default();
+    site.stop("worker1", "kubelet");
+    site.live().nodes.pop();
+    assert_eq!(warnings(&site.doctor()), ["node-not-joined@worker1"]);
+}
