@@ -19,7 +19,12 @@ const WORKER: Node = Node::Worker(1);
 #[ignore = "needs the lab"]
 fn each_is_named_first_and_mended() -> Result<()> {
     scenario(Options::default(), |lab| {
+        doomed_init(lab)?;
+        lab.stage("once the cause is mended, the same kubeadm finishes, with no reset");
+        lab.try_kubewright(&["doctor", "--fix"])?;
+        MASTER.sh("test -e /etc/resolv.conf; cp /root/resolv.conf /etc")?;
         build(lab)?;
+        MASTER.sh("test ! -e /var/lib/kubewright/backups")?;
         lab.stage("the doctor finds no error in a healthy cluster");
         let drill = Drill::new(lab, env!("CARGO_BIN_EXE_kubewright"))?;
         // None of these depends on another, so one run shows all that fail.
@@ -68,7 +73,8 @@ fn support_bundle(lab: &Scenario) -> Result<()> {
 /// A second sshd, whose sessions see no systemd, no dpkg, no Kubernetes and another system's name.
 const ANOTHER_SYSTEM: &str = r#"printf 'ID=centos\nVERSION_ID=6\n' >/root/os-release
     systemctl stop haproxy; echo 4000000 >/run/haproxy.pid
-    systemd-run --quiet --collect --unit=another -p TemporaryFileSystem='/run/systemd /var/lib /etc/kubernetes /etc/apt' \
+    systemd-run --quiet --collect --unit=another \
+        -p TemporaryFileSystem='/run/systemd /var/lib/dpkg /var/lib/etcd /etc/kubernetes /etc/apt' \
         -p BindPaths=/root/os-release:/usr/lib/os-release /usr/sbin/sshd -D -p 2222 -o PidFile=none -o UsePAM=no
     until ss -Hltn 'sport = :2222' | grep -q .; do sleep 0.1; done"#;
 
@@ -95,20 +101,15 @@ fn a_machine_without_systemd_or_a_file(lab: &Scenario) -> Result<()> {
 const TRAP: &str = "mkdir -p /etc/systemd/system/kubelet.service.d; touch /run/armed
     cat >/etc/systemd/system/kubelet.service.d/trap.conf <<'END'
 [Service]
-ExecStartPre=-/bin/sh -c 'test -e /var/lib/kubelet/config.yaml && rm /run/armed && rm /etc/resolv.conf'
+ExecStartPre=-/bin/sh -c 'test -e /var/lib/kubelet/config.yaml && rm /run/armed && mv /etc/resolv.conf /root'
 END
     systemctl daemon-reload";
 
 #[test]
 #[ignore = "needs the lab"]
-fn a_doomed_init_and_a_rebuilt_control_plane() -> Result<()> {
+fn a_rebuilt_control_plane() -> Result<()> {
     scenario(Options { masters: 1, ..Options::default() }, |lab| {
-        doomed_init(lab)?;
-        lab.stage("once the cause is mended, the same kubeadm finishes, with no reset");
-        lab.kubewright(&["doctor", "--fix"])?;
-        build(lab)?;
-        MASTER.sh("test ! -e /var/lib/kubewright/backups")?;
-
+        lab.kubewright(APPLY)?;
         rebuild_without_the_worker(lab)?;
         lab.stage("the doctor shows both CAs, and a bare --fix trusts neither");
         let cas = || {

@@ -15,7 +15,6 @@ const NEVER_PASS: &[&Cause] = &[
     SANDBOX_IMAGE_UNAVAILABLE,
     IMAGES_WRONG_NAMESPACE,
     RESOLV_CONF_MISSING,
-    VIP_NOT_HELD,
     ADVERTISE_ADDRESS_NOT_LOCAL,
     COMPONENT_FLAG_INVALID,
     STALE_KUBELET_PKI,
@@ -23,9 +22,12 @@ const NEVER_PASS: &[&Cause] = &[
 
 /// Of the findings about a task that is still running, the first that it cannot get past.
 pub fn certain_failure<'a>(findings: &'a [Finding], task: &TaskId) -> Option<&'a Finding> {
-    findings.iter().find(|finding| {
-        finding.blocks()
-            && finding.node.as_ref().is_none_or(|node| *node == task.node)
-            && NEVER_PASS.iter().any(|cause| cause.id == finding.id)
+    // On a starved node keepalived lets the VIP go for a while, so that needs a cause of its own.
+    let lost_vip = findings.iter().find(|finding| finding.id == VIP_NOT_HELD.id);
+    let behind_it = lost_vip.and_then(|finding| finding.caused_by.as_ref());
+    findings.iter().filter(|finding| finding.blocks()).find(|finding| {
+        let is_here = finding.node.as_ref() == Some(&task.node);
+        Some(&finding.id) == behind_it
+            || (is_here && NEVER_PASS.iter().any(|cause| cause.id == finding.id))
     })
 }

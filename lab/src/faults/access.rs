@@ -41,7 +41,7 @@ pub const FAULTS: &[Fault] = &[
         place: Worker,
         cure: Hand,
         plant: "linger perl -MIO::Socket::UNIX -e 'my $s = IO::Socket::UNIX->new(Local => shift, Listen => 99) or die; sleep' /run/cri-dockerd.sock",
-        works: r#"! kubeadm init phase preflight 2>&1 | grep -qi "multiple CRI""#,
+        works: r#"! kubeadm init phase preflight --kubernetes-version "$(kubeadm version -o short)" 2>&1 | grep -qi "multiple CRI""#,
         undo: "dismiss; rm /run/cri-dockerd.sock",
     },
 ];

@@ -139,7 +139,7 @@ pub const FAULTS: &[Fault] = &[
         name: "vip-not-held",
         place: ControlPlanes,
         cure: Hand,
-        plant: "iptables -I INPUT -d 127.0.0.0/8 -p tcp --dport 16443 -j REJECT",
+        plant: "iptables -I INPUT -d 127.0.0.0/8 -p tcp --dport 16443 -j REJECT; sleep 4",
         works: "api /etc/kubernetes/admin.conf get --raw /readyz",
         undo: "iptables -D INPUT -d 127.0.0.0/8 -p tcp --dport 16443 -j REJECT",
     },

@@ -44,7 +44,8 @@ pub fn failing(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
     if let Some([pod, _, reason, message]) = stuck {
         let log = if reason.contains("Image") {
             reports.extend(blamed(&Log::new(message), machine, &suspects));
-            journal(inquiry, machine, "kubelet")
+            // The journal also has the failures of pods that have since gone.
+            reports.is_empty().then(|| journal(inquiry, machine, "kubelet")).flatten()
         } else {
             inquiry.observe(machine, Probe::PodLog { pod: (*pod).to_owned() }).map(Log::new)
         };

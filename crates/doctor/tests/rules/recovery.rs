@@ -99,6 +99,12 @@ fn a_running_init_is_doomed_only_by_what_will_not_pass() {
         certain_failure(&findings, &task).map(|finding| finding.id.clone())
     };
     assert_eq!(doom(|_| {}), None);
+    assert_eq!(doom(|site| site.facts("master1").interfaces[0].addresses.truncate(1)), None);
+    let stopped = doom(|site| {
+        site.facts("master1").interfaces[0].addresses.truncate(1);
+        site.unit("master1", "keepalived", STOPPED);
+    });
+    assert_eq!(stopped.as_deref(), Some("service-stopped"));
     let swap = doom(|site| site.facts("master1").swap.push("/swap.img".into()));
     assert_eq!(swap.as_deref(), Some("swap-enabled"));
     let flag = doom(|site| {
