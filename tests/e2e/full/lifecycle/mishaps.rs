@@ -43,7 +43,7 @@ fn expired_certificates_are_revived(lab: &Scenario) -> Result<()> {
                  \"kubernetesVersion: $(kubeadm version -o short)\" 'certificateValidityPeriod: 1s' >/root/brief.yaml";
     for node in lab.nodes() {
         let pem = Master(1).sh(&format!(
-            "{brief}; kubeadm kubeconfig user --config /root/brief.yaml --org system:nodes \
+            "{brief}; kubeadm kubeconfig user --config /root/brief.yaml --validity-period 1s --org system:nodes \
              --client-name system:node:{node} | sed -n 's/.* client-.*-data: //p' | while read -r data; do
                  echo $data | base64 -d; done"
         ))?;
@@ -56,7 +56,10 @@ fn expired_certificates_are_revived(lab: &Scenario) -> Result<()> {
     lab.nodes().into_iter().try_for_each(|node| lab.kill(node))?;
     lab.nodes().into_iter().try_for_each(|node| lab.start(node))?;
     ensure!(kubectl(lab, "get nodes").is_err(), "the cluster works");
-    expect(lab, &["certs", "check"], 3, "expired on")?;
+    let check = lab.try_kubewright(&["certs", "check"])?;
+    let expired_kubelets =
+        check.stdout.lines().filter(|line| line.contains("/kubelet/") && line.contains("expired"));
+    ensure!(check.code == Some(3) && expired_kubelets.count() == 3, "{check}");
 
     lab.stage("certs renew revives the cluster");
     lab.kubewright(&["certs", "renew", "--yes"])?;
