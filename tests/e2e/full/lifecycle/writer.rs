@@ -11,7 +11,7 @@ use kubewright_lab::{Lab, Node, Run, VIP};
 
 use crate::cluster::kubectl;
 
-const LONGEST_GAP: Duration = Duration::from_secs(10);
+pub const LONGEST_GAP: Duration = Duration::from_secs(10);
 
 fn write(lab: &Lab, name: &str) -> Result<()> {
     let body = format!(r#"{{"metadata": {{"name": "{name}", "labels": {{"written": "yes"}}}}}}"#);
@@ -32,8 +32,8 @@ fn write(lab: &Lab, name: &str) -> Result<()> {
         .map(drop)
 }
 
-/// Does `work` under the client. No acknowledged write may be lost, and no gap may exceed ten seconds.
-pub fn throughout(lab: &Scenario, work: impl FnOnce() -> Result<()>) -> Result<()> {
+/// Does `work` under the client. No acknowledged write may be lost. Gives the longest gap between two.
+pub fn throughout(lab: &Scenario, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
     let from_admin_conf = |key: &str| {
         let script = format!("sed -n 's/.*{key}-data: //p' /etc/kubernetes/admin.conf | base64 -d");
         Node::Master(1).sh(&script).map(|pem| pem + "\n")
@@ -71,13 +71,12 @@ pub fn throughout(lab: &Scenario, work: impl FnOnce() -> Result<()>) -> Result<(
     let times: Vec<Instant> =
         acknowledged.iter().map(|(time, _)| *time).chain([Instant::now()]).collect();
     let gap = times.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or_default();
-    lab.stage("no acknowledged write was lost, and no gap exceeded 10 s");
+    lab.stage("no acknowledged write was lost");
     eprintln!("         {} writes; the longest gap was {gap:.1?}", acknowledged.len() - 1);
     let stored = kubectl(lab, "get configmaps -l written -o jsonpath='{.items[*].metadata.name}'")?;
     let stored: BTreeSet<&str> = stored.split(' ').collect();
     let lost: Vec<_> =
         acknowledged[1..].iter().filter(|(_, name)| !stored.contains(&**name)).collect();
     ensure!(lost.is_empty(), "lost: {lost:?}");
-    ensure!(gap <= LONGEST_GAP, "writes stopped for {gap:.1?}");
-    Ok(())
+    Ok(gap)
 }

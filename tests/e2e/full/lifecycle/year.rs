@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use kubewright_lab::Node::{self, Master, Worker};
 use kubewright_lab::harness::Scenario;
-use kubewright_lab::{Options, VIP, paths};
+use kubewright_lab::{Options, VIP, paths, wait_until};
 
 use super::{check_is_clean, cluster_file, etcd_members, expect, workload, writer};
-use crate::cluster::{kubectl, list, wait_until_healthy};
+use crate::cluster::{PATIENCE, kubectl, list, wait_until_healthy};
 use crate::{APPLY, build, check_plan_is_empty, scenario};
 
 const OLD: &str = "1.32.3";
@@ -23,14 +23,18 @@ fn replace_upgrade_renew_restore_reset() -> Result<()> {
         lab.stage("a Deployment under a budget, and 500 Secrets");
         workload::deploy(lab, None)?;
         workload::make_secrets(lab, 500)?;
-        writer::throughout(lab, || {
+        let gap = writer::throughout(lab, || {
             live_without_master1(lab)?;
             replace_master1(lab)?;
             upgrade(lab)?;
             renew(lab)
         })?;
         restore_onto_fresh_control_planes(lab)?;
-        reset_and_build_again(lab)
+        reset_and_build_again(lab)?;
+        back_up_from_the_dashboard(lab)?;
+        lab.stage("no gap in the writes exceeded 10 s");
+        ensure!(gap <= writer::LONGEST_GAP, "writes stopped for {gap:.1?}");
+        Ok(())
     })
 }
 
@@ -43,6 +47,7 @@ fn save_file(lab: &Scenario, version: &str) -> Result<()> {
 fn live_without_master1(lab: &Scenario) -> Result<()> {
     lab.stage("with master1 dead, a worker joins the same cluster");
     lab.kill(Master(1))?;
+    wait_until("the API answers through the VIP", PATIENCE, || kubectl(lab, "get nodes"))?;
     lab.add(Worker(2))?;
     save_file(lab, OLD)?;
     expect(lab, APPLY, 1, "Failed on master1 (login).")?;
@@ -173,4 +178,17 @@ fn reset_and_build_again(lab: &Scenario) -> Result<()> {
     lab.kubewright(APPLY)?;
     ensure!(workload::secrets(lab)?.is_empty());
     wait_until_healthy(lab)
+}
+
+fn back_up_from_the_dashboard(lab: &Scenario) -> Result<()> {
+    lab.stage("the dashboard's menu takes a backup");
+    let mut terminal = lab.terminal(&[])?;
+    terminal.wait_for("Healthy")?;
+    terminal.send("m")?;
+    terminal.wait_for("Back up etcd")?;
+    terminal.send("\r")?;
+    terminal.wait_for("The backup is in")?;
+    let mut files = std::fs::read_dir(paths::work())?.flatten();
+    ensure!(files.any(|file| file.file_name().to_string_lossy().ends_with("-backup.tar.gz")));
+    Ok(())
 }
