@@ -81,6 +81,10 @@ impl Step for Key {
         let Some(master) = master_machine(cx)? else { return Ok(()) };
         let minion = look().await?;
         let (id, key) = identity(&minion).ok_or_else(|| Failure::new(no_key))?;
+        // One that signed in before its key was deleted has no reason to offer it again.
+        if minion.is_signed_in() && master.salt_key_state(id, key).await? == SaltKeyState::Unknown {
+            cx.run(salt::restart(SaltDaemon::Minion)).await?;
+        }
         match offered(cx, master, id, key).await? {
             SaltKeyState::Accepted => Ok(()),
             SaltKeyState::Pending | SaltKeyState::Unknown => {

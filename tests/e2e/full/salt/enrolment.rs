@@ -108,7 +108,7 @@ fn master_on_the_node(lab: &Scenario) -> Result<()> {
     save(lab, &format!("address: {ID}, install: true, workerThreads: 3"))?;
     let refused = lab.try_kubewright(APPLY)?;
     ensure!(!refused.succeeded(), "apply moved the minion to another master unasked: {refused}");
-    NODE.sh(&format!("systemctl stop salt-minion; rm {CACHED_KEY} /etc/salt/minion.d/zz-*"))?;
+    Doctor(lab, &[]).run("--fix=salt-master-key-changed")?;
     lab.kubewright(APPLY)?;
     NODE.sh(&format!("salt -t 30 --out=txt {ID} test.ping | grep True"))?;
     check_plan_is_empty(lab)

@@ -51,7 +51,7 @@ fn rejected(lab: &Scenario) -> Result<()> {
     MASTER.sh(&format!("salt-key -y --include-accepted -r {ID}"))?;
     MINION.sh("systemctl restart salt-minion")?;
     until_dead(MINION)?;
-    let found = ["salt-minion-key-rejected", "service-stopped<salt-minion-key-rejected"];
+    let found = ["salt-minion-key-rejected", "stale-pid-file<salt-minion-key-rejected"];
     Doctor(lab, &[MINION]).finds(&found)?;
     let doctor = Doctor(lab, BOTH);
     doctor.finds(&found)?;
@@ -64,7 +64,7 @@ fn rebuilt(lab: &Scenario) -> Result<()> {
     until_dead(MINION)?;
     let doctor = Doctor(lab, BOTH);
     let found =
-        doctor.finds(&["salt-minion-key-denied", "service-stopped<salt-minion-key-denied"])?;
+        doctor.finds(&["salt-minion-key-denied", "stale-pid-file<salt-minion-key-denied"])?;
     ensure_says(&found, &["rebuilt"])?;
     doctor.fixes("--fix=salt-minion-key-denied", ID)?;
     MASTER.sh(&format!("test -s /var/lib/kubewright/backups/*/minions/{ID}")).map(drop)
@@ -76,7 +76,7 @@ fn shared_id(lab: &Scenario) -> Result<()> {
     let found = [
         "salt-minion-id-shared",
         "salt-minion-key-denied<salt-minion-id-shared",
-        "service-stopped<salt-minion-key-denied",
+        "stale-pid-file<salt-minion-key-denied",
     ];
     Doctor(lab, &[MINION, RIVAL, MASTER]).finds(&found)?;
     let doctor = Doctor(lab, &[RIVAL, MASTER]);

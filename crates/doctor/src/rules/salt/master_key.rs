@@ -1,6 +1,6 @@
 //! Whether a minion trusts the key that its master has.
 
-use kubewright_model::{Risk, SaltAction};
+use kubewright_model::{Action, Risk, SaltAction};
 
 use super::minion::Minion;
 use crate::{
@@ -93,7 +93,8 @@ pub fn finding(inquiry: &Inquiry, minion: &Minion) -> Option<Report> {
         fingerprint: fingerprint.map(str::to_owned),
     };
     let trust = daemon.doing(remedy("trust-salt-master", Risk::Trust, summary), action);
-    // The step that has failed restarts it, with its new settings.
-    let restarts = inquiry.failed_task().is_none_or(|task| task.step != "salt-minion");
-    Some(report.offering(if restarts { daemon.restarting(trust) } else { trust }))
+    Some(report.offering(match minion.is_moving {
+        true => trust.doing(daemon.host, Action::RerunStep { step: "salt-minion".into() }),
+        false => daemon.restarting(trust),
+    }))
 }

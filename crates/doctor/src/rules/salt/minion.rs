@@ -17,6 +17,8 @@ pub struct Minion<'a> {
     pub master: Option<&'a Daemon<'a>>,
     /// What the cluster file says of its master.
     pub written: Option<&'a SaltMaster>,
+    /// It is set up for another master than the cluster file's, or for none.
+    pub is_moving: bool,
     routes: Vec<Route<'a>>,
 }
 
@@ -64,18 +66,18 @@ impl<'a> Minion<'a> {
                 _ => master.holds(address) || master.host == address,
             })
         };
-        let mut master = masters.iter().find(is_reached);
-        // A minion that still has another master matters only once `apply` comes to move it.
-        let file = inquiry.cluster().and_then(|cluster| Some(&cluster.salt.as_ref()?.master));
-        let written = file.filter(|written| {
-            inquiry.failed_task().is_some()
-                || master.is_some_and(|master| master.is_listed)
-                || addresses().any(|address| address == written.address)
-        });
-        if written.is_some() {
-            master = masters.iter().find(|master| master.is_listed);
-        }
-        Some(Self { daemon, master, written, routes })
+        let reached = masters.iter().find(is_reached);
+        let Some((cluster, salt)) = inquiry.cluster().and_then(|it| Some((it, it.salt.as_ref()?)))
+        else {
+            return Some(Self { daemon, master: reached, written: None, is_moving: false, routes });
+        };
+        let node = salt.master.node.as_ref().and_then(|name| cluster.node(name));
+        let wanted = node.and_then(|node| inquiry.case.survey.address_of(node));
+        let wanted = wanted.map_or(salt.master.address.clone(), |address| address.to_string());
+        let is_moving = !reached.is_some_and(|master| master.is_listed)
+            && addresses().all(|address| address != wanted);
+        let master = masters.iter().find(|master| master.is_listed);
+        Some(Self { daemon, master, written: Some(&salt.master), is_moving, routes })
     }
 
     pub fn master_name(&self) -> &'a str {
@@ -94,18 +96,14 @@ impl<'a> Minion<'a> {
         if !self.routes.is_empty() {
             reports.extend(master_key::finding(inquiry, self));
         }
-        // Until `apply` has written its settings, the minion looks for the wrong master.
-        let is_set_up = inquiry.failed_task().is_none_or(|task| {
-            task.step.as_str() != "salt-minion" && task.step.as_str() != "salt-master"
-        });
-        if !is_set_up && !reports.is_empty() {
+        if self.is_moving && !reports.is_empty() {
             return reports;
         }
-        reports.extend(self.unreachable().filter(|_| is_set_up));
+        reports.extend(self.unreachable().filter(|_| !self.is_moving || inquiry.is_doctor()));
         let service = service::findings(inquiry, self.daemon);
         let is_broken = service.iter().any(|report| report.cause == SALT_CRYPTO_LIBRARY_BROKEN);
-        if is_set_up && !self.routes.is_empty() && !is_broken && !reports.iter().any(Report::blocks)
-        {
+        let signs_in = !self.is_moving && !self.routes.is_empty() && !is_broken;
+        if signs_in && !reports.iter().any(Report::blocks) {
             reports.extend(minion_key::findings(inquiry, self, all));
         }
         reports.extend(service);
