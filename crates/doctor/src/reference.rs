@@ -3,7 +3,7 @@
 use std::{env, fmt::Write, fs};
 
 use crate::{
-    causes::{AREAS, Cause, all},
+    causes::*,
     rules::{RULES, Scope},
     symptoms::SHARED,
 };
@@ -12,6 +12,18 @@ const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/findings.md"
 
 /// A test of the lab holds this list to the faults that it drills.
 const PROVEN: &str = include_str!("proven.txt");
+
+/// Rules find these too, mostly in the log of something that is down, without having the last word on them.
+const ALSO_ON_NODES: &[&Cause] = &[
+    REGISTRY_UNREACHABLE,
+    REGISTRY_PLAIN_HTTP,
+    REGISTRY_CA_UNTRUSTED,
+    COREDNS_IMAGE_PATH,
+    CALICO_WRONG_INTERFACE,
+    HAPROXY_SELINUX_PORT,
+    COMPONENT_FLAG_INVALID,
+    ETCD_STALE_DATA_DIR,
+];
 
 const INTRODUCTION: &str = "\
 # Findings
@@ -40,7 +52,7 @@ fn sources(cause: &Cause) -> String {
             scopes()
                 .any(|s| [Scope::Login, Scope::Build, Scope::Review, Scope::Always].contains(&s)),
         ),
-        ("nodes", scopes().any(|scope| scope != Scope::Build)),
+        ("nodes", scopes().any(|scope| scope != Scope::Build) || ALSO_ON_NODES.contains(&cause)),
         ("logs", is_shared || !cause.signs.is_empty()),
     ];
     let sources: Vec<_> =

@@ -29,7 +29,8 @@ pub enum Probe {
     /// `expired-release FILE DATE`.
     AptSources,
     /// `conntrack` if it is installed, `socket PATH` for each container runtime that listens,
-    /// `noexec PATH`, and `open MODE PATH` for what keeps sshd from reading an authorized_keys.
+    /// `noexec PATH`, `requiretty FILE:LINE`, `sessions FILE:LINE` for a low MaxSessions, and
+    /// `open MODE PATH` for what keeps sshd from reading an authorized_keys.
     Surroundings,
     /// `plugin STATUS` for CRI if containerd answers, `KEY = VALUE` for chosen settings, and `error TEXT`.
     Containerd,

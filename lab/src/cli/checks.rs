@@ -119,6 +119,8 @@ pub fn run(selection: &Selection, this: &Path) -> Result<()> {
                 host::install(&[("ansible-inventory", "ansible-core")])?;
                 ignored_tests_of("crates/config", &programs)
             });
+            checks
+                .run("memory with a 2 GB bundle", || ignored_tests_of("crates/bundle", &programs));
         }
         if let Some((program, names)) =
             checks.run("find the scenarios", || scenarios(&programs, selection))

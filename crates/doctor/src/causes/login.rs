@@ -70,7 +70,7 @@ causes! {
     }
     SSH_AUTH_FAILED "ssh-auth-failed" {
         meaning: "The node accepted none of the keys or passwords that were offered.",
-        check: "`journalctl -u ssh` on the node says why each was turned down.",
+        check: "`journalctl -u ssh` on the node says why each was turned down. A right key fails too if others can write to ~/.ssh.",
         fix(Safe): "Correct `ssh.user`, `ssh.identityFile` or `ssh.password`.",
         signs: ["permission denied (publickey | permission denied (password | permission denied, please try again"],
     }

@@ -89,8 +89,8 @@ rules! {
     Review     Node     addresses::overlap          => CIDR_OVERLAP;
     Build      Cluster  addresses::isolation        => NO_DEFAULT_ROUTE NO_NAMESERVER;
     Review     Node     paths::mtu                  => MTU_MISMATCH;
-    Checkup    Node     surroundings::authorized_keys => SSH_AUTHORIZED_KEYS_PERMISSIONS;
-    Checkup    Node     surroundings::noexec        => TMP_NOEXEC;
+    Checkup    Node     surroundings::open_keys     => SSH_AUTHORIZED_KEYS_PERMISSIONS;
+    Checkup    NodeMany surroundings::hardening     => TMP_NOEXEC SUDO_REQUIRETTY SSH_MAX_SESSIONS;
     Checkup    Node     surroundings::runtimes      => MULTIPLE_CRI_SOCKETS;
     Checkup    Node     surroundings::conntrack     => CONNTRACK_MISSING;
     Checkup    Node     surroundings::hostname      => INVALID_NODE_NAME;

@@ -5,11 +5,12 @@ use kubewright_model::{Action, Probe, Risk, Severity, Version};
 use super::packages::installed;
 use crate::{
     causes::*,
+    explain::quote,
     inquiry::{Inquiry, Machine, tagged},
     report::{Report, remedy},
 };
 
-pub fn authorized_keys(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn open_keys(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     let open = tagged(inquiry.observe(machine, Probe::Surroundings)?, "open");
     let open: Vec<(&str, &str)> = open.filter_map(|line| line.split_once(' ')).collect();
     open.first()?;
@@ -24,14 +25,20 @@ pub fn authorized_keys(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     Some(report.quoting(lines).offering(close))
 }
 
-pub fn noexec(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let folders = Vec::from_iter(tagged(inquiry.observe(machine, Probe::Surroundings)?, "noexec"));
-    let summary = format!(
-        "Programs cannot run from {} on {}. kubewright runs none there; other installers may.",
-        folders.join(" or "),
-        machine.name
-    );
-    (!folders.is_empty()).then(|| machine.report(TMP_NOEXEC, summary).severity(Severity::Info))
+/// Hardening that is meant, and that other tools fail on.
+pub fn hardening(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+    let found = inquiry.observe(machine, Probe::Surroundings)?;
+    let kinds = [
+        (TMP_NOEXEC, "noexec", "Programs cannot run from a temporary directory"),
+        (SUDO_REQUIRETTY, "requiretty", "sudo needs a terminal"),
+        (SSH_MAX_SESSIONS, "sessions", "sshd allows few sessions"),
+    ];
+    let reports = kinds.into_iter().map(|(cause, tag, what)| {
+        let summary = format!("{what} on {}. kubewright copes; other tools may not.", machine.name);
+        let lines = tagged(found, tag).map(quote);
+        machine.report(cause, summary).severity(Severity::Info).quoting(lines)
+    });
+    Some(reports.filter(|report| !report.evidence.is_empty()).collect())
 }
 
 pub fn runtimes(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {

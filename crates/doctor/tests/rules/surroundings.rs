@@ -51,9 +51,16 @@ fn alone() -> Site {
 #[test]
 fn any_machine_is_healthy_until_something_that_it_runs_is_not() {
     let mut site = alone();
-    site.answer("worker1", Probe::Surroundings, "noexec /tmp");
-    assert_eq!(at(Severity::Info, &site.doctor()), ["tmp-noexec@worker1"]);
-    assert_eq!(site.doctor().len(), 1);
+    site.answer(
+        "worker1",
+        Probe::Surroundings,
+        "noexec /tmp\nrequiretty /etc/sudoers:Defaults requiretty",
+    );
+    assert_eq!(
+        at(Severity::Info, &site.doctor()),
+        ["tmp-noexec@worker1", "sudo-requiretty@worker1"]
+    );
+    assert_eq!(site.doctor().len(), 2);
 
     site.unit("worker1", "haproxy", "LoadState=loaded\nActiveState=failed\nResult=left-files\n");
     site.answer("worker1", Probe::PidFile { path: "/var/run/haproxy.pid".into() }, "812");

@@ -4,6 +4,8 @@ for socket in containerd/containerd crio/crio cri-dockerd; do
     if grep -qE " (/var)?/run/$socket.sock\$" /proc/net/unix; then echo "socket /run/$socket.sock"; fi
 done
 awk '($2 == "/tmp" || $2 == "/var/tmp") && $4 ~ /noexec/ { print "noexec", $2 }' /proc/mounts
+grep -sHE '^Defaults[^#!]*requiretty' /etc/sudoers /etc/sudoers.d/* | sed 's/^/requiretty /'
+grep -sHiE '^ *MaxSessions +[0-9] *$' /etc/ssh/sshd_config /etc/ssh/sshd_config.d/*.conf | sed 's/^/sessions /'
 
 grep -qsi '^ *StrictModes  *no' /etc/ssh/sshd_config /etc/ssh/sshd_config.d/*.conf && exit 0
 # Homes on a network filesystem may hang, so only local accounts are read.
