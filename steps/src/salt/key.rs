@@ -42,6 +42,9 @@ pub(super) async fn offered(
 
 fn instruct(cx: &Context<'_>, id: &str, key: &str) -> Outcome {
     let master = &section(cx)?.master.address;
+    if !id.chars().all(|c| c.is_ascii_alphanumeric() || "._@:-".contains(c)) {
+        return Err(Failure::new(format!("the minion id {id} is not safe to hand to salt-key")));
+    }
     let text = format!(
         "the minion {id} has the key {key}. On {master}, run `salt-key -f {id}`; \
          if it prints the same, run `salt-key -a {id}` and `salt {id} test.ping`"

@@ -1,7 +1,7 @@
 //! A minion's settings and grains, with its master's key pinned.
 
 use async_trait::async_trait;
-use kubewright_model::{Failure, MinionId, SaltDaemon};
+use kubewright_model::{Failure, MinionId, SaltDaemon, Severity};
 use kubewright_node::{salt::Daemon, units::Refresh};
 use serde_json::{Map, json};
 
@@ -44,6 +44,32 @@ fn check_trust(minion: &Daemon, fingerprint: &str, is_written: bool) -> Outcome 
     }
 }
 
+/// A minion that is already in use is matched by its id and grains, and the plan shows only a new file.
+async fn warn_of_overrides(cx: &Context<'_>, minion: &Daemon, id: Option<&str>) -> Outcome {
+    let (main, grains) = tokio::try_join!(
+        cx.machine.read_text("/etc/salt/minion"),
+        cx.machine.read_text("/etc/salt/grains")
+    )?;
+    let sets = |text: &Option<String>, key: &str| {
+        text.iter().flat_map(|text| text.lines()).any(|line| line.starts_with(&format!("{key}:")))
+    };
+    let renamed = minion.get("id").zip(id).filter(|(old, new)| old != new);
+    let mut losses =
+        Vec::from_iter(renamed.filter(|_| minion.get("cached").is_some()).map(|(old, new)| {
+            format!("its id, {old}, becomes {new} (salt.minionId: own keeps it)")
+        }));
+    losses
+        .extend(sets(&main, "grains").then(|| "the grains in /etc/salt/minion are hidden".into()));
+    for grain in ["role", "cluster"].into_iter().filter(|grain| sets(&grains, grain)) {
+        losses.push(format!("`{grain}` in /etc/salt/grains is overridden"));
+    }
+    if !losses.is_empty() {
+        let text = format!("{} is a Salt minion already: {}", cx.node.name, losses.join("; "));
+        cx.remark(Severity::Warning, text);
+    }
+    Ok(())
+}
+
 fn master_address(cx: &Context<'_>) -> Outcome<String> {
     let master = &section(cx)?.master;
     match master.node.as_ref().and_then(|name| cx.cluster.node(name)) {
@@ -81,7 +107,7 @@ impl Configure for Minion {
             MinionId::Own => None,
         };
         let mut settings = salt.settings.clone();
-        settings.extend(id.map(|id| ("id".to_owned(), json!(id))));
+        settings.extend(id.as_ref().map(|id| ("id".to_owned(), json!(id))));
         settings.extend([
             ("master".to_owned(), json!(master_address(cx)?)),
             ("master_port".to_owned(), json!(salt.master.port)),
@@ -90,6 +116,9 @@ impl Configure for Minion {
             ("grains".to_owned(), grains.into()),
         ]);
         let file = drop_in(SaltDaemon::Minion, &settings);
+        if !cx.machine.exists(&file.path).await? {
+            warn_of_overrides(cx, &minion, id.as_deref()).await?;
+        }
         Ok(Desired::nothing().file(file).service("salt-minion", Refresh::Restart))
     }
 }

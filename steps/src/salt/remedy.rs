@@ -57,7 +57,9 @@ async fn accept(cx: &Context<'_>, master: &str, shown: (&str, &str), replace: bo
     let state = master.salt_key_state(id, key).await?;
     if state == SaltKeyState::Unknown {
         cx.run(salt::restart(SaltDaemon::Minion)).await?;
-        offered(cx, master, id, key).await?;
+    }
+    if offered(cx, master, id, key).await? == SaltKeyState::Denied {
+        return Err(Failure::new(format!("the master now holds another machine's key for {id}")));
     }
     master.run(salt::accept_key(id, key), &cx.echo()).await?;
     // A minion that was rejected has exited, or is about to.

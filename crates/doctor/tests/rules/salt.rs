@@ -87,3 +87,22 @@ fn a_minion_that_nobody_runs_is_no_error_and_none_holds_up_a_build() {
     site.answer("worker1", Probe::Salt(SaltProbe::Daemon(SaltDaemon::Minion)), &unused);
     assert_eq!(errors(&site.doctor()), NONE);
 }
+
+#[test]
+fn a_denied_key_is_replaced_only_when_salt_says_that_nobody_answers() {
+    let offers = |answer: &str| {
+        let mut site = with_master(with_minion(&["process 7\n"]), "key aa\n", "accepted 22\n");
+        site.answer("master1", Probe::Salt(SaltProbe::Holder { id: "web".into() }), answer);
+        site.doctor().iter().any(|finding| !actions(finding).is_empty())
+    };
+    assert!(offers("web: Minion did not return. [No response]\n"));
+    assert!(!offers("web: ['127.0.0.1', '192.0.2.99']\n") && !offers("") && !offers("Traceback"));
+}
+
+#[test]
+fn an_older_complaint_of_a_minion_that_seems_well_is_a_warning() {
+    let earlier = "earlier 2015-12-15 16:35:06,519 [ERROR ] The master key has changed\n";
+    let site = with_minion(&[SIGNED_IN, earlier]);
+    assert_eq!(warnings(&site.doctor()), ["salt-master-key-changed@worker1"]);
+    assert_eq!(warnings(&with_master(site, "key aa\n", "accepted 11\n").doctor()), NONE);
+}

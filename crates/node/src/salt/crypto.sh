@@ -16,7 +16,7 @@ try:
 except Exception:
     print("error " + reason())
     sys.exit()
-if hasattr(crypt, "Cipher") or hasattr(crypt, "AES") or getattr(crypt, "HAS_M2", False):
+if hasattr(crypt, "Cipher") or hasattr(crypt, "AES") and hasattr(crypt, "RSA") or getattr(crypt, "HAS_M2", False):
     print("works")
     sys.exit()
 try:

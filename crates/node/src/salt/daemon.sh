@@ -9,6 +9,7 @@
 #   id ID, master HOST, masterless                 a minion's settings
 #   pin FINGERPRINT, cached FINGERPRINT|damaged    the master that a minion trusts
 #   log LINE                                       what it has said that may still be true
+#   earlier LINE                                   its last word of a changed key, however long ago in this run
 role=$1
 manager=$(manager "$role")
 pids=$(daemon_pids "$role")
@@ -44,7 +45,7 @@ sockets=$(for pid in $pids; do find "/proc/$pid/fd" -lname 'socket:*' -printf '%
         NF == 1 { own[$1] = 1 }
         $10 in own && $4 == "01" { sub(/.*:/, "", $3); print "connected", $3 }
         $10 in own && $4 == "0A" { sub(/.*:/, "", $2); print "listening", $2 }' |
-    sort -u | head -n 20 | while read -r state port; do echo "$state $((0x$port))"; done)
+    sort -ru | head -n 20 | while read -r state port; do echo "$state $((0x$port))"; done)
 echo "$sockets"
 
 pki=$(pki_dir "$role")
@@ -84,6 +85,13 @@ if [ "$manager" = systemd ]; then
     started=$(unit_property "$role" ExecMainStartTimestamp)
     if [ -n "$started" ]; then not_before "$(date -d "$started" +%s 2>/dev/null)"; fi
 fi
+log_since() {
+    tail -n 400 "$log" | SINCE=$(date -d "@$since" '+%Y-%m-%d %H:%M:%S') awk '
+        /^[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9] / { is_new = substr($0, 1, 19) >= ENVIRON["SINCE"] }
+        is_new' | tail -n 100
+}
+# A minion that had signed in before the change complains only when it is sent a job.
+log_since 2>/dev/null | grep 'master key has changed' | tail -n 1 | cut -c 1-1000 | sed 's/^/earlier /'
 if [ -z "$pids" ]; then
     if [ -f "$log" ]; then not_before $(($(changed "$log") - 120)); fi
 elif echo "$sockets" | grep -v " $port\$" | grep -q connected; then
@@ -91,15 +99,11 @@ elif echo "$sockets" | grep -v " $port\$" | grep -q connected; then
 else
     not_before $(($(date +%s) - 90))
 fi
-since=$(date -d "@$since" '+%Y-%m-%d %H:%M:%S')
 {
-    if [ -f "$log" ]; then
-        tail -n 400 "$log" | SINCE=$since awk '
-            /^[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9] / { is_new = substr($0, 1, 19) >= ENVIRON["SINCE"] }
-            is_new' | tail -n 100
-    fi
+    if [ -f "$log" ]; then log_since; fi
     # What goes wrong before the log is open reaches only the journal.
     if [ "$manager" = systemd ] && { [ -z "$pids" ] || [ ! -f "$log" ]; }; then
-        journalctl --quiet --no-pager --output=cat --unit="salt-$role.service" --since="$since" | tail -n 40
+        journalctl --quiet --no-pager --output=cat --unit="salt-$role.service" \
+            --since="$(date -d "@$since" '+%Y-%m-%d %H:%M:%S')" | tail -n 40
     fi
 } 2>/dev/null | cut -c 1-1000 | sed 's/^/log /'

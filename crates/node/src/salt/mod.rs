@@ -5,7 +5,7 @@ use kubewright_model::{Failure, SaltDaemon, SaltKeyState, SaltProbe};
 use crate::{Machine, Script};
 
 /// Unlike other probes, these may have to wait for Python and for a minion's answer.
-const WITHIN_TIME: &str = r#"text=$1; shift; timeout 18 sh -c "$text" probe "$@""#;
+const WITHIN_TIME: &str = r#"text=$1; shift; timeout 19 sh -c "$text" probe "$@""#;
 
 macro_rules! text {
     ($name:literal) => {

@@ -9,6 +9,8 @@ systemd)
     ;;
 init)
     verb=start
+    # The script hands over to a generated unit, which stays active when its daemon has died.
+    if [ -d /run/systemd/system ]; then verb=restart; fi
     if [ -e "$(pid_file "$1")" ]; then
         is_daemon "$1" "$(pid_in "$(pid_file "$1")")" || fail "cannot move the stale $(pid_file "$1")"
         verb=restart

@@ -1,6 +1,6 @@
 //! Each state of a minion's key, and the other reasons why a minion does not answer.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kubewright_lab::{Node, salt::PREFIX};
 
 use super::*;
@@ -81,7 +81,10 @@ fn shared_id(lab: &Scenario) -> Result<()> {
     Doctor(lab, &[MINION, RIVAL, MASTER]).finds(&found)?;
     let doctor = Doctor(lab, &[RIVAL, MASTER]);
     ensure_says(&doctor.finds(&found)?, &[&MINION.address().to_string()])?;
+    let accepted = || MASTER.sh(&format!("cat /etc/salt/pki/master/minions/{ID}"));
+    let before = accepted()?;
     doctor.run("--fix=salt-minion-key-denied")?;
+    ensure!(accepted()? == before, "the other machine's key was replaced");
     until_ping(ID)
 }
 

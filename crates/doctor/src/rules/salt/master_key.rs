@@ -5,6 +5,7 @@ use kubewright_model::{Action, Risk, SaltAction};
 use super::minion::Minion;
 use crate::{
     causes::*,
+    explain::quote,
     inquiry::Inquiry,
     report::{Report, remedy},
 };
@@ -15,7 +16,10 @@ pub fn finding(inquiry: &Inquiry, minion: &Minion) -> Option<Report> {
     let actual = master.and_then(|master| master.get("key"));
     let written = minion.written.and_then(|written| written.fingerprint.as_deref());
     let (cached, pin) = (daemon.get("cached"), daemon.get("pin"));
-    let said = daemon.said(SALT_MASTER_KEY_CHANGED);
+    let mut said = daemon.said(SALT_MASTER_KEY_CHANGED);
+    // The master may have got its old key back since, which a minion does not log.
+    let earlier = daemon.get("earlier").filter(|_| said.is_empty() && actual.is_none());
+    said.extend(earlier.map(quote));
 
     let is_damaged = cached == Some("damaged");
     let wrong_cache = cached.zip(actual.or(written)).is_some_and(|(cached, new)| cached != new);
@@ -64,6 +68,7 @@ pub fn finding(inquiry: &Inquiry, minion: &Minion) -> Option<Report> {
     };
     let mut report =
         daemon.report(cause, summary).quoting(evidence.into_iter().flatten()).quoting(said);
+    report = report.error_if(earlier.is_none() || is_damaged || wrong_cache);
     if outdated {
         report = report
             .advising("If the master's key is the right one, put it in salt.master.fingerprint.");

@@ -50,7 +50,11 @@ pub fn findings<'a>(inquiry: &Inquiry<'a>, minion: &Minion<'a>, all: &[Minion<'a
         daemon.doing(remedy(name, Risk::Trust, summary), action)
     };
     let accept_it = || accept(false, format!("Accept the key {key}"));
-    match SaltKeyState::of(listing, key) {
+    let state = SaltKeyState::of(listing, key);
+    let is_open = matches!(state, SaltKeyState::Unknown | SaltKeyState::Pending);
+    match state {
+        // Which of the two keeps the id is not for a remedy to choose.
+        _ if is_open && with_twin.is_some() => Vec::from_iter(with_twin),
         // Of two machines with different keys, the accepted one is not at fault.
         SaltKeyState::Accepted => Vec::from_iter(
             with_twin.filter(|_| twin.is_some_and(|twin| twin.get("key") == Some(key))),
@@ -74,10 +78,15 @@ pub fn findings<'a>(inquiry: &Inquiry<'a>, minion: &Minion<'a>, all: &[Minion<'a
             let rival = match with_twin {
                 Some(report) => Some(report),
                 None => match holder(inquiry, master, daemon, id) {
-                    Some(other) => other.map(|other| {
-                        shared(other, format!("{other} answers the master under that id"))
-                    }),
-                    None => return vec![denied],
+                    Holder::Another(other) => {
+                        Some(shared(other, format!("{other} answers the master under that id")))
+                    }
+                    Holder::Nobody => None,
+                    Holder::Unknown => {
+                        let doubt =
+                            "The master did not say whether another machine answers to that id.";
+                        return vec![denied.quoting([doubt])];
+                    }
                 },
             };
             let Some(rival) = rival else {
@@ -91,26 +100,31 @@ pub fn findings<'a>(inquiry: &Inquiry<'a>, minion: &Minion<'a>, all: &[Minion<'a
     }
 }
 
-/// The address of another machine that answers to `id`, if one does. None until the master has been asked.
-fn holder<'a>(
-    inquiry: &Inquiry<'a>,
-    master: &Daemon<'a>,
-    minion: &Daemon,
-    id: &str,
-) -> Option<Option<&'a str>> {
-    let answer = master.ask(inquiry, SaltProbe::Holder { id: id.into() })?;
-    let list = answer.lines().find_map(|line| line.strip_prefix(id)?.strip_prefix(": ["));
-    let quoted = list.unwrap_or_default().split('\'').skip(1).step_by(2);
+/// Who, besides this minion, answers the master under its id.
+enum Holder<'a> {
+    Another(&'a str),
+    Nobody,
+    Unknown,
+}
+
+fn holder<'a>(inquiry: &Inquiry<'a>, master: &Daemon<'a>, minion: &Daemon, id: &str) -> Holder<'a> {
+    let answer = master.ask(inquiry, SaltProbe::Holder { id: id.into() }).unwrap_or_default();
+    let Some(list) = answer.lines().find_map(|line| line.strip_prefix(id)?.strip_prefix(": ["))
+    else {
+        let is_silent =
+            ["did not return", "No minions matched"].iter().any(|it| answer.contains(it));
+        return if is_silent { Holder::Nobody } else { Holder::Unknown };
+    };
+    let mut quoted = list.split('\'').skip(1).step_by(2);
     // Machines have addresses in common, such as those of loopback and of container bridges.
-    Some(
-        quoted
-            .filter(|address| !address.starts_with("127."))
-            .find(|address| !minion.holds(address)),
-    )
+    let other = quoted.find(|address| !address.starts_with("127.") && !minion.holds(address));
+    other.map_or(Holder::Nobody, Holder::Another)
 }
 
 fn from_the_log(minion: &Minion, id: &str) -> Option<Report> {
     let (daemon, master) = (minion.daemon, minion.master_name());
+    // salt-key takes an id as a list of patterns, and these commands will be pasted.
+    let id = if id.chars().all(|c| c.is_alphanumeric() || "._@:-".contains(c)) { id } else { "ID" };
     let rejected = daemon.said(SALT_MINION_KEY_REJECTED);
     let pending = daemon.said(SALT_MINION_KEY_PENDING);
     // Log lines start with their time. A minion that waits is never dead of it.
