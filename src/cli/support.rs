@@ -49,13 +49,15 @@ pub async fn run(flags: &Flags, Arguments { output, subject }: Arguments) -> End
         true => data(&json!({ "archive": output }).to_string()),
         false => data(&output.display().to_string()),
     }
-    message("Passwords, tokens and keys are masked; names and addresses are not.");
+    message(
+        "Secrets that could be recognised are masked; names and addresses are not. Read it before you send it.",
+    );
     Ok(Outcome::Succeeded)
 }
 
 fn pack(file: File, name: &str, folder: &Path, cluster_file: Option<&Path>) -> io::Result<()> {
     if let Some(path) = cluster_file {
-        let text = Masker::default().mask(&String::from_utf8_lossy(&fs::read(path)?));
+        let text = Masker::default().mask_widely(&String::from_utf8_lossy(&fs::read(path)?));
         fs::write(folder.join("cluster.yaml"), text)?;
     }
     let mut archive = tar::Builder::new(GzEncoder::new(file, Compression::default()));

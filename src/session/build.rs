@@ -106,11 +106,9 @@ impl Build<'_> {
         self.failures.insert(task.clone(), (failure.clone(), Vec::new()));
         let (session, look) = (self.session, self.look);
         let diagnosis = async move {
-            let findings = session
-                .look_again(look)
-                .await
-                .diagnose(&Occasion::Failed(task.clone(), failure))
-                .await;
+            let (look, occasion) =
+                (session.look_again(look).await, Occasion::Failed(task.clone(), failure));
+            let findings = session.diagnose_with_diffs(&look, &occasion).await;
             SideJob::Diagnosed(task, findings)
         };
         self.side_jobs.push(diagnosis.boxed());

@@ -4,15 +4,20 @@ use std::{collections::BTreeMap, time::Duration};
 
 use futures::future::join_all;
 use kubewright_doctor::{Case, Stage};
+use kubewright_engine::Run;
 use kubewright_model::{
-    BundleSummary, Cluster, Evidence, Failure, Finding, Observation, Probe, Survey, TaskId,
+    Action, BundleSummary, Cluster, Evidence, Failure, Finding, Observation, PlannedChange, Probe,
+    Remedy, Survey, TaskId,
 };
 use kubewright_node::{Machine, probe_script};
+use kubewright_steps::remedy_tasks;
+use tokio::time::timeout;
 
-use super::survey::Look;
+use super::{Session, survey::Look};
 
 const ROUNDS: usize = 5;
 const PROBE_LIMIT: Duration = Duration::from_secs(20);
+const DIFF_LIMIT: Duration = Duration::from_secs(5);
 
 /// Why the doctor is being asked.
 #[derive(Clone)]
@@ -32,6 +37,38 @@ impl Look {
         // A cluster with no name is only a list of machines, with no file to hold them to.
         let cluster = Some(&*self.cluster).filter(|cluster| !cluster.name.is_empty());
         investigate(cluster, &self.survey, &self.machines, bundle.as_ref(), occasion).await
+    }
+}
+
+impl Session {
+    /// For the admin to read: remedies that run steps of `apply` also show what those would change.
+    pub(super) async fn diagnose_with_diffs(
+        &self,
+        look: &Look,
+        occasion: &Occasion,
+    ) -> Vec<Finding> {
+        let mut findings = look.diagnose(occasion).await;
+        let remedies = findings.iter_mut().flat_map(|finding| &mut finding.remedies);
+        join_all(remedies.map(|remedy| timeout(DIFF_LIMIT, self.add_diffs(look, remedy)))).await;
+        findings
+    }
+
+    async fn add_diffs(&self, look: &Look, remedy: &mut Remedy) {
+        let actions = || remedy.actions.iter().map(|step| &step.action);
+        // What follows a reset cannot be known before it.
+        if !actions().any(|action| matches!(action, Action::RerunStep { .. }))
+            || actions().any(Action::changes_membership)
+        {
+            return;
+        }
+        let tasks = remedy_tasks(&self.site(look), &remedy.actions, &self.reporter);
+        let planned = Run::new(tasks.unwrap_or_default(), self.reporter.clone()).plan().await;
+        for PlannedChange { task, change, .. } in planned.into_iter().filter(|p| p.certain) {
+            remedy.details.push(format!("{}: {}", task.node, change.summary));
+            // Masked as one text, since a secret can span lines.
+            let diff = self.hub.masker.mask(&change.diff.unwrap_or_default());
+            remedy.details.extend(diff.lines().skip(2).map(|line| format!("  {line}")));
+        }
     }
 }
 
@@ -72,7 +109,7 @@ async fn observe(machine: Option<&Machine>, probe: &Probe) -> Observation {
     let Some(machine) = machine else {
         return Observation::Unavailable("the node cannot be reached".to_owned());
     };
-    match tokio::time::timeout(PROBE_LIMIT, machine.ask(&probe_script(probe))).await {
+    match timeout(PROBE_LIMIT, machine.ask(&probe_script(probe))).await {
         Ok(Ok(reply)) if reply.succeeded() || !reply.stdout.is_empty() => {
             Observation::Observed(reply.stdout)
         }

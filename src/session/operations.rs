@@ -154,8 +154,8 @@ impl Session {
                 // A cluster can be ill long after its bundle has been put away.
                 let (bundle, look) =
                     tokio::join!(self.open_bundle(&cluster.bundles), self.survey(cluster, None));
-                let findings =
-                    Look { bundle: bundle.ok().flatten(), ..look? }.diagnose(&occasion).await;
+                let look = Look { bundle: bundle.ok().flatten(), ..look? };
+                let findings = self.diagnose_with_diffs(&look, &occasion).await;
                 self.reporter.emit(EventKind::Findings { findings: findings.clone() });
                 findings
             }

@@ -57,16 +57,22 @@ impl Session {
             summary: remedy.summary.clone(),
         };
         self.reporter_for(finding).emit(started);
-        let earlier = match occasion {
-            Occasion::Doctor => look.diagnose(occasion).await,
-            Occasion::Preflight | Occasion::Failed(..) => Vec::new(),
+        let is_drastic = remedy.actions.iter().any(|step| step.action.changes_membership());
+        let earlier = match is_drastic || matches!(occasion, Occasion::Doctor) {
+            true => look.diagnose(occasion).await,
+            false => Vec::new(),
         };
-        let verdict = match self.perform(remedy, look).await {
+        // The finding may have been on screen for hours, and somebody may have mended it meanwhile.
+        let performed = match is_drastic && !earlier.iter().any(|now| fix.is_for(now)) {
+            true => Err(Failure::new("the nodes no longer call for it, so nothing was done")),
+            false => self.perform(remedy, look).await,
+        };
+        let verdict = match performed {
             Ok(()) => self.confirm(fix, look, occasion).await,
             Err(failure) => Err(failure.message),
         };
         let worked = verdict.is_ok();
-        if worked {
+        if worked && matches!(occasion, Occasion::Doctor) {
             self.await_recovery(fix, look, &earlier).await;
         }
         self.report_remedy(fix, verdict);

@@ -28,7 +28,7 @@ impl Session {
         }
         let logs = join_all(look.machines.iter().map(|(name, machine)| logs(name, machine))).await;
         let plain = logs.into_iter().flatten().chain(describe(&evidence)).chain(self.runs(cluster));
-        texts.extend(plain.map(|(path, text)| (path, self.hub.masker.mask(&text))));
+        texts.extend(plain.map(|(path, text)| (path, self.hub.masker.mask_widely(&text))));
         self.stage(&texts).map_err(|error| {
             Failure::new(format!("cannot write in {}: {error}", self.store.support().display()))
         })?;
@@ -40,7 +40,7 @@ impl Session {
         let mut left = vec![&mut value];
         while let Some(part) = left.pop() {
             match part {
-                serde_json::Value::String(text) => *text = self.hub.masker.mask(text),
+                serde_json::Value::String(text) => *text = self.hub.masker.mask_widely(text),
                 serde_json::Value::Array(items) => left.extend(items),
                 serde_json::Value::Object(fields) => left.extend(fields.values_mut()),
                 _ => {}

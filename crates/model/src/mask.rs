@@ -15,12 +15,20 @@ static SECRET_SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     patterns([
         r"(\b[a-z0-9]{6}\.)[a-z0-9]{16}\b",
         r"(?i)((?:certificate-?key|key-data|token-secret)[\x22:= ]+)[A-Za-z0-9+/=]{16,}",
+        r#"(auth_pass[ \t]+)"[^"\n]*""#,
         r"((?:auth_pass|stats auth|user \S+ (?:insecure-)?password)[ \t]+)\S+",
         r#"(?i)(\b(?:pass|passwd|password|secret|auth|identitytoken)[ \t]*=[ \t]*)(?:"[^"\n]*"|'[^'\n]*'|[^\s,]+)"#,
         r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
         r"(\beyJ[\w-]{8,}\.)[\w-]{8,}\.[\w-]{8,}",
         r"(?i)(authorization\W+(?:bearer|basic) )[\w.+/=-]+",
         r"(://[^/\s:@]+:)[^/\s@]+(?<at>@)",
+    ])
+});
+
+/// As `SECRET_SHAPES`, but these also hide ordinary words, as in "cannot read the secret: not found".
+static LIKELY_SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    patterns([
+        r#"(?i)((?:passw(?:or)?d|secret|token|api_?key)\\?["']?[ \t]*[=:][ \t]*)(?:\\?"[^"\n]*"|'[^'\n]*'|[^\s,{}]+)"#,
     ])
 });
 
@@ -49,10 +57,19 @@ impl Masker {
         let secrets = self.secrets.read().unwrap_or_else(PoisonError::into_inner);
         let known =
             secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN));
-        SECRET_SHAPES.iter().fold(printable(&known), |text, shape| {
-            shape.replace_all(&text, format!("${{1}}{HIDDEN}${{at}}")).into_owned()
-        })
+        hide(&SECRET_SHAPES, printable(&known))
     }
+
+    /// For text that is to leave the site, where hiding too much is the lesser harm.
+    pub fn mask_widely(&self, text: &str) -> String {
+        hide(&LIKELY_SECRETS, self.mask(text))
+    }
+}
+
+fn hide(shapes: &[Regex], text: String) -> String {
+    shapes.iter().fold(text, |text, shape| {
+        shape.replace_all(&text, format!("${{1}}{HIDDEN}${{at}}")).into_owned()
+    })
 }
 
 /// `text` without escape sequences, direction overrides or control characters, except newlines and tabs.
@@ -81,6 +98,7 @@ mod tests {
             ("-  password = \"two words\"", "-  password = [hidden]"),
             ("token eyJhbGciOiJS.eyJhdWQiOlsi.c2lnbmF0dXJl x", "token eyJhbGciOiJS.[hidden] x"),
             ("Authorization: Basic bWU6cHc=", "Authorization: Basic [hidden]"),
+            ("auth_pass \"two words\"", "auth_pass [hidden]"),
             ("-  stats auth me:pw", "-  stats auth [hidden]"),
             ("https://me:pw@mirror.example/x", "https://me:[hidden]@mirror.example/x"),
             (
@@ -90,6 +108,21 @@ mod tests {
         ] {
             assert_eq!(Masker::default().mask(text), masked);
         }
+    }
+
+    #[test]
+    fn what_leaves_the_site_also_loses_the_values_of_telling_keys() {
+        for text in [
+            "password: sesame",
+            r#"{"password":"open sesame"}"#,
+            r#"err="{\"token\":\"sesame\"}""#,
+            "{Username:me Password:sesame Auth:}",
+            "GET /?access_token=sesame",
+        ] {
+            assert!(!Masker::default().mask_widely(text).contains("sesame"), "{text}");
+        }
+        let reference = "password: { env: NAME }";
+        assert_eq!(Masker::default().mask_widely(reference), reference);
     }
 
     #[test]

@@ -117,7 +117,7 @@ impl Action {
     pub fn commands(&self) -> Vec<String> {
         match self {
             Self::RerunStep { step } => {
-                vec![format!("run the `{step}` step of apply; `kubewright plan` shows its changes")]
+                vec![format!("run the `{step}` step of apply")]
             }
             Self::RestartUnit { unit } => ["unmask", "enable", "restart"]
                 .map(|verb| format!("systemctl {verb} {unit}"))
@@ -125,6 +125,7 @@ impl Action {
             Self::Salt(action) => action.commands(),
             Self::ConfigurePackages => vec!["dpkg --configure -a".into()],
             Self::RebuildEtcd => vec![
+                "on the other control planes, move etcd.yaml to a dated backup".into(),
                 "stop the kubelet, the API server and etcd".into(),
                 "copy /var/lib/etcd to a dated backup".into(),
                 "run etcd once with --force-new-cluster".into(),
@@ -138,6 +139,7 @@ impl Action {
             Self::LeaveOldCluster { .. } => vec![
                 "copy /etc/kubernetes and /var/lib/kubelet/pki to a dated backup".into(),
                 "kubeadm reset --force".into(),
+                "kubectl delete node".into(),
             ],
             Self::ResetNode => vec![
                 "etcdctl member remove, on another control plane, if it is a member".into(),

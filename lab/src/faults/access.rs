@@ -40,8 +40,10 @@ pub const FAULTS: &[Fault] = &[
         name: "multiple-cri-sockets",
         place: Worker,
         cure: Hand,
-        plant: "linger perl -MIO::Socket::UNIX -e 'my $s = IO::Socket::UNIX->new(Local => shift, Listen => 99) or die; sleep' /run/cri-dockerd.sock",
-        works: r#"! kubeadm init phase preflight --kubernetes-version "$(kubeadm version -o short)" 2>&1 | grep -qi "multiple CRI""#,
+        plant: r#"printf '%s\n' 'apiVersion: kubeadm.k8s.io/v1beta3' 'kind: ClusterConfiguration' \
+                "kubernetesVersion: $(kubeadm version -o short)" >/root/init.yaml
+            linger perl -MIO::Socket::UNIX -e 'my $s = IO::Socket::UNIX->new(Local => shift, Listen => 99) or die; sleep' /run/cri-dockerd.sock"#,
+        works: r#"! kubeadm init phase preflight --config /root/init.yaml 2>&1 | grep -qi "multiple CRI""#,
         undo: "dismiss; rm /run/cri-dockerd.sock",
     },
 ];

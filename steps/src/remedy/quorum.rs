@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kubewright_model::Failure;
-use kubewright_node::Script;
+use kubewright_node::{Script, net::Reach};
 
 use super::BACKUPS;
 use crate::{context::Context, reset::is_ours, step::Outcome};
@@ -12,14 +12,33 @@ pub(super) async fn rebuild(cx: &Context<'_>) -> Outcome {
     if !is_ours(cx)? {
         return Err(Failure::new("kubewright has not built anything on this node"));
     }
-    for (node, machine) in cx.site.reached_control_planes() {
-        if machine.etcd_is_healthy().await? {
-            let message = format!("etcd has a quorum on {}, so it was not rebuilt", node.name);
-            return Err(Failure::new(message));
-        }
+    refuse_if_there_may_be_a_quorum(cx).await?;
+    // Were they to recover before they are reset, the others would be a second cluster.
+    let others = cx.site.reached_control_planes().filter(|(node, _)| node.name != cx.node.name);
+    for (node, machine) in others {
+        let script = Script::new(include_str!("retire-etcd.sh")).arg(BACKUPS);
+        let echo = |line: &str| cx.reporter.output(&format!("{}: {line}", node.name));
+        machine.run(script.named(format!("stopping etcd on {}", node.name)), &echo).await?;
     }
     let script = Script::new(include_str!("rebuild-etcd.sh")).arg(BACKUPS).named("rebuilding etcd");
     cx.machine.run_job(script, Duration::from_secs(900), &cx.echo()).await?;
     let api = cx.site.api_on(cx.node)?;
     cx.wait("the API server", Duration::from_secs(300), || api.trouble()).await
+}
+
+/// etcdctl also fails for other reasons, such as an expired certificate, so the peer ports are tried too.
+async fn refuse_if_there_may_be_a_quorum(cx: &Context<'_>) -> Outcome {
+    let refuse = |why: String| Err(Failure::new(format!("{why}, so etcd was not rebuilt")));
+    for node in cx.cluster.control_planes() {
+        let name = &node.name;
+        if let Ok(machine) = cx.site.machine(name) {
+            if machine.etcd_has_quorum().await? {
+                return refuse(format!("etcd has a quorum on {name}"));
+            }
+        } else if cx.machine.reach(&cx.site.address(node)?.to_string(), 2380).await? == Reach::Open
+        {
+            return refuse(format!("{name} cannot be logged in to, and its etcd still runs"));
+        }
+    }
+    Ok(())
 }

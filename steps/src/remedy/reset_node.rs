@@ -64,7 +64,11 @@ pub(super) async fn leave_old_cluster(cx: &Context<'_>, new_ca: &str) -> Outcome
     if cx.site.survey.ca(cx.cluster) != Some(new_ca) {
         return Err(Failure::new("the cluster's CA is no longer the one that was shown"));
     }
-    undo_kubeadm(cx, true).await
+    undo_kubeadm(cx, true).await?;
+    cx.site
+        .api()?
+        .run(&["delete", "node", "--ignore-not-found", &cx.node.name], "", &cx.echo())
+        .await
 }
 
 /// Whether any init or join has ever completed. Until one has, there is no data to lose.

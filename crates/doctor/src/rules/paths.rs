@@ -54,6 +54,8 @@ fn open_to(inquiry: &Inquiry, from: &Machine, to: &Machine) -> Vec<u16> {
 }
 
 pub fn firewall(inquiry: &Inquiry) -> Option<Vec<Report>> {
+    // A program that keeps crashing may listen at one look and not at the next.
+    const SHUT_PORTS: [&Cause; 2] = [ADVERTISE_ADDRESS_NOT_LOCAL, ETCD_STALE_DATA_DIR];
     let is_involved = |m: &Machine| inquiry.failed_task().is_none() || inquiry.failed_on(m);
     let reports = inquiry.machines.iter().filter_map(|to| {
         let host = to.address?.to_string();
@@ -71,7 +73,7 @@ pub fn firewall(inquiry: &Inquiry) -> Option<Vec<Report>> {
         let summary = format!("{} listens on ports that other nodes cannot reach.", to.name);
         (!blocked.is_empty()).then(|| to.report(API_PORT_FIREWALLED, summary).quoting(blocked))
     });
-    Some(reports.map(|report| report.after(&[ADVERTISE_ADDRESS_NOT_LOCAL])).collect())
+    Some(reports.map(|report| report.after(&SHUT_PORTS)).collect())
 }
 
 pub fn endpoint(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
