@@ -74,13 +74,14 @@ done
 # What matters only until the node has been taken over.
 if [ ! -e /var/lib/kubewright/node.json ]; then
     grep -q '^# BEGIN ANSIBLE K8S CLUSTER HOSTS' /etc/hosts && echo playbook
-    certificate=/var/lib/kubelet/pki/kubelet-client-current.pem
-    # An init makes its first Deployment last of all, so an etcd that has none never served a cluster.
-    if [ -e "$certificate" ] || grep -q '^ *client-certificate: ' /etc/kubernetes/kubelet.conf ||
-        grep -qaF /registry/deployments/ /var/lib/etcd/member/snap/db; then
-        echo admitted
-    fi
-    openssl x509 -noout -subject -in "$certificate" | sed -n 's/.*CN *= *system:node:\([^,/ ]*\).*/node-name \1/p'
+    # An init makes its first Deployment last of all. A database too large to search is in use.
+    timeout 3 grep -qaF /registry/deployments/ /var/lib/etcd/member/snap/db
+    case $? in 0 | 124) echo deployed ;; esac
+    # kubelet.conf names this file before a join has got it, and an init has the file long before naming it.
+    certificate=$(sed -n 's/^ *client-certificate: *//p' /etc/kubernetes/kubelet.conf)
+    [ -e "$certificate" ] && echo certified
+    openssl x509 -noout -subject -in "$certificate" </dev/null |
+        sed -n 's/.*CN *= *system:node:\([^,/ ]*\).*/node-name \1/p'
 
     keepalived=/etc/keepalived/keepalived.conf
     awk '$1 == "virtual_router_id" { print "router-id", $2 }' "$keepalived"

@@ -133,7 +133,8 @@ fn setup(report: &Report<'_>) -> Setup {
     let first = |key: &str| report.all(key).next().map(str::to_owned);
     Setup {
         playbook: report.has("playbook"),
-        admitted: report.has("admitted"),
+        admitted: report.has("certified") || report.has("deployed"),
+        lacks_add_ons: report.has("etcd-data") && !report.has("deployed"),
         node_name: first("node-name"),
         advertised: report.text("advertised").parse().ok(),
         image_repository: first("image-repository"),

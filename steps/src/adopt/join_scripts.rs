@@ -82,7 +82,8 @@ impl Step for JoinScripts {
                 revoke(cx, &ids).await?;
                 cx.run(Script::command(["rm", "-fv", KEPT]).args(paths)).await
             }
-            _ => cx.machine.write_file(&File::new(KEPT, "")).await,
+            Answer::No => cx.machine.write_file(&File::new(KEPT, "")).await,
+            Answer::Secret(_) | Answer::Unavailable => Ok(()),
         }
     }
 

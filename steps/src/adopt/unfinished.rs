@@ -42,7 +42,9 @@ impl Step for Unfinished {
             type_to_confirm: Some(name.clone()),
         };
         if !cx.cluster.adopt || !matches!(cx.reporter.ask(question).await, Answer::Yes) {
-            let message = format!("{name} keeps its unfinished init or join, so it cannot go on");
+            let message = format!(
+                "{name} keeps its unfinished init or join; `kubewright doctor --fix=leftover-kubeadm-state@{name}` undoes it"
+            );
             return Err(Failure::new(message).caused_by("leftover-kubeadm-state"));
         }
         // The survey is from before the node was claimed.

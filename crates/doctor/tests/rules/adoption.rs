@@ -27,6 +27,8 @@ fn stopped_builds() -> [Site; 4] {
     join.live().nodes.truncate(1);
     let mut join = foreign(join);
     join.facts("master2").setup.admitted = true;
+    let learner = "2, started, master2, https://192.0.2.12:2380, https://192.0.2.12:2379, true\n";
+    join.answer("master1", Probe::EtcdMembers, learner);
     [foreign(haproxy), foreign(init), join, foreign(Site::built())]
 }
 
@@ -52,6 +54,8 @@ fn what_stands_in_the_way_is_named_and_cannot_be_ignored() {
         ("not apt's", |s| drop(s.facts("worker1").packages.remove("containerd"))),
         ("router id is 51", |s| s.cluster.vip.as_mut().unwrap().router_id = 60),
         ("master3 is a control plane", |s| drop(s.cluster.nodes.remove(2))),
+        ("before CoreDNS", |s| s.facts("master1").setup.lacks_add_ons = true),
+        ("no control-plane label", |s| s.facts("master2").kube.completed = false),
         ("pid 812", |s| s.answer("master1", Probe::Processes, "812 kubeadm ssh.service\n")),
         ("no other control plane answers", |s| s.facts("master1").kube.completed = false),
     ];

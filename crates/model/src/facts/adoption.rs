@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cluster, Cni, DEFAULT_API_PORT, DEFAULT_VIP_PORT, Facts, LiveNode, Survey, Vip};
+use crate::{Cluster, Cni, DEFAULT_API_PORT, DEFAULT_VIP_PORT, Facts, LiveCluster, Survey, Vip};
 
 /// How Kubernetes and its surroundings are set up on a node, by whomever.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,7 +14,9 @@ pub struct Setup {
     pub playbook: bool,
     /// A cluster has given the kubelet its certificate, or the node's etcd has held workloads.
     pub admitted: bool,
-    /// The name in that certificate.
+    /// Its etcd has never held a Deployment, not even CoreDNS's. Meaningless once the node has a record.
+    pub lacks_add_ons: bool,
+    /// The name in the kubelet's certificate.
     pub node_name: Option<String>,
     /// The address and the image repository of the node's API server.
     pub advertised: Option<Ipv4Addr>,
@@ -42,13 +44,19 @@ impl Facts {
     }
 
     /// Whether an init or join that something else ran got to its end.
-    fn has_joined(&self, live: Option<&LiveNode>) -> bool {
-        let kube = &self.kube;
+    fn has_joined(&self, name: &str, live: Option<&LiveCluster>) -> bool {
+        let (kube, certified_as) = (&self.kube, self.setup.node_name.as_deref());
+        let listed = live.and_then(|live| live.node(certified_as.unwrap_or(name)));
         let serves = kube.static_pods.iter().any(|pod| pod == "kube-apiserver");
-        // kubeadm labels a control plane last of all.
-        let finished = !serves || live.map_or(kube.etcd_data, |node| node.control_plane);
+        let finished = match listed {
+            _ if !serves => true,
+            // A join labels a control plane last of all.
+            Some(node) => node.control_plane,
+            // From 1.33 on, a joining control plane has etcd data before it has a certificate or a Node.
+            None => kube.etcd_data && (live.is_none() || certified_as.is_some()),
+        };
         // A kubelet whose certificate was made by hand shows no sign of its admission.
-        let admitted = self.setup.admitted || live.is_some_and(|node| node.ready);
+        let admitted = self.setup.admitted || listed.is_some_and(|node| node.ready);
         admitted && kube.kubelet_conf && finished
     }
 }
@@ -65,8 +73,7 @@ impl Survey {
     /// the file's, with the settings that adoption keeps. Running it on its own result changes nothing.
     pub fn recognise(&mut self, filed: &Cluster) -> Cluster {
         for (name, facts) in self.facts.iter_mut().filter(|(_, facts)| facts.record.is_none()) {
-            let name = facts.setup.node_name.as_ref().unwrap_or(name);
-            facts.kube.completed = facts.has_joined(self.live.as_ref().and_then(|l| l.node(name)));
+            facts.kube.completed = facts.has_joined(name, self.live.as_ref());
         }
         let mut cluster = filed.clone();
         let Some(adoption) = self.adoption(filed) else { return cluster };
@@ -127,7 +134,7 @@ impl Survey {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{KubeState, LiveCluster, Node, NodeRecord, Role, Version};
+    use crate::{KubeState, LiveNode, Node, NodeRecord, Role, Version};
 
     /// A control plane that something else built, and a bare worker.
     fn foreign() -> (Cluster, Survey) {
@@ -208,7 +215,9 @@ mod tests {
         early.facts.get_mut("plane").unwrap().setup.admitted = false;
         let nodes = vec![LiveNode { name: "plane".into(), ..LiveNode::default() }];
         unlabelled.live = Some(LiveCluster { answered_by: "other".into(), settings: None, nodes });
-        for mut survey in [early, unlabelled] {
+        let mut unlisted = unlabelled.clone();
+        unlisted.live.as_mut().unwrap().nodes.clear();
+        for mut survey in [early, unlabelled, unlisted] {
             assert_eq!(survey.recognise(&filed), filed);
             assert!(!survey.facts["plane"].kube.completed);
         }

@@ -1,6 +1,6 @@
 //! Nodes that something else has built on: whether they may be taken over, and what is then kept.
 
-use kubewright_model::{Cluster, Cni, Severity};
+use kubewright_model::{Cluster, Cni, Probe, Severity};
 
 use crate::{
     causes::*,
@@ -43,6 +43,7 @@ fn obstacles(inquiry: &Inquiry, cluster: &Cluster, machine: &Machine) -> Option<
     let reasons = [
         running_kubeadm(inquiry, machine).map(|pid| format!("kubeadm is running, as pid {pid}")),
         data_at_stake(inquiry, machine),
+        missing_add_ons(inquiry, machine),
         other_name(machine),
         other_address(machine),
         unpackaged(machine),
@@ -65,11 +66,35 @@ fn data_at_stake(inquiry: &Inquiry, machine: &Machine) -> Option<String> {
     if kube.completed || !kube.is_touched() {
         return None;
     }
+    if admitted && answering != Some(machine.name) && may_vote(inquiry, machine) {
+        let advice = "run `kubeadm init phase mark-control-plane` on it";
+        return Some(format!(
+            "its etcd is a full member, but it has no control-plane label; {advice}"
+        ));
+    }
     let reason = match admitted && answering == Some(machine.name) {
         true => "no other control plane answers",
         false => reason_not_to_reset(inquiry, machine)?,
     };
     Some(format!("its init or join did not finish, and cannot be undone: {reason}"))
+}
+
+/// A join that stopped leaves at most a learner. A voter may be a working control plane that lost its label.
+fn may_vote(inquiry: &Inquiry, machine: &Machine) -> bool {
+    let votes = || {
+        let asked = inquiry.machine(&inquiry.live()?.answered_by)?;
+        let members = inquiry.observe(asked, Probe::EtcdMembers)?;
+        let own = format!("//{}:2380", machine.address?);
+        Some(members.lines().any(|line| line.contains(&own) && !line.trim_end().ends_with("true")))
+    };
+    machine.runs("etcd") && votes().unwrap_or(true)
+}
+
+fn missing_add_ons(inquiry: &Inquiry, machine: &Machine) -> Option<String> {
+    inquiry.live().filter(|live| live.answered_by == machine.name)?;
+    let advice = "run `kubeadm init phase addon all --config /root/kubeadm.yaml` on it";
+    (machine.facts.kube.completed && machine.facts.setup.lacks_add_ons)
+        .then(|| format!("its init stopped just before CoreDNS; {advice}"))
 }
 
 fn other_name(machine: &Machine) -> Option<String> {
