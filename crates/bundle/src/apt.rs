@@ -11,10 +11,25 @@ use crate::{Content, Index, Package, Problem};
 
 const READABLE: [&str; 2] = ["Packages", "Packages.gz"];
 const UNREADABLE: [&str; 3] = ["Packages.xz", "Packages.bz2", "Packages.zst"];
+const RELEASE: [&str; 3] = ["Release", "Release.gpg", "InRelease"];
+const RELATIONS: [&str; 8] = [
+    "Breaks",
+    "Conflicts",
+    "Depends",
+    "Essential",
+    "Multi-Arch",
+    "Pre-Depends",
+    "Provides",
+    "Replaces",
+];
 
 #[derive(PartialEq)]
 pub struct Stanza {
-    package: Package,
+    name: String,
+    version: String,
+    architecture: String,
+    installed_kb: u64,
+    relations: String,
     filename: String,
     size: u64,
     sha256: Option<String>,
@@ -42,12 +57,13 @@ fn stanza(paragraph: &Paragraph) -> Result<Stanza, String> {
         };
         get(field).filter(valid).map(String::from).ok_or_else(|| lacks(field))
     };
+    let line = |field| Some(format!("{field}: {}\n", get(field)?.replace(char::is_control, " ")));
     Ok(Stanza {
-        package: Package {
-            name: word("Package")?,
-            version: word("Version")?,
-            architecture: word("Architecture")?,
-        },
+        name: word("Package")?,
+        version: word("Version")?,
+        architecture: word("Architecture")?,
+        installed_kb: get("Installed-Size").and_then(|size| size.parse().ok()).unwrap_or(0),
+        relations: RELATIONS.into_iter().filter_map(line).collect(),
         filename: get("Filename").ok_or_else(|| lacks("Filename"))?.into(),
         size: get("Size").and_then(|size| size.parse().ok()).ok_or_else(|| lacks("Size"))?,
         sha256: get("SHA256").map(str::to_lowercase),
@@ -59,16 +75,37 @@ pub fn read(listing: &Listing) -> Result<Option<Verdict>, Problem> {
     let (mut indexes, mut listed) = (Vec::new(), BTreeSet::new());
     for (folder, (path, stanzas)) in find_indexes(listing)? {
         let base = base_of(listing, folder, stanzas);
+        let mut packages = Vec::new();
         for stanza in stanzas {
             let deb = verify(listing, base, stanza).map_err(|why| fault(path, why))?;
             listed.insert(&deb.sha256);
+            let place = place_of(base, &stanza.filename).ok_or_else(|| {
+                fault(path, format!("lists {:?}, which leads out of the archive", stanza.filename))
+            })?;
+            packages.push(Package {
+                name: stanza.name.clone(),
+                version: stanza.version.clone(),
+                architecture: stanza.architecture.clone(),
+                installed_kb: stanza.installed_kb,
+                relations: stanza.relations.clone(),
+                file: deb.stored_at(&place),
+            });
         }
-        let beside = |name| listing.file(&format!("{folder}/{name}")).is_some();
+        let beside = |name: &str| {
+            let path = format!("{folder}/{name}");
+            listing.file(&path).map(|file| file.stored_at(&path))
+        };
         indexes.push(Index {
             folder: folder.into(),
             base: base.into(),
-            signed: beside("InRelease") || beside("Release.gpg"),
-            packages: stanzas.iter().map(|stanza| stanza.package.clone()).collect(),
+            signed: beside("InRelease").or(beside("Release.gpg")).is_some(),
+            files: READABLE
+                .into_iter()
+                .chain(UNREADABLE)
+                .chain(RELEASE)
+                .filter_map(beside)
+                .collect(),
+            packages,
         });
     }
     let unlisted: Vec<_> = listing
@@ -121,6 +158,19 @@ fn find_indexes(listing: &Listing) -> Result<Indexes<'_>, Problem> {
 fn base_of<'a>(listing: &Listing, folder: &'a str, stanzas: &[Stanza]) -> &'a str {
     let absent = |base: &&str| stanzas.iter().filter(|s| deb(listing, base, s).is_none()).count();
     ancestors(folder).min_by_key(absent).unwrap_or(folder)
+}
+
+/// Where apt looks for `filename` among plain folders, which is all that a node gets.
+pub fn place_of(base: &str, filename: &str) -> Option<String> {
+    let mut steps = Vec::new();
+    for step in base.split('/').chain(filename.split('/')) {
+        match step {
+            "" | "." => {}
+            ".." => drop(steps.pop()?),
+            name => steps.push(name),
+        }
+    }
+    Some(steps.join("/"))
 }
 
 fn deb<'a>(listing: &'a Listing, base: &str, stanza: &Stanza) -> Option<&'a File> {

@@ -15,13 +15,13 @@ const MAX_MEMBERS: usize = 100_000;
 const MAX_NAME: usize = 4096;
 const MAX_HEADERS: u64 = 1 << 20;
 const MAX_JSON: u64 = 4 << 20;
-const MAX_KEPT: u64 = 64 << 20;
+pub const MAX_KEPT: u64 = 64 << 20;
 
 pub fn list(reader: &mut dyn Read) -> Result<Listing, Problem> {
     let allowance = Cell::new(MAX_HEADERS);
     let mut archive = tar::Archive::new(Guarded { reader, allowance: &allowance });
     let (mut listing, mut room) = (Listing::default(), MAX_KEPT);
-    for entry in archive.entries()? {
+    for (position, entry) in archive.entries()?.enumerate() {
         let mut entry = entry?;
         let kind = entry.header().entry_type();
         let name = text(&entry.path_bytes())?;
@@ -31,7 +31,10 @@ pub fn list(reader: &mut dyn Read) -> Result<Listing, Problem> {
         match kind {
             EntryType::XGlobalHeader => {}
             EntryType::Regular | EntryType::Continuous if !name.ends_with('/') => {
-                let file = read_file(&name, entry.size(), &mut entry, &mut room)?;
+                let file = match read_file(&name, entry.size(), position, &mut entry, &mut room) {
+                    Err(Problem::Truncated) => Err(Problem::TruncatedIn(name.clone())),
+                    other => other,
+                }?;
                 listing.add(&name, Member::File(Rc::new(file)))?;
             }
             EntryType::Char | EntryType::Block | EntryType::Fifo => {
@@ -101,7 +104,13 @@ fn check_extensions(entry: &mut Entry<Guarded>, name: &str, target: &str) -> Res
     Ok(())
 }
 
-fn read_file(name: &str, size: u64, entry: &mut dyn Read, room: &mut u64) -> Result<File, Problem> {
+pub fn read_file(
+    name: &str,
+    size: u64,
+    position: usize,
+    entry: &mut dyn Read,
+    room: &mut u64,
+) -> Result<File, Problem> {
     let (head, entry) = peek(entry)?;
     let mut entry = Hashing::new(entry);
     let mut keep = |reader: &mut dyn Read| -> Result<Vec<u8>, Problem> {
@@ -127,5 +136,5 @@ fn read_file(name: &str, size: u64, entry: &mut dyn Read, room: &mut u64) -> Res
         }
         _ => Body::Other,
     };
-    Ok(File { size, sha256: entry.finish()?, body })
+    Ok(File { size, sha256: entry.finish()?, body, entry: position })
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, Metadata};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{self, Path};
@@ -10,14 +11,14 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 
 use crate::reading::Reading;
-use crate::walk::Found;
+use crate::walk::{self, Found};
 
 /// Raise this whenever a file could read differently, or a new check could refuse it.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// The coarsest timestamps in use, FAT's, in seconds.
 const CLOCK_TICK: u64 = 2;
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Hash, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub size: u64,
     inode: u64,
@@ -35,8 +36,16 @@ impl Stamp {
         }
     }
 
+    /// One stamp for two files, which changes when either does.
+    pub fn and(self, other: Self) -> Self {
+        let mut hasher = DefaultHasher::new();
+        (self, other).hash(&mut hasher);
+        let (size, ctime) = (self.size + other.size, self.ctime.max(other.ctime));
+        Self { size, inode: hasher.finish(), mtime: self.mtime, ctime }
+    }
+
     pub fn still_fits(&self, path: &Path) -> bool {
-        fs::metadata(path).is_ok_and(|metadata| Self::of(&metadata) == *self)
+        walk::files(path).is_ok_and(|found| matches!(&found[..], [file] if file.stamp == *self))
     }
 
     /// A file written within the current tick could be written again and keep its stamp.

@@ -24,12 +24,18 @@ pub enum Problem {
     BrokenLink(PathBuf),
     #[error("cannot be read: {0}")]
     Unreadable(io::Error),
-    #[error("holds no apt repository tarball, image archive or keyring{0}")]
+    #[error("holds no bundle, apt repository tarball, image archive or keyring{0}")]
     Empty(String),
     #[error("changed while it was being read; wait until the copy has finished")]
     Changing,
     #[error("is truncated; copy it again")]
     Truncated,
+    #[error("is truncated in {0:?}; copy it again")]
+    TruncatedIn(String),
+    #[error("is damaged: {file:?} {why}; copy it again")]
+    Altered { file: String, why: String },
+    #[error("has format {0}, which only a newer kubewright can read")]
+    Format(u32),
     #[error("is corrupt ({0}); copy it again")]
     Corrupt(String),
     #[error(

@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use crate::error::printable;
 use crate::listing::{Body, File, Listing};
 use crate::reading::{Unused, Verdict};
-use crate::{Content, Image, Problem, reference};
+use crate::{Content, Image, Problem, Stored, Variant, reference};
+
+pub const LAYOUT: &str = r#"{"imageLayoutVersion":"1.0.0"}"#;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -27,8 +30,11 @@ struct Document {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Descriptor {
     digest: String,
+    #[serde(default)]
+    media_type: String,
     annotations: Option<BTreeMap<String, String>>,
 }
 
@@ -45,9 +51,11 @@ struct RootFs {
     diff_ids: Option<Vec<String>>,
 }
 
+type Variants = BTreeMap<String, Variant>;
+
 #[derive(Default)]
 struct Found {
-    images: BTreeMap<String, BTreeSet<String>>,
+    images: BTreeMap<String, Variants>,
     unused: Unused,
 }
 
@@ -69,10 +77,35 @@ pub fn read(listing: &Listing) -> Result<Option<Verdict>, Problem> {
         let why = "no image in it has a full name, as happens when saving by ID or by a bare tag";
         return Err(Problem::Images(why.into()));
     }
-    let image =
-        |(name, architectures)| Image { name, architectures: Vec::from_iter(architectures) };
-    let images = found.images.into_iter().map(image).collect();
+    let images =
+        found.images.into_iter().map(|(name, variants)| Image { name, variants }).collect();
     Ok(Some(Verdict::Use(Content::Images { images }, found.unused)))
+}
+
+/// An image's entry in an OCI archive's `index.json`.
+pub fn entry(name: &str, media_type: &str, sha256: &str, size: u64) -> Value {
+    let annotations =
+        json!({ "io.containerd.image.name": name, "org.opencontainers.image.ref.name": name });
+    json!({ "mediaType": media_type, "digest": format!("sha256:{sha256}"), "size": size, "annotations": annotations })
+}
+
+/// For each kind of archive that these images need: the files, by name, that make one out of `blobs/sha256/`.
+pub fn import_index(images: &[(&str, &Variant)]) -> Vec<Vec<(&'static str, String)>> {
+    let (mut oci, mut saved) = (Vec::new(), Vec::new());
+    for (name, Variant { media_type, files }) in images {
+        let Some((first, layers)) = files.split_first() else { continue };
+        let path = |file: &Stored| format!("blobs/sha256/{}", file.sha256);
+        match media_type {
+            Some(media_type) => oci.push(entry(name, media_type, &first.sha256, first.size)),
+            None => saved.push(json!({ "Config": path(first), "RepoTags": [name], "Layers": Vec::from_iter(layers.iter().map(path)) })),
+        }
+    }
+    let index = json!({ "schemaVersion": 2, "manifests": oci }).to_string();
+    let oci =
+        (!oci.is_empty()).then(|| vec![("oci-layout", LAYOUT.to_owned()), ("index.json", index)]);
+    let saved =
+        (!saved.is_empty()).then(|| vec![("manifest.json", Value::from(saved).to_string())]);
+    oci.into_iter().chain(saved).collect()
 }
 
 /// Files that are named after their digest must have it.
@@ -94,21 +127,25 @@ fn read_docker(listing: &Listing, saved: &[Saved]) -> Result<Found, Problem> {
     for image in saved {
         let config: Config = json(listing, &image.config)?;
         let mut digests = config.rootfs.diff_ids.iter().flatten();
+        let mut files = vec![member(listing, &image.config)?.stored_at(&image.config)];
         for path in image.layers.iter().flatten() {
             let layer = member(listing, path)?;
             let digest = digests.next().and_then(|digest| digest.strip_prefix("sha256:"));
             if matches!(layer.body, Body::Tar) && digest != Some(&layer.sha256) {
                 return Err(altered(path));
             }
+            files.push(layer.stored_at(path));
         }
+        let variant = Variant { media_type: None, files };
         let tags = image.repo_tags.as_deref().unwrap_or_default();
         if tags.is_empty() {
             found.unnamed(&image.config);
         }
         for tag in tags {
-            let name = reference::of_docker_tag(tag)
+            let name = reference::full_name(tag)
                 .ok_or_else(|| Problem::Images(format!("{tag:?} is not an image name")))?;
-            found.add(name, config.linux_architecture().into_iter().collect())?;
+            let variants = config.linux_architecture().map(|name| (name, variant.clone()));
+            found.add(name, variants.into_iter().collect())?;
         }
     }
     Ok(found)
@@ -118,7 +155,7 @@ fn read_oci(listing: &Listing) -> Result<Found, Problem> {
     let mut found = Found::default();
     for entry in json::<Document>(listing, "index.json")?.manifests.unwrap_or_default() {
         match entry.annotations.as_ref().and_then(reference::of_annotations) {
-            Some(name) => found.add(name, whole_platforms(listing, entry.path())?)?,
+            Some(name) => found.add(name, whole_platforms(listing, &entry)?)?,
             None => found.unnamed(&entry.path()),
         }
     }
@@ -126,30 +163,39 @@ fn read_oci(listing: &Listing) -> Result<Found, Problem> {
 }
 
 /// An export of one platform keeps the index of them all, so only what is present counts.
-fn whole_platforms(listing: &Listing, top: String) -> Result<BTreeSet<String>, Problem> {
-    let (mut pending, mut seen, mut platforms) = (vec![top], BTreeSet::new(), BTreeSet::new());
-    while let Some(path) = pending.pop() {
-        if listing.file(&path).is_none() || !seen.insert(path.clone()) {
+fn whole_platforms(listing: &Listing, top: &Descriptor) -> Result<Variants, Problem> {
+    let stored = |path: String| listing.file(&path).map(|file| file.stored_at(&path));
+    // Each document comes with the indexes that lead to it.
+    let mut pending: Vec<(String, Vec<Stored>)> = vec![(top.path(), Vec::new())];
+    let (mut seen, mut variants) = (BTreeSet::new(), Variants::new());
+    while let Some((path, mut files)) = pending.pop() {
+        let Some(file) = stored(path.clone()).filter(|_| seen.insert(path.clone())) else {
             continue;
-        }
+        };
+        files.push(file);
         let document: Document = json(listing, &path)?;
-        pending.extend(document.manifests.iter().flatten().map(Descriptor::path));
-        let present = |blob: &Descriptor| listing.file(&blob.path()).is_some();
-        if let Some(config) = document.config.filter(present)
-            && document.layers.iter().flatten().all(present)
+        pending.extend(document.manifests.iter().flatten().map(|m| (m.path(), files.clone())));
+        let Some(config) = &document.config else { continue };
+        let blobs = [config].into_iter().chain(document.layers.iter().flatten());
+        if let Some(blobs) = blobs.map(|blob| stored(blob.path())).collect::<Option<Vec<_>>>()
+            && let Some(architecture) =
+                json::<Config>(listing, &config.path())?.linux_architecture()
         {
-            platforms.extend(json::<Config>(listing, &config.path())?.linux_architecture());
+            files.extend(blobs);
+            // An index's first entry is taken last, and wins.
+            variants
+                .insert(architecture, Variant { media_type: Some(top.media_type.clone()), files });
         }
     }
-    Ok(platforms)
+    Ok(variants)
 }
 
 impl Found {
-    fn add(&mut self, name: String, architectures: BTreeSet<String>) -> Result<(), Problem> {
-        if architectures.is_empty() {
+    fn add(&mut self, name: String, variants: Variants) -> Result<(), Problem> {
+        if variants.is_empty() {
             return Err(Problem::Images(format!("{name} is not whole for any Linux platform")));
         }
-        self.images.entry(name).or_default().extend(architectures);
+        self.images.entry(name).or_default().extend(variants);
         Ok(())
     }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::Problem;
 use crate::apt::Stanza;
+use crate::{Problem, Stored};
 
 /// As many links in a row as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -13,6 +13,15 @@ pub struct File {
     pub size: u64,
     pub sha256: String,
     pub body: Body,
+    /// Its position among a tarball's entries.
+    pub entry: usize,
+}
+
+impl File {
+    pub fn stored_at(&self, path: &str) -> Stored {
+        let (path, sha256) = (path.trim_start_matches('/').into(), self.sha256.clone());
+        Stored { path, size: self.size, sha256, entry: self.entry }
+    }
 }
 
 /// What is kept of a file's content.
@@ -78,6 +87,13 @@ impl Listing {
         self.0.len()
     }
 
+    /// The members to which `rename` gives a name.
+    pub fn select(&self, rename: impl Fn(&str) -> Option<&str>) -> Self {
+        let renamed =
+            |(path, member): (&String, &Member)| Some((rename(path)?.into(), member.clone()));
+        Self(self.0.iter().filter_map(renamed).collect())
+    }
+
     /// Follows links.
     pub fn file(&self, path: &str) -> Option<&File> {
         match self.0.get(&self.resolve(path)?)? {
@@ -130,7 +146,7 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| split(path).0))
 }
 
-fn clean(name: &str) -> Result<String, &'static str> {
+pub fn clean(name: &str) -> Result<String, &'static str> {
     let steps: Vec<_> = name.split('/').filter(|step| !matches!(*step, "" | ".")).collect();
     if name.starts_with('/') {
         Err("has an absolute path")

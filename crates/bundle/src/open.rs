@@ -30,7 +30,7 @@ pub fn open(paths: &[PathBuf], cache_file: Option<&Path>) -> Result<Bundle, Erro
     for (root, files) in paths.iter().zip(&folders) {
         let (mut has_part, skipped_before) = (false, bundle.skipped.len());
         for (file, reading) in files.iter().zip(&mut readings) {
-            let reading = reading.map_err(|problem| problem.at(&file.path))?;
+            let reading = reading.map_err(|problem| problem.at(file.place()))?;
             has_part |= matches!(reading, Reading::Part { .. });
             // The given paths may overlap.
             if seen.insert(file.identity) {
@@ -83,7 +83,7 @@ fn read_all(files: &[&Found], cache: &mut Cache) -> Vec<Result<Reading, Problem>
 }
 
 fn add(bundle: &mut Bundle, file: &Found, reading: Reading) {
-    let (path, name) = (file.path.clone(), name_of(&file.path));
+    let (path, name) = (file.place().to_owned(), name_of(file.place()));
     match reading {
         Reading::Skipped(_) if name.to_uppercase().starts_with("README") => {}
         Reading::Skipped(why) => bundle.skipped.push((path, why)),

@@ -1,14 +1,14 @@
 //! Tells from one file's content what it is, and reads it.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::stream::{GZIP_MAGIC, Gunzip, Hashing, TAR_BLOCK, peek};
 use crate::walk::Found;
-use crate::{Content, Problem, apt, archive, images, keyring};
+use crate::{Content, MANIFEST, Problem, apt, archive, images, keyring, manifest};
 
 const OTHER_COMPRESSIONS: [(&[u8], &str); 3] =
     [(b"\xfd7zXZ\0", "xz"), (b"\x28\xb5\x2f\xfd", "zstd"), (b"BZh", "bzip2")];
@@ -40,6 +40,11 @@ pub fn read(file: &Found) -> Result<Reading, Problem> {
 }
 
 fn read_path(path: &Path) -> Result<Reading, Problem> {
+    if let Some(folder) = built_folder(path) {
+        return reading(manifest::read(&manifest::list_folder(folder)?)?, false, || {
+            Ok(String::new())
+        });
+    }
     let (head, file) = peek(File::open(path)?)?;
     if let Some((_, name)) = OTHER_COMPRESSIONS.iter().find(|(magic, _)| head.starts_with(magic)) {
         return Err(Problem::Compression(name));
@@ -56,9 +61,27 @@ fn read_path(path: &Path) -> Result<Reading, Problem> {
     } else {
         unrecognised(path, &head)?
     };
+    reading(verdict, gzip, || file.finish())
+}
+
+/// The folder of a built bundle, for which its manifest's path stands.
+pub fn built_folder(path: &Path) -> Option<&Path> {
+    let folder = path.parent().filter(|_| path.ends_with(MANIFEST))?;
+    Some(if folder.as_os_str().is_empty() { Path::new(".") } else { folder })
+}
+
+fn reading(
+    verdict: Verdict,
+    gzip: bool,
+    checksum: impl FnOnce() -> io::Result<String>,
+) -> Result<Reading, Problem> {
     Ok(match verdict {
         Verdict::Use(content, unused) => {
-            Reading::Part { sha256: file.finish()?, gzip, content, unused }
+            let sha256 = match &content {
+                Content::Built { digest, .. } => digest.clone(),
+                _ => checksum()?,
+            };
+            Reading::Part { sha256, gzip, content, unused }
         }
         Verdict::Skip(why) => Reading::Skipped(why.into()),
     })
@@ -79,6 +102,12 @@ fn is_tar(head: &[u8]) -> bool {
 
 fn read_tar(reader: &mut dyn Read) -> Result<Verdict, Problem> {
     let listing = archive::list(reader)?;
+    if let Some(folder) = manifest::folder_in(&listing) {
+        let prefix = format!("{folder}/");
+        return manifest::read(
+            &listing.select(|path| path.strip_prefix(prefix.trim_start_matches('/'))),
+        );
+    }
     match (apt::read(&listing)?, images::read(&listing)?) {
         (Some(_), Some(_)) => Err(Problem::Mixed),
         (Some(verdict), None) | (None, Some(verdict)) => Ok(verdict),

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-/// A `RepoTags` entry of `docker save`, completed by Docker's rules. `None` if it is no name.
-pub fn of_docker_tag(tag: &str) -> Option<String> {
+/// A name as a pod or `docker save` writes it, completed by Docker's rules. `None` if it is no name.
+pub fn full_name(tag: &str) -> Option<String> {
     let is_host = |first: &str| {
         first.contains(['.', ':']) || first == "localhost" || first.contains(char::is_uppercase)
     };
@@ -25,6 +25,13 @@ pub fn of_docker_tag(tag: &str) -> Option<String> {
     })
 }
 
+/// The registry, the repository, and the tag or digest of a full name.
+pub fn split_name(name: &str) -> (&str, &str, &str) {
+    let (host, rest) = name.split_once('/').unwrap_or(("", name));
+    let (path, version) = rest.split_once('@').or(rest.split_once(':')).unwrap_or((rest, ""));
+    (host, path, version)
+}
+
 /// OCI names are taken as written. A bare tag names nothing: ctr prefixes it with today's date.
 pub fn of_annotations(annotations: &BTreeMap<String, String>) -> Option<String> {
     let get = |key| annotations.get(key).filter(|name| is_text(name));
@@ -38,7 +45,7 @@ fn is_text(name: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::of_docker_tag;
+    use super::full_name;
 
     #[test]
     fn docker_tags_are_completed() {
@@ -53,10 +60,10 @@ mod tests {
             ("registry.k8s.io/pause:3.10", "registry.k8s.io/pause:3.10"),
             ("busybox:1@sha256:ab", "docker.io/library/busybox@sha256:ab"),
         ] {
-            assert_eq!(of_docker_tag(tag).as_deref(), Some(name));
+            assert_eq!(full_name(tag).as_deref(), Some(name));
         }
         for tag in ["", "Busybox", "a b:1", "app:", "example.com/", "app:\u{1b}[2J"] {
-            assert_eq!(of_docker_tag(tag), None, "{tag:?}");
+            assert_eq!(full_name(tag), None, "{tag:?}");
         }
     }
 }

@@ -9,6 +9,10 @@ pub const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 pub const TAR_BLOCK: usize = 512;
 const CHUNK: usize = 64 << 10;
 
+pub fn sha256(data: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(data))
+}
+
 pub struct Hashing<R> {
     inner: R,
     hash: Sha256,

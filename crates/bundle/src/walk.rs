@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::cache::Stamp;
+use crate::manifest::{CHECKSUM, MANIFEST, OWN};
+use crate::reading::built_folder;
 use crate::{Error, Problem};
 
 pub struct Found {
@@ -17,8 +19,26 @@ pub struct Found {
     pub regular: bool,
 }
 
-/// Sorted by name. What several links lead to is found once.
+impl Found {
+    /// The file, or the folder of which it is the manifest.
+    pub fn place(&self) -> &Path {
+        built_folder(&self.path).unwrap_or(&self.path)
+    }
+}
+
+/// Sorted by name. What several links lead to is found once. A built bundle is found as its manifest.
 pub fn files(root: &Path) -> Result<Vec<Found>, Error> {
+    let mut found = walk(root)?;
+    for file in &mut found {
+        let Some(folder) = built_folder(&file.path) else { continue };
+        // What is missing or unreadable is named when the bundle is read.
+        let others = OWN[1..].iter().flat_map(|name| walk(&folder.join(name)).unwrap_or_default());
+        file.stamp = others.fold(file.stamp, |stamp, other| stamp.and(other.stamp));
+    }
+    Ok(found)
+}
+
+fn walk(root: &Path) -> Result<Vec<Found>, Error> {
     let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
     let mut pending = vec![root.to_owned()];
     while let Some(path) = pending.pop() {
@@ -52,5 +72,24 @@ fn children(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
             children.insert(folder.join(name));
         }
     }
+    if [MANIFEST, CHECKSUM].iter().any(|name| children.contains(&folder.join(name))) {
+        children.retain(|child| !OWN.iter().any(|name| child.ends_with(name)));
+        children.insert(folder.join(MANIFEST));
+    }
     Ok(children)
+}
+
+/// The relative path of everything but folders. Links are not followed.
+pub fn names_below(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let names = |entry: fs::DirEntry| {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            true => {
+                names_below(&entry.path()).iter().map(|below| format!("{name}/{below}")).collect()
+            }
+            false => vec![name],
+        }
+    };
+    entries.flat_map(names).collect()
 }

@@ -124,13 +124,13 @@ pub struct MissingImage {
     pub detail: String,
 }
 
-/// Why a node cannot pull an image.
+/// Why a node cannot pull an image, the most telling first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
-    Absent,
     Denied,
     Untrusted,
     PlainHttp,
+    Absent,
     Unreachable,
 }
 

@@ -20,7 +20,11 @@ fn saved(tags: Value) -> Tar {
 fn images(data: &[u8]) -> Vec<String> {
     let bundle = open(data).unwrap();
     let images = bundle.parts[0].images().iter();
-    images.map(|image| format!("{} {}", image.name, image.architectures.join(","))).collect()
+    images
+        .map(|image| {
+            format!("{} {}", image.name, Vec::from_iter(image.variants.keys().cloned()).join(","))
+        })
+        .collect()
 }
 
 #[derive(Default)]

@@ -1,0 +1,185 @@
+//! This machine's apt in a root of its own, where nothing is installed and no setting of the machine applies.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use kubewright_model::{AptKey, AptRepository};
+use secrecy::ExposeSecret;
+use tempfile::TempDir;
+use tokio::process::Command;
+
+use super::fetch::{Fetcher, certificates, without_login};
+use super::{Error, Proxies, Release, Request, Result, cannot};
+use crate::stream::sha256;
+
+const SYSTEM_CAS: &str = "/etc/ssl/certs/ca-certificates.crt";
+
+pub struct Apt {
+    root: TempDir,
+    proxies: Option<Proxies>,
+}
+
+impl Apt {
+    /// Fetches the indexes. apt refuses any that its repository's key has not signed.
+    pub async fn update(
+        request: &Request,
+        fetcher: &Fetcher<'_>,
+        architecture: &str,
+        repositories: &[AptRepository],
+    ) -> Result<Self> {
+        let root = TempDir::new().map_err(cannot("write in", &std::env::temp_dir()))?;
+        let apt = Self { root, proxies: request.proxies.clone() };
+        let (mut sources, mut identity) = (String::new(), architecture.to_owned());
+        for repository in repositories {
+            let key = key_of(request, fetcher, repository).await?;
+            let kind = if key.trim_ascii_start().starts_with(b"-----") { "asc" } else { "gpg" };
+            let key_file = apt.write(&format!("{}.{kind}", sha256(&key)), &key)?;
+            let words = source_words(repository)?;
+            sources += &format!("deb [signed-by={}] {words}\n", key_file.display());
+            identity += &format!("{words} {}", sha256(key));
+        }
+        apt.write("etc/apt/sources.list", sources)?;
+        // Lists that another key vouched for are never used.
+        apt.configure(
+            request,
+            architecture,
+            &request.cache.join("apt").join(&sha256(identity)[..16]),
+        )?;
+        match apt.run("apt-get", &["update", "--error-on=any"]).await? {
+            Ok(_) => Ok(apt),
+            Err(output) => {
+                let is_complaint = |line: &&str| line.starts_with("E: ") || line.starts_with("W: ");
+                let lines: Vec<&str> = output.lines().filter(is_complaint).collect();
+                let said = if lines.is_empty() { output.clone() } else { lines.join("\n  ") };
+                Err(Error(format!("apt cannot read or verify a repository:\n  {said}")))
+            }
+        }
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<PathBuf> {
+        let path = self.root.path().join(name);
+        let folder = path.parent().unwrap_or(&path);
+        fs::create_dir_all(folder)
+            .and_then(|()| fs::write(&path, content))
+            .map_err(cannot("write", &path))?;
+        Ok(path)
+    }
+
+    fn configure(&self, request: &Request, architecture: &str, state: &Path) -> Result<()> {
+        let state = std::path::absolute(state).map_err(cannot("find", state))?;
+        let parts = ["apt.conf.d", "preferences.d", "sources.list.d", "trusted.gpg.d"];
+        let parts = parts.map(|name| self.root.path().join("etc/apt").join(name));
+        for folder in
+            parts.iter().chain(&["lists/partial", "archives/partial"].map(|name| state.join(name)))
+        {
+            fs::create_dir_all(folder).map_err(cannot("create", folder))?;
+        }
+        let mut settings = vec![
+            ("Dir", self.root.path().to_owned()),
+            ("Dir::State::status", self.write("status", "")?),
+            ("Dir::State::lists", state.join("lists")),
+            ("Dir::Cache", state),
+            ("APT::Architecture", architecture.into()),
+            ("APT::Architectures", architecture.into()),
+            ("APT::Install-Recommends", "false".into()),
+            ("APT::Cmd::Pattern-Only", "true".into()),
+            ("APT::Get::Always-Include-Phased-Updates", "true".into()),
+            // apt's own user could not enter these folders. Without root, this changes nothing.
+            ("APT::Sandbox::User", "root".into()),
+            ("Acquire::ForceHash", "SHA256".into()),
+            ("Acquire::Languages", "none".into()),
+            ("Acquire::Retries", "3".into()),
+            ("Debug::NoLocking", "true".into()),
+        ];
+        if request.ca.is_some() {
+            let mut authorities = certificates(&request.ca)?;
+            authorities.extend(fs::read(SYSTEM_CAS));
+            settings
+                .push(("Acquire::https::CaInfo", self.write("ca.pem", authorities.join(&b'\n'))?));
+        }
+        let line = |(key, value): &(&str, PathBuf)| match value.to_str() {
+            Some(value) if !value.contains(['"', '\n']) => Ok(format!("{key} \"{value}\";\n")),
+            _ => Err(cannot("use", value)("apt cannot be told such a name")),
+        };
+        self.write("apt.conf", settings.iter().map(line).collect::<Result<String>>()?).map(drop)
+    }
+
+    /// What it printed, or else all that it said in refusing.
+    pub async fn run(
+        &self,
+        program: &str,
+        arguments: &[impl AsRef<str>],
+    ) -> Result<Result<String, String>> {
+        let mut command = Command::new(program);
+        command.args(arguments.iter().map(AsRef::as_ref)).stdin(Stdio::null()).kill_on_drop(true);
+        command
+            .env("APT_CONFIG", self.root.path().join("apt.conf"))
+            .env("LC_ALL", "C")
+            .env_remove("LANGUAGE");
+        match &self.proxies {
+            Some(Proxies { http, https, no_proxy }) => {
+                let urls = [("http_proxy", http), ("https_proxy", https)];
+                command
+                    .envs(urls.map(|(name, url)| (name, url.expose_secret())))
+                    .env("no_proxy", no_proxy);
+            }
+            // The downloads honour these in capitals too, and apt does not.
+            None => {
+                for name in ["http_proxy", "https_proxy", "no_proxy"] {
+                    let value =
+                        std::env::var_os(name).or_else(|| std::env::var_os(name.to_uppercase()));
+                    command.envs(value.map(|value| (name, value)));
+                }
+            }
+        }
+        let output = command.output().await.map_err(|error| {
+            Error(format!("cannot run {program} ({error}); build bundles on Debian or Ubuntu"))
+        })?;
+        let printed = String::from_utf8_lossy(&output.stdout).into_owned();
+        Ok(match output.status.success() {
+            true => Ok(printed),
+            false => Err(printed + &String::from_utf8_lossy(&output.stderr)),
+        })
+    }
+}
+
+fn source_words(AptRepository { url, suite, components, .. }: &AptRepository) -> Result<String> {
+    let words: Vec<&str> = [url, suite].into_iter().chain(components).map(String::as_str).collect();
+    let is_word = |word: &&str| word.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'#');
+    if !(url.starts_with("http://") || url.starts_with("https://")) || !words.iter().all(is_word) {
+        return Err(Error(format!(
+            "{:?} is not the http or https URL of a repository",
+            without_login(url)
+        )));
+    }
+    Ok(words.join(" "))
+}
+
+async fn key_of(
+    request: &Request,
+    fetcher: &Fetcher<'_>,
+    repository: &AptRepository,
+) -> Result<Vec<u8>> {
+    source_words(repository)?;
+    let url = match &repository.key {
+        Some(AptKey::File(path)) => return fs::read(path).map_err(cannot("read the key", path)),
+        Some(AptKey::Url(url)) => url.clone(),
+        None if repository.suite.ends_with('/') => {
+            format!("{}/Release.key", repository.url.trim_end_matches('/'))
+        }
+        None => {
+            let release = Release::named(&request.target.os).map_err(Error)?;
+            let path = request.os.key.clone().unwrap_or_else(|| release.keyring().into());
+            return fs::read(&path).map_err(|error| {
+                let advice =
+                    format!("install {}-archive-keyring, or give --os-key", release.distribution);
+                cannot("read the key", &path)(format!("{error}; {advice}"))
+            });
+        }
+    };
+    let absent = || {
+        Error(format!("there is no key at {}; check the URL and the version", without_login(&url)))
+    };
+    fetcher.small(&url).await?.ok_or_else(absent)
+}

@@ -1,0 +1,296 @@
+//! Downloads into a cache that is keyed by SHA-256: in parallel, resumed, retried and checked.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use futures::stream::LocalBoxStream;
+use futures::{StreamExt, TryStreamExt};
+use reqwest::header::{RANGE, RETRY_AFTER};
+use reqwest::{Certificate, Client, NoProxy, Proxy, Response, StatusCode};
+use secrecy::ExposeSecret;
+use tokio::sync::Semaphore;
+
+use super::{Error, Progress, Report, Request, Result, cannot};
+use crate::stream::Hashing;
+
+pub const CONNECT_LIMIT: Duration = Duration::from_secs(20);
+pub const SILENCE_LIMIT: Duration = Duration::from_secs(60);
+pub const USER_AGENT: &str = concat!("kubewright/", env!("CARGO_PKG_VERSION"));
+const AT_ONCE: usize = 6;
+const ATTEMPTS: u32 = 5;
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const SMALL: usize = 16 << 20;
+
+/// A file that a signed index or a manifest vouches for.
+#[derive(Clone, Debug)]
+pub struct Wanted {
+    pub name: String,
+    pub size: u64,
+    pub sha256: String,
+}
+
+/// Why an attempt failed.
+pub struct Trouble {
+    pub why: String,
+    /// The least time before another, if one could help.
+    pub pause: Option<Duration>,
+}
+
+impl Trouble {
+    pub fn lasting(why: impl ToString) -> Self {
+        Self { why: why.to_string(), pause: None }
+    }
+
+    pub fn passing(why: impl ToString) -> Self {
+        Self { why: why.to_string(), pause: Some(Duration::ZERO) }
+    }
+
+    /// Its innermost cause is the telling one, and has no URL that could hold a login or a signature.
+    pub fn of_transport(error: &(dyn std::error::Error + 'static)) -> Self {
+        let causes = std::iter::successors(Some(error), |error| error.source());
+        let why = causes.last().map(ToString::to_string).unwrap_or_default();
+        if why.contains("UnknownIssuer") {
+            Self::lasting("its certificate is from a CA that is not trusted; name that with --ca")
+        } else if why.contains("InvalidContentType") {
+            Self::lasting("it speaks plain HTTP, not HTTPS")
+        } else if why.contains("certificate") {
+            Self::lasting(why)
+        } else {
+            Self::passing(why)
+        }
+    }
+
+    pub fn of_status(response: &Response) -> Self {
+        let (status, header) = (response.status(), response.headers().get(RETRY_AFTER));
+        let seconds = header.and_then(|value| value.to_str().ok()?.parse().ok()).unwrap_or(0);
+        let passes = status.is_server_error() || [408, 429].contains(&status.as_u16());
+        Self {
+            why: format!("it answers {status}"),
+            pause: passes.then(|| Duration::from_secs(seconds)),
+        }
+    }
+}
+
+/// An answer to a request for a file from some offset on.
+pub struct Body {
+    /// Otherwise the server ignored the offset.
+    pub resumed: bool,
+    pub chunks: LocalBoxStream<'static, io::Result<Vec<u8>>>,
+}
+
+pub struct Fetcher<'a> {
+    pub client: Client,
+    folder: PathBuf,
+    slots: Semaphore,
+    report: Report<'a>,
+}
+
+/// One for each certificate in the files.
+pub fn certificates<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<Vec<Vec<u8>>> {
+    const END: &str = "-----END CERTIFICATE-----";
+    let mut all = Vec::new();
+    for path in files {
+        let text =
+            String::from_utf8_lossy(&fs::read(path).map_err(cannot("read", path))?).into_owned();
+        if !text.contains(END) {
+            return Err(cannot("use", path)("it holds no PEM certificate"));
+        }
+        all.extend(text.split_inclusive(END).filter(|pem| pem.ends_with(END)).map(Vec::from));
+    }
+    Ok(all)
+}
+
+fn client(request: &Request, authorities: &[Vec<u8>]) -> reqwest::Result<Client> {
+    let authorities: reqwest::Result<Vec<_>> =
+        authorities.iter().map(|pem| Certificate::from_pem(pem)).collect();
+    let mut builder = Client::builder()
+        .user_agent(USER_AGENT)
+        .connect_timeout(CONNECT_LIMIT)
+        .read_timeout(SILENCE_LIMIT)
+        .tls_certs_merge(authorities?);
+    if let Some(proxies) = &request.proxies {
+        let direct = || NoProxy::from_string(&proxies.no_proxy);
+        builder = builder
+            .proxy(Proxy::http(proxies.http.expose_secret())?.no_proxy(direct()))
+            .proxy(Proxy::https(proxies.https.expose_secret())?.no_proxy(direct()));
+    }
+    builder.build()
+}
+
+impl<'a> Fetcher<'a> {
+    pub fn new(request: &Request, report: Report<'a>) -> Result<Self> {
+        // The registry client would panic on a machine without CAs, even if given one.
+        let client = client(request, &[])
+            .and(client(request, &certificates(&request.ca)?))
+            .map_err(|error| {
+                let why = Trouble::of_transport(&error).why;
+                Error(format!("cannot set up HTTPS ({why}); is ca-certificates installed?"))
+            })?;
+        Ok(Self {
+            client,
+            folder: request.cache.join("sha256"),
+            slots: Semaphore::new(AT_ONCE),
+            report,
+        })
+    }
+
+    pub fn path(&self, file: &Wanted) -> PathBuf {
+        self.folder.join(&file.sha256)
+    }
+
+    /// Tries until it works, cannot work, or has failed too often.
+    pub async fn persist<T>(
+        &self,
+        what: &str,
+        mut attempt: impl AsyncFnMut() -> Result<T, Trouble>,
+    ) -> Result<T, String> {
+        let mut failures = 0;
+        loop {
+            let Trouble { why, pause } = match attempt().await {
+                Ok(value) => return Ok(value),
+                Err(trouble) => trouble,
+            };
+            let pause = match pause.map(|least| least.max(FIRST_PAUSE * 2u32.pow(failures))) {
+                Some(pause) if pause > LONGEST_PAUSE => {
+                    return Err(format!("{why}, and asks to wait for {} s", pause.as_secs()));
+                }
+                Some(pause) if failures + 1 < ATTEMPTS => pause,
+                _ => return Err(why),
+            };
+            failures += 1;
+            (self.report)(Progress::Note(&format!("{what}: {why}; trying again")));
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    /// A key or an index. `None` if the server has no such file.
+    pub async fn small(&self, url: &str) -> Result<Option<Vec<u8>>> {
+        let attempt = async || {
+            let mut response = self.client.get(url).send().await.map_err(transport)?;
+            match response.status().as_u16() {
+                200 => {}
+                // Object stores answer 403 for what they do not have.
+                403 | 404 => return Ok(None),
+                _ => return Err(Trouble::of_status(&response)),
+            }
+            let mut data = Vec::new();
+            while let Some(chunk) = response.chunk().await.map_err(transport)? {
+                data.extend(chunk);
+                if data.len() > SMALL {
+                    return Err(Trouble::lasting("it is over 16 MB"));
+                }
+            }
+            Ok(Some(data))
+        };
+        let url = without_login(url);
+        self.persist(&url, attempt).await.map_err(|why| Error(format!("cannot fetch {url}: {why}")))
+    }
+
+    pub async fn download(&self, url: &str, file: &Wanted) -> Result<()> {
+        let open = async |offset| {
+            let mut request = self.client.get(url);
+            if offset > 0 {
+                request = request.header(RANGE, format!("bytes={offset}-"));
+            }
+            let response = request.send().await.map_err(transport)?;
+            let resumed = match response.status() {
+                StatusCode::OK => false,
+                StatusCode::PARTIAL_CONTENT => true,
+                _ => return Err(Trouble::of_status(&response)),
+            };
+            let chunks = response.bytes_stream().map_ok(Vec::from).map_err(io::Error::other);
+            Ok(Body { resumed, chunks: chunks.boxed_local() })
+        };
+        self.keep(file, &without_login(url), open).await
+    }
+
+    /// Brings `file` into the cache, unless it is there and good. `open` is given the offset to go on from.
+    pub async fn keep(
+        &self,
+        file: &Wanted,
+        source: &str,
+        open: impl AsyncFn(u64) -> Result<Body, Trouble>,
+    ) -> Result<()> {
+        // It names a file in the cache.
+        if file.sha256.len() != 64 || !file.sha256.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(Error(format!("{source} gives no SHA-256 for {}", file.name)));
+        }
+        let _slot = self.slots.acquire().await;
+        let path = self.path(file);
+        if has_checksum(&path, file).await {
+            return Ok(());
+        }
+        let part = path.with_extension("part");
+        loop {
+            let before = length(&part);
+            match self.persist(&file.name, async || self.attempt(file, &part, &open).await).await {
+                Ok(()) => return fs::rename(&part, &path).map_err(cannot("write", &path)),
+                // A link that keeps dropping still gets there.
+                Err(_) if (before + 1..file.size).contains(&length(&part)) => {}
+                Err(why) => {
+                    return Err(Error(format!(
+                        "cannot download {} from {source}: {why}",
+                        file.name
+                    )));
+                }
+            }
+        }
+    }
+
+    async fn attempt(
+        &self,
+        file: &Wanted,
+        part: &Path,
+        open: impl AsyncFn(u64) -> Result<Body, Trouble>,
+    ) -> Result<(), Trouble> {
+        let unwritable = |error| Trouble::lasting(cannot("write", part)(error));
+        let mut out = File::options().create(true).append(true).open(part).map_err(unwritable)?;
+        let mut bytes = length(part);
+        let mut trusts_old_bytes = bytes > 0;
+        if bytes < file.size {
+            let Body { resumed, mut chunks } = open(bytes).await?;
+            if !resumed {
+                out.set_len(0).map_err(unwritable)?;
+                (bytes, trusts_old_bytes) = (0, false);
+            }
+            while bytes < file.size {
+                let chunk =
+                    chunks.next().await.ok_or_else(|| Trouble::passing("it was cut short"))?;
+                let chunk = chunk.map_err(|error| Trouble::of_transport(&error))?;
+                out.write_all(&chunk).map_err(unwritable)?;
+                bytes += chunk.len() as u64;
+                let (name, total) = (&file.name, file.size);
+                (self.report)(Progress::Download { name, bytes: bytes.min(total), total });
+            }
+        }
+        if has_checksum(part, file).await {
+            return Ok(());
+        }
+        fs::remove_file(part).map_err(unwritable)?;
+        let why = "it does not have the SHA-256 that its index lists";
+        Err(if trusts_old_bytes { Trouble::passing(why) } else { Trouble::lasting(why) })
+    }
+}
+
+fn transport(error: reqwest::Error) -> Trouble {
+    Trouble::of_transport(&error.without_url())
+}
+
+fn length(path: &Path) -> u64 {
+    path.metadata().map_or(0, |metadata| metadata.len())
+}
+
+async fn has_checksum(path: &Path, file: &Wanted) -> bool {
+    let path = path.to_owned();
+    let sum = tokio::task::spawn_blocking(move || Hashing::new(File::open(path)?).finish()).await;
+    matches!(sum, Ok(Ok(sum)) if sum == file.sha256)
+}
+
+pub fn without_login(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let authority = rest.split('/').next().unwrap_or(rest);
+    format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+}

@@ -1,0 +1,163 @@
+//! Builds a bundle on a connected machine, without root or a container runtime.
+//!
+//! [`Builder::resolve`] lets apt choose the packages. [`Builder::finish`] downloads them and the images.
+
+mod apt;
+mod closure;
+mod fetch;
+mod kubeadm;
+mod output;
+mod registry;
+mod request;
+mod system;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use closure::Deb;
+use fetch::Fetcher;
+use futures::future::{join_all, try_join_all};
+use kubewright_model::Version;
+pub use request::{OsMirror, Proxies, Request};
+pub use system::{Release, docker_repository, kubernetes_repository};
+
+use crate::error::printable;
+use crate::manifest::Manifest;
+use crate::{FORMAT, Label, Part, full_name, needs};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+fn cannot<'a, E: Display>(verb: &'a str, path: &'a Path) -> impl Fn(E) -> Error + 'a {
+    move |error| Error(format!("cannot {verb} {}: {error}", printable(path)))
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Progress<'a> {
+    Stage(&'a str),
+    /// Something that the admin should know, and that stops nothing.
+    Note(&'a str),
+    /// A download has ended when `bytes` is `total`.
+    Download {
+        name: &'a str,
+        bytes: u64,
+        total: u64,
+    },
+}
+
+pub type Report<'a> = &'a (dyn Fn(Progress) + Sync);
+
+pub struct Builder<'a> {
+    request: Request,
+    report: Report<'a>,
+    fetcher: Fetcher<'a>,
+    debs: Vec<Deb>,
+    /// Two builds would append to the same half-finished downloads.
+    _cache_lock: File,
+}
+
+impl<'a> Builder<'a> {
+    /// Reads the repositories' signed indexes. Nothing large is downloaded yet.
+    pub async fn resolve(mut request: Request, report: Report<'a>) -> Result<Self> {
+        // Building again is how one adds to a bundle.
+        if let Some(earlier) = output::earlier(&request.output, &request.target)? {
+            request.extra_packages.extend(earlier.extra_packages);
+            request.extra_images.extend(earlier.extra_images);
+        }
+        let lock = lock_cache(&request.cache, report)?;
+        let fetcher = Fetcher::new(&request, report)?;
+        report(Progress::Stage("reading the package lists"));
+        let debs = closure::resolve(&request, &fetcher, report).await?;
+        Ok(Self { request, report, fetcher, debs, _cache_lock: lock })
+    }
+
+    /// The version of containerd that the bundle would hold.
+    pub fn containerd(&self) -> Option<Version> {
+        Version::of_package(&self.deb(self.request.runtime_package())?.version)
+    }
+
+    fn deb(&self, name: &str) -> Option<&Deb> {
+        self.debs.iter().find(|deb| deb.name == name)
+    }
+
+    /// The output appears only once it is whole, and has been read back.
+    pub async fn finish(self) -> Result<Part> {
+        let Self { request, report, fetcher, debs, .. } = &self;
+        report(Progress::Stage("asking kubeadm for its images"));
+        let kubeadm_images = kubeadm::default_images(request, fetcher, self.deb("kubeadm")).await?;
+        let mut names: BTreeSet<String> = &request.images | &request.extra_images;
+        if request.with_kubeadm_images {
+            names.extend(needs::kubeadm_images(&kubeadm_images, &request.kubernetes));
+        }
+        let complete = |name: &String| {
+            full_name(name).ok_or_else(|| Error(format!("{name:?} is not an image name")))
+        };
+        let names = names.iter().map(complete).collect::<Result<BTreeSet<_>>>()?;
+        let images = all_or_every_error(
+            join_all(names.iter().map(|name| registry::find(request, fetcher, name))).await,
+        )?;
+
+        let stage = format!("downloading {} packages and {} images", debs.len(), images.len());
+        report(Progress::Stage(&stage));
+        let blobs: BTreeMap<_, _> = images
+            .iter()
+            .flat_map(|image| image.blobs.iter().map(move |blob| (&blob.sha256, (image, blob))))
+            .collect();
+        tokio::try_join!(
+            try_join_all(debs.iter().map(|deb| fetcher.download(&deb.url, &deb.file))),
+            try_join_all(blobs.values().map(|(image, blob)| image.download(fetcher, blob))),
+        )?;
+        let architecture = &request.target.architecture;
+        all_or_every_error(images.iter().map(|image| image.check(fetcher, architecture)))?;
+
+        report(Progress::Stage("writing the bundle"));
+        let label = Label {
+            built_by: concat!("kubewright ", env!("CARGO_PKG_VERSION")).into(),
+            target: request.target.clone(),
+            kubernetes: request.kubernetes.version,
+            containerd: self
+                .deb(request.runtime_package())
+                .map(|d| d.version.clone())
+                .unwrap_or_default(),
+            kubeadm_images,
+            extra_packages: request.extra_packages.clone(),
+            extra_images: request.extra_images.clone(),
+            program: request.program.as_deref().map(output::architecture_of).transpose()?,
+        };
+        let contents = output::contents(fetcher, debs, &images, request.program.as_deref())?;
+        output::write(
+            &request.output,
+            Manifest { format: FORMAT, label, files: BTreeMap::new() },
+            contents,
+        )
+    }
+}
+
+fn all_or_every_error<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let (mut values, mut errors) = (Vec::new(), Vec::new());
+    for result in results {
+        match result {
+            Ok(value) => values.push(value),
+            Err(Error(message)) => errors.push(message),
+        }
+    }
+    if errors.is_empty() { Ok(values) } else { Err(Error(errors.join("\n"))) }
+}
+
+fn lock_cache(cache: &Path, report: Report) -> Result<File> {
+    let failed = cannot("use the cache", cache);
+    DirBuilder::new().recursive(true).mode(0o700).create(cache).map_err(&failed)?;
+    fs::create_dir_all(cache.join("sha256")).map_err(&failed)?;
+    let lock = File::create(cache.join("lock")).map_err(&failed)?;
+    if lock.try_lock().is_err() {
+        report(Progress::Stage("waiting for another build that uses the cache"));
+        lock.lock().map_err(&failed)?;
+    }
+    Ok(lock)
+}

@@ -1,0 +1,122 @@
+//! What to build, and from where.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use kubewright_model::{AptRepository, Cluster, Kubernetes, Proxy, Registry, Target};
+use secrecy::SecretString;
+
+use super::kubernetes_repository;
+use crate::{Login, needs, proxy_url};
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub target: Target,
+    pub kubernetes: Kubernetes,
+    /// What the cluster file needs beyond what every cluster does.
+    pub packages: BTreeSet<String>,
+    pub images: BTreeSet<String>,
+    /// Asked for by hand. Building into the same place again keeps them.
+    pub extra_packages: BTreeSet<String>,
+    pub extra_images: BTreeSet<String>,
+    /// Off for a site that has them in a registry.
+    pub with_kubeadm_images: bool,
+    /// A kubewright binary to carry.
+    pub program: Option<PathBuf>,
+
+    pub os: OsMirror,
+    pub kubernetes_repository: AptRepository,
+    /// One that has `containerd.io`. Without it, containerd is the system's.
+    pub containerd_repository: Option<AptRepository>,
+    pub extra_repositories: Vec<AptRepository>,
+    pub registries: BTreeMap<String, Registry>,
+    /// The registries of which only the mirrors are asked.
+    pub mirrors_only: BTreeSet<String>,
+    /// Trusted for every source, beside the machine's own.
+    pub ca: Option<PathBuf>,
+    /// Without it, the environment's.
+    pub proxies: Option<Proxies>,
+
+    pub cache: PathBuf,
+    /// A folder, or one file if it ends in `.tar`.
+    pub output: PathBuf,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct OsMirror {
+    pub url: String,
+    /// Without it, the usual place beside `url` is tried.
+    pub security_url: Option<String>,
+    /// Without it, the distribution's keyring on this machine.
+    pub key: Option<PathBuf>,
+}
+
+/// The URLs hold the login.
+#[derive(Clone, Debug)]
+pub struct Proxies {
+    pub http: SecretString,
+    pub https: SecretString,
+    pub no_proxy: String,
+}
+
+impl Proxies {
+    /// One URL serves both schemes.
+    pub fn of(proxy: &Proxy) -> Result<Self, String> {
+        let login = Login::read("the proxy", proxy.username.as_deref(), proxy.password.as_ref())?;
+        let url = |own: &Option<String>, other: &Option<String>| {
+            proxy_url(own.as_deref().or(other.as_deref()).unwrap_or_default(), login.as_ref())
+        };
+        Ok(Self {
+            http: url(&proxy.http, &proxy.https)?,
+            https: url(&proxy.https, &proxy.http)?,
+            no_proxy: proxy.no_proxy.join(","),
+        })
+    }
+}
+
+impl Request {
+    /// With the cluster's sources, but for its proxy, which is the nodes'. The CNI's images are the caller's to add.
+    pub fn new(
+        cluster: &Cluster,
+        target: Target,
+        os: OsMirror,
+        cache: PathBuf,
+        output: PathBuf,
+    ) -> Self {
+        let machines = cluster.nodes.iter().chain(cluster.salt_host());
+        let salt = machines.flat_map(|machine| cluster.salt_packages(&machine.name));
+        Self {
+            target,
+            kubernetes: cluster.kubernetes.clone(),
+            packages: cluster.packages.iter().cloned().chain(salt.map(String::from)).collect(),
+            images: BTreeSet::new(),
+            extra_packages: BTreeSet::new(),
+            extra_images: BTreeSet::new(),
+            with_kubeadm_images: true,
+            program: None,
+            os,
+            kubernetes_repository: kubernetes_repository(cluster),
+            containerd_repository: None,
+            extra_repositories: cluster.repositories.extra.clone(),
+            registries: cluster.registries.clone(),
+            mirrors_only: BTreeSet::new(),
+            ca: None,
+            proxies: None,
+            cache,
+            output,
+        }
+    }
+
+    pub(super) fn runtime_package(&self) -> &'static str {
+        if self.containerd_repository.is_some() { "containerd.io" } else { "containerd" }
+    }
+
+    /// For a node of any role, as arguments for apt.
+    pub(super) fn required_packages(&self) -> Vec<String> {
+        let version = self.kubernetes.version;
+        let fixed = needs::base_packages(version, self.runtime_package()).into_iter();
+        let fixed = fixed.chain(needs::BALANCER).chain(["chrony"]).map(String::from);
+        let exact = needs::KUBERNETES.map(|name| needs::exactly(name, version));
+        fixed.chain(exact).chain(&self.packages | &self.extra_packages).collect()
+    }
+}

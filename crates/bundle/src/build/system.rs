@@ -1,0 +1,164 @@
+//! The supported systems, and the repositories that serve them by default.
+
+use std::process::Command;
+
+use kubewright_model::{AptKey, AptRepository, Cluster, Target};
+
+use super::OsMirror;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Release {
+    /// As in a [`Target`].
+    pub name: &'static str,
+    pub distribution: &'static str,
+    pub codename: &'static str,
+}
+
+impl Release {
+    pub const ALL: [Self; 4] = [
+        Self { name: "debian-12", distribution: "debian", codename: "bookworm" },
+        Self { name: "debian-13", distribution: "debian", codename: "trixie" },
+        Self { name: "ubuntu-22.04", distribution: "ubuntu", codename: "jammy" },
+        Self { name: "ubuntu-24.04", distribution: "ubuntu", codename: "noble" },
+    ];
+
+    /// By its name, however that is punctuated, or by its codename.
+    pub fn named(text: &str) -> Result<Self, String> {
+        let bare = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        let is_meant =
+            |release: &Self| [release.name, release.codename].map(bare).contains(&bare(text));
+        Self::ALL.into_iter().find(is_meant).ok_or_else(|| {
+            format!("{text:?} is not one of {}", Self::ALL.map(|release| release.name).join(", "))
+        })
+    }
+
+    pub fn of_this_machine() -> Option<Self> {
+        Self::named(&os_release("VERSION_CODENAME")?).ok()
+    }
+
+    /// Debian's name for this machine's processor.
+    pub fn own_architecture() -> &'static str {
+        match std::env::consts::ARCH {
+            "x86_64" => "amd64",
+            "aarch64" => "arm64",
+            other => other,
+        }
+    }
+
+    pub(super) fn keyring(self) -> String {
+        format!("/usr/share/keyrings/{}-archive-keyring.gpg", self.distribution)
+    }
+
+    pub(super) fn components(self) -> &'static [&'static str] {
+        if self.distribution == "ubuntu" { &["main", "universe"] } else { &["main"] }
+    }
+
+    /// Where the distribution itself is, to show as an example.
+    pub fn public_mirror(self, architecture: &str) -> &'static str {
+        match (self.distribution, architecture) {
+            ("debian", _) => "https://deb.debian.org/debian",
+            (_, "amd64") => "http://archive.ubuntu.com/ubuntu",
+            _ => "http://ports.ubuntu.com/ubuntu-ports",
+        }
+    }
+}
+
+fn os_release(key: &str) -> Option<String> {
+    let text = std::fs::read_to_string("/etc/os-release").ok()?;
+    let value = text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))?;
+    Some(value.trim_matches('"').to_owned())
+}
+
+impl OsMirror {
+    /// The one that this machine's apt uses, if it has packages for the target.
+    pub fn of_this_machine(target: &Target) -> Option<Self> {
+        let release = Release::named(&target.os).ok()?;
+        // Ubuntu keeps other architectures on other mirrors.
+        let has_architecture =
+            release.distribution == "debian" || target.architecture == Release::own_architecture();
+        if os_release("ID")? != release.distribution || !has_architecture {
+            return None;
+        }
+        let list = ["indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)"];
+        let sources = Command::new("apt-get").args(list).output().ok()?.stdout;
+        Self::among(&String::from_utf8_lossy(&sources), &os_release("VERSION_CODENAME")?)
+    }
+
+    /// Vendors' repositories borrow the codename, but have no suite of updates and are not named as the archive is.
+    fn among(sources: &str, codename: &str) -> Option<Self> {
+        let urls = |suffix: &'static str| {
+            let sources = sources.lines().filter_map(|line| line.split_once(' '));
+            let is_meant = move |suite: &str| {
+                suite.strip_suffix(suffix).is_some_and(|name| [codename, "stable"].contains(&name))
+            };
+            sources
+                .filter(move |(suite, _)| is_meant(suite))
+                .filter_map(|(_, uri)| web_address(uri))
+        };
+        let is_archive = |url: &String| {
+            ["/debian", "/ubuntu"].iter().any(|end| url.ends_with(end)) && !url.contains("/linux/")
+        };
+        let url = urls("-updates").next().or_else(|| urls("").find(is_archive))?;
+        Some(Self { url, security_url: urls("-security").next(), key: None })
+    }
+}
+
+/// Cloud images name a file that lists their mirrors.
+fn web_address(uri: &str) -> Option<String> {
+    let listed = match uri.trim_end_matches('/').strip_prefix("mirror+file:") {
+        Some(list) => std::fs::read_to_string(list).ok()?,
+        None => uri.to_owned(),
+    };
+    let url = listed.split_whitespace().find(|word| word.starts_with("http"))?;
+    Some(url.trim_end_matches('/').to_owned())
+}
+
+/// The cluster's own, or else upstream's for its minor version.
+pub fn kubernetes_repository(cluster: &Cluster) -> AptRepository {
+    let version = cluster.kubernetes.version;
+    cluster.repositories.kubernetes.clone().unwrap_or_else(|| AptRepository {
+        url: format!("https://pkgs.k8s.io/core:/stable:/v{}.{}/deb/", version.major, version.minor),
+        suite: "/".to_owned(),
+        components: Vec::new(),
+        key: None,
+    })
+}
+
+/// Docker's repository of `containerd.io`, or a mirror of it at `url`.
+pub fn docker_repository(release: Release, url: Option<&str>) -> AptRepository {
+    let own = format!("https://download.docker.com/linux/{}", release.distribution);
+    let url = url.unwrap_or(&own).trim_end_matches('/').to_owned();
+    AptRepository {
+        key: Some(AptKey::Url(format!("{url}/gpg"))),
+        url,
+        suite: release.codename.to_owned(),
+        components: vec!["stable".to_owned()],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_mirror_is_the_archive_and_not_a_vendors_repository() {
+        let vendors =
+            "bookworm https://vendor.example/linux/debian/\nbookworm https://apt.example/\n";
+        assert_eq!(OsMirror::among(vendors, "bookworm"), None);
+        for archive in ["bookworm-updates http://m.example/os/", "stable http://m.example/debian/"]
+        {
+            let sources = format!("{vendors}bookworm-security http://s.example/x/\n{archive}\n");
+            let found = OsMirror::among(&sources, "bookworm").unwrap();
+            assert!(archive.ends_with(&format!(" {}/", found.url)), "{found:?}");
+            assert_eq!(found.security_url.as_deref(), Some("http://s.example/x"));
+        }
+    }
+
+    #[test]
+    fn a_release_is_known_by_any_of_its_spellings() {
+        for text in ["ubuntu-24.04", "Ubuntu 24.04", "ubuntu:24.04", "ubuntu2404", "noble"] {
+            assert_eq!(Release::named(text).unwrap().name, "ubuntu-24.04");
+        }
+        assert!(Release::named("centos-7").unwrap_err().contains("debian-12"));
+    }
+}

@@ -1,0 +1,141 @@
+//! The manifest of a built bundle. Every later release must open every format that was ever written.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::rc::Rc;
+
+use kubewright_model::{Target, Version};
+use serde::{Deserialize, Serialize};
+
+use crate::archive::{MAX_KEPT, read_file};
+use crate::listing::{Body, Listing, Member, clean, refuse, split};
+use crate::reading::Verdict;
+use crate::stream::sha256;
+use crate::{Content, Problem, apt, images};
+
+pub const MANIFEST: &str = "kubewright-bundle.json";
+/// The manifest's own checksum, as `sha256sum` writes it.
+pub const CHECKSUM: &str = "kubewright-bundle.sha256";
+pub const PROGRAM: &str = "kubewright";
+pub const FORMAT: u32 = 1;
+/// All that is at the top of a built bundle. Without `packages`, it is an OCI image layout.
+pub const OWN: [&str; 7] =
+    [MANIFEST, CHECKSUM, PROGRAM, "blobs", "index.json", "oci-layout", "packages"];
+
+/// What a bundle was built for, and with which wishes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Label {
+    pub built_by: String,
+    pub target: Target,
+    pub kubernetes: Version,
+    /// The Debian version of its containerd package.
+    pub containerd: String,
+    /// What this kubeadm names when nothing is configured.
+    pub kubeadm_images: Vec<String>,
+    pub extra_packages: BTreeSet<String>,
+    pub extra_images: BTreeSet<String>,
+    /// The architecture of the kubewright binary that it carries.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    #[serde(flatten)]
+    pub label: Label,
+    pub files: BTreeMap<String, Listed>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Listed {
+    pub size: u64,
+    pub sha256: String,
+}
+
+pub fn checksum_line(manifest_sha256: &str) -> String {
+    format!("{manifest_sha256}  {MANIFEST}\n")
+}
+
+impl Manifest {
+    pub fn parse(data: &[u8]) -> Result<Self, Problem> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let unreadable = |error| altered(MANIFEST, format!("cannot be parsed ({error})"));
+        match serde_json::from_slice::<Versioned>(data).map_err(unreadable)?.format {
+            FORMAT => serde_json::from_slice(data).map_err(unreadable),
+            other => Err(Problem::Format(other)),
+        }
+    }
+
+    fn of(listing: &Listing) -> Result<Self, Problem> {
+        let file = listing.file(MANIFEST).ok_or_else(|| altered(MANIFEST, "is missing"))?;
+        let Body::Json(data) = &file.body else { return Err(altered(MANIFEST, "is not JSON")) };
+        let manifest = Self::parse(data)?;
+        match listing.file(CHECKSUM) {
+            None => Err(altered(CHECKSUM, "is missing")),
+            Some(line) if line.sha256 != sha256(checksum_line(&file.sha256)) => {
+                Err(altered(MANIFEST, format!("does not match {CHECKSUM}")))
+            }
+            Some(_) => Ok(manifest),
+        }
+    }
+}
+
+/// The folder inside a tarball that holds a built bundle.
+pub fn folder_in(listing: &Listing) -> Option<String> {
+    let mut paths = listing.files().map(|(path, _)| split(path));
+    paths.find(|(_, name)| *name == MANIFEST).map(|(folder, _)| folder.to_owned())
+}
+
+/// The files of an unpacked bundle, as far as they are there.
+pub fn list_folder(folder: &Path) -> Result<Listing, Problem> {
+    let (mut listing, mut room) = (Listing::default(), MAX_KEPT);
+    let mut add = |listing: &mut Listing, name: &str| {
+        let path = folder.join(clean(name).map_err(|why| refuse(name, why))?);
+        let unreadable = |error: io::Error| altered(name, format!("cannot be read ({error})"));
+        if !path.is_file() {
+            return Ok(());
+        }
+        let file = File::open(path).map_err(unreadable)?;
+        let size = file.metadata().map_err(unreadable)?.len();
+        let file = read_file(name, size, 0, &mut file.take(size), &mut room)?;
+        listing.add(name, Member::File(Rc::new(file)))
+    };
+    [MANIFEST, CHECKSUM].iter().try_for_each(|name| add(&mut listing, name))?;
+    Manifest::of(&listing)?.files.keys().try_for_each(|name| add(&mut listing, name))?;
+    Ok(listing)
+}
+
+pub fn read(listing: &Listing) -> Result<Verdict, Problem> {
+    let Manifest { label, files, .. } = Manifest::of(listing)?;
+    for (name, listed) in &files {
+        let file = listing.file(name).ok_or_else(|| altered(name, "is missing"))?;
+        if file.size != listed.size {
+            return Err(altered(name, format!("has {} bytes of {}", file.size, listed.size)));
+        }
+        if file.sha256 != listed.sha256 {
+            return Err(altered(name, "has another SHA-256 than the manifest lists"));
+        }
+    }
+    let digest = listing.file(MANIFEST).map(|file| file.sha256.clone()).unwrap_or_default();
+    let listing = listing.select(|path| files.contains_key(path).then_some(path));
+    let indexes = match apt::read(&listing)? {
+        Some(Verdict::Use(Content::Apt { indexes }, _)) => indexes,
+        _ => Vec::new(),
+    };
+    let images = match images::read(&listing)? {
+        Some(Verdict::Use(Content::Images { images }, _)) => images,
+        _ => Vec::new(),
+    };
+    Ok(Verdict::Use(Content::Built { label: label.into(), digest, indexes, images }, Vec::new()))
+}
+
+fn altered(file: &str, why: impl Into<String>) -> Problem {
+    Problem::Altered { file: file.into(), why: why.into() }
+}

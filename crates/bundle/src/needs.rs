@@ -1,0 +1,137 @@
+//! The packages and images that a cluster needs. Building a bundle and building a node both go by this.
+
+use std::collections::BTreeSet;
+
+use kubewright_model::{DEFAULT_IMAGE_REPOSITORY, Kubernetes, Version};
+use serde_json::Value;
+
+use crate::reference::full_name;
+
+pub const KUBERNETES: [&str; 3] = ["kubeadm", "kubelet", "kubectl"];
+pub const BALANCER: [&str; 3] = ["haproxy", "keepalived", "openssl"];
+
+/// An admin's everyday tools. Each is installed if the bundle has it.
+pub const TOOLS: &[&str] = &[
+    "apt-transport-https",
+    "bind9-utils",
+    "conntrack",
+    "cri-tools",
+    "ebtables",
+    "ethtool",
+    "expect",
+    "git",
+    "ipset",
+    "ipvsadm",
+    "jq",
+    "lvm2",
+    "net-tools",
+    "ntpdate",
+    "psmisc",
+    "rsync",
+    "socat",
+    "sysstat",
+    "telnet",
+    "unzip",
+    "vim",
+    "wget",
+];
+
+/// What every node needs beside the three of [`KUBERNETES`].
+pub fn base_packages(version: Version, runtime: &'static str) -> Vec<&'static str> {
+    let mut names = vec![runtime, "kubernetes-cni", "iptables"];
+    names.extend((runtime == "containerd").then_some("runc"));
+    names.extend((version.minor <= 30).then_some("cri-tools"));
+    names.extend((version.minor <= 31).then_some("conntrack"));
+    names
+}
+
+/// As apt takes it: any Debian revision of this version.
+pub fn exactly(package: &str, version: Version) -> String {
+    format!("{package}={version}-*")
+}
+
+/// `("registry.k8s.io/pause", "3.10")`. The tag is empty if there is none.
+pub fn split_tag(image: &str) -> (&str, &str) {
+    let tagged = image.split('@').next().unwrap_or(image);
+    tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((tagged, ""))
+}
+
+/// `coredns` of `registry.k8s.io/coredns/coredns:v1.12.0`.
+pub fn short_name(image: &str) -> &str {
+    split_tag(image).0.rsplit('/').next().unwrap_or(image)
+}
+
+pub fn is_for_control_planes(image: &str) -> bool {
+    ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd"]
+        .contains(&short_name(image))
+}
+
+/// kubeadm's default images as far as the version alone tells: three have no tag.
+pub fn presumed_images(version: Version) -> Vec<String> {
+    let tagged = ["apiserver", "controller-manager", "scheduler", "proxy"]
+        .map(|name| format!("kube-{name}:v{version}"));
+    let names = tagged.into_iter().chain(["coredns/coredns", "pause", "etcd"].map(String::from));
+    names.map(|name| format!("{DEFAULT_IMAGE_REPOSITORY}/{name}")).collect()
+}
+
+/// The names that kubeadm asks for under these settings, given those that it names by default.
+pub fn kubeadm_images(defaults: &[String], settings: &Kubernetes) -> Vec<String> {
+    let patched = |pointer: &str| {
+        let patches = settings.patches.iter().rev();
+        patches.filter(|p| p["kind"] == "ClusterConfiguration").find_map(|p| p.pointer(pointer))
+    };
+    let text = |pointer: String| patched(&pointer).and_then(Value::as_str);
+    let common = text("/imageRepository".into()).unwrap_or(&settings.image_repository);
+    let rename = |default: &String| {
+        let name = short_name(default);
+        let section = match name {
+            "coredns" if patched("/dns/disabled") == Some(&true.into()) => return None,
+            "kube-proxy" if patched("/proxy/disabled") == Some(&true.into()) => return None,
+            "etcd" if patched("/etcd/external").is_some() => return None,
+            "coredns" => Some("/dns"),
+            "etcd" => Some("/etcd/local"),
+            _ => None,
+        };
+        let own = |key: &str| text(format!("{}/{key}", section?));
+        let repository = own("imageRepository").unwrap_or(common);
+        // Only the default repository keeps CoreDNS in a folder of its own.
+        let nested = name == "coredns" && repository == DEFAULT_IMAGE_REPOSITORY;
+        let path = format!("{repository}/{}{name}", if nested { "coredns/" } else { "" });
+        Some(match own("imageTag").unwrap_or(split_tag(default).1) {
+            "" => path,
+            tag => format!("{path}:{tag}"),
+        })
+    };
+    defaults.iter().filter_map(rename).collect()
+}
+
+/// The images of every container in a Kubernetes manifest, by their full names.
+pub fn manifest_images(yaml: &str) -> Result<BTreeSet<String>, String> {
+    // Calico's definitions are larger than the parser's limits, and hold no containers.
+    let documents = yaml.split("\n---").map(|text| text.trim_start_matches('\u{feff}'));
+    let mut names = BTreeSet::new();
+    for text in documents.filter(|text| text.contains("image") && !is_definition(text)) {
+        let document: Value = serde_saphyr::from_str(text).map_err(|error| {
+            format!("is not valid YAML: {}", error.to_string().lines().next().unwrap_or_default())
+        })?;
+        collect_images(&document, &mut names)?;
+    }
+    Ok(names)
+}
+
+fn is_definition(document: &str) -> bool {
+    document.lines().any(|line| line.trim_end() == "kind: CustomResourceDefinition")
+}
+
+fn collect_images(value: &Value, names: &mut BTreeSet<String>) -> Result<(), String> {
+    let containers = ["containers", "initContainers"].map(|key| value[key].as_array());
+    for image in containers.into_iter().flatten().flatten().filter_map(|c| c["image"].as_str()) {
+        names
+            .insert(full_name(image).ok_or_else(|| format!("names {image:?}, which is no image"))?);
+    }
+    match value {
+        Value::Array(items) => items.iter().try_for_each(|item| collect_images(item, names)),
+        Value::Object(fields) => fields.values().try_for_each(|item| collect_images(item, names)),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,41 @@
+//! The names that a cluster will ask for.
+
+use kubewright_bundle::needs::{kubeadm_images, manifest_images};
+use kubewright_model::Cluster;
+use serde_json::json;
+
+use crate::world::VERSION;
+
+#[test]
+fn patches_move_coredns_and_etcd_as_they_do_in_kubeadm() {
+    let defaults = ["coredns/coredns:v1", "etcd:3", "pause:3.10"]
+        .map(|name| format!("registry.k8s.io/{name}"));
+    let mut settings = Cluster::new("test", VERSION, Vec::new()).kubernetes;
+    assert_eq!(kubeadm_images(&defaults, &settings), defaults);
+    settings.image_repository = "r.example:5000/k8s".into();
+    settings.patches.push(json!({
+        "kind": "ClusterConfiguration",
+        "dns": { "imageRepository": "r.example/coredns" },
+        "etcd": { "local": { "imageTag": "4" } },
+    }));
+    let names = [
+        "r.example/coredns/coredns:v1",
+        "r.example:5000/k8s/etcd:4",
+        "r.example:5000/k8s/pause:3.10",
+    ];
+    assert_eq!(kubeadm_images(&defaults, &settings), names);
+}
+
+#[test]
+fn a_manifests_images_are_those_of_its_containers_however_it_is_saved() {
+    let manifest = "# image: commented/out\n---\nkind: ConfigMap\ndata: { image: not-a-container }\n\
+        --- # the agent\nkind: List\nitems:\n- spec:\n    initContainers: [{ image: 'calico/cni:v3' }]\n    \
+        containers:\n    - name: a\n      image: \"quay.io/cilium/cilium:v1@sha256:ab\"\n---\n";
+    for text in [manifest.to_owned(), format!("\u{feff}{}", manifest.replace('\n', "\r\n"))] {
+        assert_eq!(
+            Vec::from_iter(manifest_images(&text).unwrap()),
+            ["docker.io/calico/cni:v3", "quay.io/cilium/cilium@sha256:ab"]
+        );
+    }
+    assert!(manifest_images("containers: [{ image: '$IMAGE' }]").unwrap_err().contains("$IMAGE"));
+}
