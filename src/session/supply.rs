@@ -5,7 +5,7 @@ use kubewright_model::Finding;
 use super::{Session, survey::Look};
 
 impl Session {
-    pub(super) async fn shortfalls(&self, _: &Look) -> Vec<Finding> {
-        Vec::new()
+    pub(super) async fn shortfalls(&self, look: &Look) -> Vec<Finding> {
+        kubewright_doctor::supply(&look.cluster, &self.site(look).shortages(&self.reporter).await)
     }
 }

@@ -49,5 +49,6 @@ pub use remedy::remedy_tasks;
 pub use remove::removal_tasks;
 pub use reset::reset_tasks;
 pub use restore::{restore_tasks, unaccounted_control_planes};
+pub use runtime::cni_images;
 pub use site::Site;
 pub use upgrade::upgrade_tasks;

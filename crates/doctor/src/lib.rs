@@ -18,9 +18,11 @@ mod pattern;
 mod reference;
 mod report;
 mod rules;
+mod supply;
 mod symptoms;
 
 pub use case::{Case, Diagnosis, Stage};
 pub use certainty::certain_failure;
 pub use diagnose::diagnose;
 pub use explain::explain;
+pub use supply::supply;

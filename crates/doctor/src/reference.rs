@@ -50,7 +50,8 @@ fn sources(cause: &Cause) -> String {
         (
             "preflight",
             scopes()
-                .any(|s| [Scope::Login, Scope::Build, Scope::Review, Scope::Always].contains(&s)),
+                .any(|s| [Scope::Login, Scope::Build, Scope::Review, Scope::Always].contains(&s))
+                || crate::supply::CAUSES.contains(&cause),
         ),
         ("nodes", scopes().any(|scope| scope != Scope::Build) || ALSO_ON_NODES.contains(&cause)),
         ("logs", is_shared || !cause.signs.is_empty()),

@@ -1,10 +1,16 @@
 #!/bin/sh
-# indexed|update|simulate|install|hold|unhold|download ours|all ARGUMENT...
+# indexed|update|simulate|try|uris|install|hold|unhold|download ours|all ARGUMENT...
 verb=$1 sources=$2
 shift 2
 list=/var/lib/kubewright/apt/sources.list
 state=/var/lib/kubewright/apt/$sources
 export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 APT_LISTCHANGES_FRONTEND=none
+if [ -e /var/lib/kubewright/proxy.env ]; then
+    set -a
+    # shellcheck source=/dev/null
+    . /var/lib/kubewright/proxy.env
+    set +a
+fi
 
 apt_get() {
     apt-get -q -y -o Dir::Etc::SourceList="$list" -o Dir::Etc::SourceParts="$state/sources" \
@@ -47,6 +53,18 @@ update)
     cp "$list" "$state/indexed"
     ;;
 simulate) apt_get --simulate --allow-downgrades install -- "$@" ;;
+try)
+    # INDEX PACKAGE...: leaves no trace, and needs nothing that an earlier step makes.
+    state=$(mktemp -d -p /dev/shm)
+    trap 'rm -rf "$state"' EXIT
+    mkdir -p "$state/lists/partial" "$state/sources"
+    printf %s "$1" >"$state/Packages"
+    shift
+    list=/dev/null
+    export LC_ALL=C
+    apt_get -o Dir::Log="$state" --with-source "$state/Packages" --simulate --allow-downgrades --allow-change-held-packages install -- "$@"
+    ;;
+uris) apt_get -o Debug::NoLocking=true --print-uris --allow-downgrades install -- "$@" ;;
 install) apt_get --allow-downgrades install -- "$@" ;;
 hold | unhold)
     want=install

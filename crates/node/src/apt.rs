@@ -11,6 +11,8 @@ use crate::{Machine, OnLine, Script};
 
 /// The one-line source list that kubewright's installs use.
 pub const SOURCES: &str = "/var/lib/kubewright/apt/sources.list";
+/// Variables for apt, ctr and containerd, if there is a proxy.
+pub const PROXY_FILE: &str = "/var/lib/kubewright/proxy.env";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sources {
@@ -29,6 +31,7 @@ pub struct Packages {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Simulation {
     Possible {
+        installs: Vec<String>,
         removes: Vec<String>,
         /// It would bring in the C library of another OS release.
         changes_release: bool,
@@ -52,11 +55,15 @@ pub fn hold_script(hold: bool, packages: &[&str]) -> Script {
 }
 
 fn possible(simulation: &str) -> Simulation {
-    let removed = |line: &str| Some(line.strip_prefix("Remv ")?.split(' ').next()?.to_owned());
+    let named = |verb: &str| {
+        let name = |line: &str| Some(line.strip_prefix(verb)?.split(' ').next()?.to_owned());
+        simulation.lines().filter_map(name).collect()
+    };
     let libc =
         simulation.lines().find_map(|line| line.strip_prefix("Inst libc6 [")?.split_once("] ("));
     Simulation::Possible {
-        removes: simulation.lines().filter_map(removed).collect(),
+        installs: named("Inst "),
+        removes: named("Remv "),
         changes_release: libc
             .is_some_and(|(old, new)| old.split('-').next() != new.split('-').next()),
     }
@@ -99,7 +106,35 @@ impl Machine {
         sources: Sources,
         wanted: &[String],
     ) -> Result<Simulation, Failure> {
-        let script = apt_script("simulate", sources).args(wanted).named("apt-get install");
+        self.simulate(apt_script("simulate", sources).args(wanted)).await
+    }
+
+    /// As [`Machine::apt_simulate`], with no source but `index`, the text of a `Packages` file.
+    pub async fn apt_try(&self, index: &str, wanted: &[String]) -> Result<Simulation, Failure> {
+        self.simulate(apt_script("try", Sources::Ours).arg(index).args(wanted)).await
+    }
+
+    /// Where apt would get the files for an installation. None if it would refuse.
+    pub async fn apt_uris(
+        &self,
+        sources: Sources,
+        wanted: &[String],
+    ) -> Result<Vec<String>, Failure> {
+        let reply = self.ask(&apt_script("uris", sources).args(wanted)).await?;
+        let uri = |line: &str| Some(line.strip_prefix('\'')?.rsplit_once("' ")?.0.to_owned());
+        Ok(reply.stdout.lines().filter_map(uri).collect())
+    }
+
+    /// The URIs of the node's own sources, and whether its apt has a proxy.
+    pub async fn apt_own_sources(&self) -> Result<(Vec<String>, bool), Failure> {
+        let list = Script::new("apt-get indextargets --no-release-info --format '$(REPO_URI)'");
+        let proxy = Script::new("apt-config dump | grep -qi '::proxy'");
+        let (list, has_proxy) = tokio::try_join!(self.ask(&list), self.test(proxy))?;
+        Ok((list.stdout.lines().map(str::to_owned).collect(), has_proxy))
+    }
+
+    async fn simulate(&self, script: Script) -> Result<Simulation, Failure> {
+        let script = script.named("apt-get install");
         let reply = self.ask(&script).await?;
         if !reply.succeeded() {
             let output =
@@ -144,12 +179,20 @@ mod tests {
         let update = "Remv a [1]\nInst libc6 [2.36-9] (2.36-9+deb12u4 localhost [amd64])\n";
         assert_eq!(
             possible(update),
-            Simulation::Possible { removes: vec!["a".into()], changes_release: false }
+            Simulation::Possible {
+                installs: vec!["libc6".into()],
+                removes: vec!["a".into()],
+                changes_release: false
+            }
         );
         let release = "Inst libc6 [2.36-9] (2.41-12 localhost [amd64])\n";
         assert_eq!(
             possible(release),
-            Simulation::Possible { removes: vec![], changes_release: true }
+            Simulation::Possible {
+                installs: vec!["libc6".into()],
+                removes: vec![],
+                changes_release: true
+            }
         );
     }
 }

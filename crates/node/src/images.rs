@@ -1,10 +1,13 @@
 //! The container images that kubelet can see.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use kubewright_model::Failure;
 
-use crate::{Machine, OnLine, Script};
+use crate::{Machine, OnLine, Script, apt::PROXY_FILE};
 
 /// Where containerd looks for each registry's mirrors and CA.
 pub const HOSTS_DIR: &str = "/etc/containerd/certs.d";
@@ -35,30 +38,48 @@ impl Machine {
         Ok(listed.succeeded().then(|| listed.stdout.lines().filter_map(image).collect()))
     }
 
+    /// The SHA-256 of every manifest and layer that containerd holds. None if it does not answer.
+    pub async fn image_blobs(&self) -> Result<BTreeSet<String>, Failure> {
+        let list = Script::new(
+            "[ -e /run/containerd/containerd.sock ] && ctr --connect-timeout=3s -n k8s.io content list --quiet",
+        );
+        let listed = self.ask(&list).await?.stdout;
+        Ok(listed
+            .lines()
+            .filter_map(|line| line.strip_prefix("sha256:"))
+            .map(str::to_owned)
+            .collect())
+    }
+
+    /// Imports the archive that is made of `index`, files by name, and of `blobs`, paths under `folder`.
     pub async fn import_images(
         &self,
-        archive: &str,
-        gzip: bool,
+        folder: &str,
+        blobs: &BTreeSet<String>,
+        index: &[(&str, String)],
         on_line: OnLine<'_>,
     ) -> Result<(), Failure> {
-        let script = match gzip {
-            true => Script::new(r#"gzip -dc "$1" | ctr -n k8s.io images import -"#).arg(archive),
-            false => ctr(&["import", archive]),
-        };
+        let script = Script::new(include_str!("../scripts/import-images.sh"))
+            .arg(folder)
+            .arg(Vec::from_iter(blobs.iter().cloned()).join(" "))
+            .args(index.iter().flat_map(|(name, content)| [*name, content.as_str()]));
         self.run_job(script.named("ctr images import"), LIMIT, on_line).await
     }
 
-    pub async fn pull_image(&self, name: &str, on_line: OnLine<'_>) -> Result<(), Failure> {
-        // ctr redraws its progress ten times a second, even into a file.
-        let script = Script::new(
-            r#"echo "pulling $2"; ctr -n k8s.io images pull --hosts-dir "$1" "$2" >/dev/null"#,
-        );
-        self.run_job(
-            script.arg(HOSTS_DIR).arg(name).named(format!("pulling {name}")),
-            LIMIT,
-            on_line,
-        )
-        .await
+    /// `hosts` takes the place of the registry's hosts.toml for this one pull, and may hold a secret.
+    pub async fn pull_image(
+        &self,
+        name: &str,
+        hosts: Option<&str>,
+        on_line: OnLine<'_>,
+    ) -> Result<(), Failure> {
+        let script = Script::new(include_str!("../scripts/pull-image.sh")).args([
+            name,
+            HOSTS_DIR,
+            PROXY_FILE,
+            hosts.unwrap_or_default(),
+        ]);
+        self.run_job(script.named(format!("pulling {name}")), LIMIT, on_line).await
     }
 
     /// Keeps kubelet from collecting them when the disk fills. containerd honours this from 1.6.22 and 1.7.3.

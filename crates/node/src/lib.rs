@@ -10,6 +10,7 @@ mod error;
 pub mod etcd;
 mod facts;
 pub mod files;
+pub mod http;
 pub mod images;
 mod job;
 pub mod kube;

@@ -4,31 +4,44 @@ mod archives;
 mod offline;
 mod online;
 mod packages;
+mod proxy;
 mod sources;
+mod supply;
 
-pub(crate) use archives::{Archives, archive_path, image_parts};
+pub(crate) use archives::{Archives, bundled_images, import_images};
 pub(crate) use packages::{Packages, install, runtime_package};
+pub(crate) use proxy::{proxy_file, proxy_for};
 pub(crate) use sources::Sources;
 
-use kubewright_bundle::Part;
-use kubewright_model::EventKind;
+use kubewright_bundle::{Parcel, Part};
+use kubewright_model::{EventKind, Target};
 
 use crate::{context::Context, step::Outcome};
 
-/// The bundle's parts that fit the node's architecture.
-fn parts<'a>(cx: &'a Context<'_>) -> impl Iterator<Item = &'a Part> {
-    let fits = |part: &&Part| {
-        let architectures = part.architectures();
-        architectures.is_empty() || architectures.contains(&cx.facts.architecture)
-    };
-    cx.site.bundle.iter().flat_map(|bundle| &bundle.parts).filter(fits)
+/// The bundle's parts that fit the node's system and architecture.
+pub(crate) fn parts<'a>(cx: &'a Context<'_>) -> std::vec::IntoIter<&'a Part> {
+    let (target, version) = (Target::of(cx.facts), cx.cluster.kubernetes.version);
+    cx.site
+        .bundle
+        .as_ref()
+        .map(|bundle| bundle.parts_for(&target, version))
+        .unwrap_or_default()
+        .into_iter()
 }
 
-async fn upload(cx: &Context<'_>, part: &Part, destination: &str) -> Outcome {
-    let report = |bytes| {
-        cx.reporter.emit(EventKind::Uploading { file: part.name.clone(), bytes, total: part.bytes })
+async fn send(cx: &Context<'_>, part: &Part, parcel: Parcel, folder: &str) -> Outcome {
+    if parcel.is_empty() {
+        return Ok(());
+    }
+    let total = parcel.bytes();
+    let report = |bytes: u64| {
+        cx.reporter.emit(EventKind::Uploading {
+            file: part.name.clone(),
+            bytes: bytes.min(total),
+            total,
+        })
     };
-    cx.machine.upload(&part.path, &part.sha256, destination, &report).await
+    cx.machine.unpack(folder, Box::new(move |out| parcel.pack(out)), &report).await
 }
 
 /// Empties one of our folders of all but `keep`, so that an older bundle does not fill the disk.
@@ -41,8 +54,4 @@ async fn prune(cx: &Context<'_>, folder: &str, keep: &[&str]) -> Outcome {
     }
     cx.run(kubewright_node::Script::command(["rm", "-rf", "--one-file-system", "--"]).args(paths))
         .await
-}
-
-fn upload_summary(part: &Part) -> String {
-    format!("upload {} ({} MB)", part.name, part.bytes.div_ceil(1_000_000))
 }

@@ -1,36 +1,91 @@
-//! The bundle's apt repositories, each unpacked in a folder named by its checksum.
+//! The bundle's apt repositories. A node gets their indexes, and then only the packages that its apt picks.
 
-use kubewright_bundle::{Content, Part};
-use kubewright_node::{Script, files::File};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{parts, prune, upload};
+use kubewright_bundle::{Content, Parcel, Part, Stored, place_of};
+use kubewright_node::{Script, apt, files::File};
+
+use super::{parts, prune, send};
 use crate::{context::Context, jump_host, step::Outcome};
 
+/// Holds a folder for each part, named by its checksum.
 const FOLDER: &str = "/var/lib/kubewright/bundle/apt";
 
-/// The folder gets its name only once it is whole.
-const UNPACK: &str = r#"rm -rf "$1.part"; mkdir "$1.part"
-tar -xf "$1.tar" -C "$1.part" --no-same-owner --no-same-permissions
-chmod -R a+rX "$1.part"; rm "$1.tar"; mv "$1.part" "$1""#;
-
 fn repositories<'a>(cx: &'a Context<'_>) -> Vec<&'a Part> {
-    parts(cx).filter(|part| matches!(part.content, Content::Apt { .. })).collect()
+    parts(cx).filter(|part| !part.indexes().is_empty()).collect()
 }
 
-pub(super) async fn missing<'a>(cx: &'a Context<'_>) -> Outcome<Vec<&'a Part>> {
-    let present = cx.machine.list(FOLDER).await?;
-    Ok(repositories(cx).into_iter().filter(|part| !present.contains(&part.sha256)).collect())
+fn place(part: &Part, file: &Stored) -> String {
+    format!("{}/{}", part.sha256, file.path)
 }
 
-pub(super) async fn deliver(cx: &Context<'_>) -> Outcome {
+/// Those of `files` that the node does not have whole.
+fn parcel<'a>(
+    part: &Part,
+    files: impl Iterator<Item = &'a Stored>,
+    present: &BTreeMap<String, u64>,
+) -> Parcel {
+    let placed = files.map(|file| (place(part, file), file));
+    part.parcel(placed.filter(|(path, file)| present.get(path) != Some(&file.size)))
+}
+
+pub(super) async fn missing_indexes<'a>(cx: &'a Context<'_>) -> Outcome<Vec<(&'a Part, Parcel)>> {
+    let present = cx.machine.sizes(FOLDER).await?;
+    let indexes = |part: &'a Part| {
+        (part, parcel(part, part.indexes().iter().flat_map(|index| &index.files), &present))
+    };
+    Ok(repositories(cx).into_iter().map(indexes).filter(|(_, parcel)| !parcel.is_empty()).collect())
+}
+
+pub(super) async fn deliver_indexes(cx: &Context<'_>) -> Outcome {
     let wanted: Vec<&str> = repositories(cx).iter().map(|part| part.sha256.as_str()).collect();
     prune(cx, FOLDER, &wanted).await?;
-    for part in missing(cx).await? {
-        let folder = format!("{FOLDER}/{}", part.sha256);
-        upload(cx, part, &format!("{folder}.tar")).await?;
-        cx.run(Script::new(UNPACK).arg(folder).named(format!("unpacking {}", part.name))).await?;
+    for (part, parcel) in missing_indexes(cx).await? {
+        send(cx, part, parcel, FOLDER).await?;
     }
     Ok(())
+}
+
+/// Sends what apt would read from the bundle to install `wanted`, and gives those files' paths.
+pub(super) async fn deliver_packages(
+    cx: &Context<'_>,
+    sources: apt::Sources,
+    wanted: &[String],
+) -> Outcome<Vec<String>> {
+    if repositories(cx).is_empty() {
+        return Ok(Vec::new());
+    }
+    let (uris, present) =
+        tokio::try_join!(cx.machine.apt_uris(sources, wanted), cx.machine.sizes(FOLDER))?;
+    let picked: BTreeSet<String> = uris.iter().filter_map(|uri| place_of_uri(uri)).collect();
+    for part in repositories(cx) {
+        let files = part.packages().map(|package| &package.file);
+        let parcel =
+            parcel(part, files.filter(|file| picked.contains(&place(part, file))), &present);
+        send(cx, part, parcel, FOLDER).await?;
+    }
+    Ok(picked.iter().map(|path| format!("{FOLDER}/{path}")).collect())
+}
+
+pub(super) async fn discard(cx: &Context<'_>, paths: Vec<String>) -> Outcome {
+    if paths.is_empty() {
+        return Ok(());
+    }
+    cx.run(
+        Script::command(["rm", "-f", "--"]).args(paths).named("removing installed packages' files"),
+    )
+    .await
+}
+
+fn place_of_uri(uri: &str) -> Option<String> {
+    let mut pieces = uri.strip_prefix("file:")?.strip_prefix(FOLDER)?.split('%');
+    let mut path = Vec::from(pieces.next()?);
+    for piece in pieces {
+        let (digits, rest) = piece.split_at_checked(2)?;
+        path.push(u8::from_str_radix(digits, 16).ok()?);
+        path.extend(rest.bytes());
+    }
+    place_of("", &String::from_utf8_lossy(&path))
 }
 
 pub(super) fn keyrings(cx: &Context<'_>) -> Outcome<Vec<File>> {
@@ -51,8 +106,7 @@ pub(super) fn source_lines(cx: &Context<'_>, keyrings: &[File]) -> String {
     let keyrings: Vec<&str> = keyrings.iter().map(|file| file.path.as_str()).collect();
     let mut lines = String::new();
     for part in repositories(cx) {
-        let Content::Apt { indexes } = &part.content else { continue };
-        for index in indexes {
+        for index in part.indexes() {
             let trust = match index.signed && !keyrings.is_empty() {
                 true => format!("signed-by={} check-valid-until=no", keyrings.join(",")),
                 false => "trusted=yes".to_owned(),
@@ -81,6 +135,13 @@ fn percent_encoded(path: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_uri_of_apts_leads_back_to_the_bundles_file() {
+        let uri = format!("file:{FOLDER}/ab/my%20repo/./a_1%253a1%2bx.deb");
+        assert_eq!(place_of_uri(&uri).as_deref(), Some("ab/my repo/a_1%3a1+x.deb"));
+        assert_eq!(place_of_uri("http://mirror.example/a.deb"), None);
+    }
 
     #[test]
     fn a_folders_name_cannot_add_words_or_lines_to_the_source_list() {

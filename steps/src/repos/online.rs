@@ -1,5 +1,6 @@
 //! The repositories of an online install.
 
+use kubewright_bundle::build::kubernetes_repository;
 use kubewright_model::{AptKey, AptRepository, Cluster};
 use kubewright_node::files::{File, sha256};
 
@@ -14,17 +15,9 @@ pub(super) struct Online {
 }
 
 pub(super) fn repositories(cluster: &Cluster) -> Outcome<Online> {
-    let version = cluster.kubernetes.version;
-    let upstream = AptRepository {
-        url: format!("https://pkgs.k8s.io/core:/stable:/v{}.{}/deb/", version.major, version.minor),
-        suite: "/".to_owned(),
-        components: Vec::new(),
-        key: None,
-    };
     let mut online = Online::default();
-    for repository in [cluster.repositories.kubernetes.as_ref().unwrap_or(&upstream)]
-        .into_iter()
-        .chain(&cluster.repositories.extra)
+    for repository in
+        [&kubernetes_repository(cluster)].into_iter().chain(&cluster.repositories.extra)
     {
         let AptRepository { url, suite, components, key } = repository;
         let beside = suite

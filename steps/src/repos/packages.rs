@@ -1,73 +1,46 @@
 //! Everything that the node's role needs, in one apt transaction.
 
 use async_trait::async_trait;
+use kubewright_bundle::needs::{self, BALANCER, KUBERNETES, TOOLS};
 use kubewright_engine::Inspection;
 use kubewright_model::{Answer, Failure, Question, Risk, Severity, Version};
 use kubewright_node::apt::{self, Simulation};
 
-use super::sources::sources;
+use super::{offline, parts, sources::sources};
 use crate::{
     context::Context,
     host::wants_chrony,
     step::{Outcome, Step},
 };
 
-/// An admin's everyday tools. Each is installed if the bundle has it.
-const TOOLS: &[&str] = &[
-    "apt-transport-https",
-    "bind9-utils",
-    "conntrack",
-    "cri-tools",
-    "ebtables",
-    "ethtool",
-    "expect",
-    "git",
-    "ipset",
-    "ipvsadm",
-    "jq",
-    "lvm2",
-    "net-tools",
-    "ntpdate",
-    "psmisc",
-    "rsync",
-    "socat",
-    "sysstat",
-    "telnet",
-    "unzip",
-    "vim",
-    "wget",
-];
-
-const KUBERNETES: [&str; 3] = ["kubeadm", "kubelet", "kubectl"];
-
 /// chrony takes its place. apt may remove nothing else on our account.
 const REPLACEABLE: &str = "systemd-timesyncd";
 
 pub(crate) struct Packages;
 
+fn is_offered(cx: &Context<'_>, name: &str) -> bool {
+    parts(cx).any(|part| part.packages().any(|package| package.name == name))
+}
+
 /// Docker's package of containerd conflicts with the distribution's, so whichever is there stays.
 pub(crate) fn runtime_package(cx: &Context<'_>) -> &'static str {
     let installed = |name: &str| cx.facts.packages.contains_key(name);
-    let offered = |name: &str| cx.site.offered.packages.contains_key(name);
     let dockers =
-        installed("containerd.io") || !installed("containerd") && offered("containerd.io");
+        installed("containerd.io") || !installed("containerd") && is_offered(cx, "containerd.io");
     if dockers { "containerd.io" } else { "containerd" }
 }
 
 /// What the node lacks, as arguments for apt.
-struct Lacking {
-    required: Vec<String>,
-    optional: Vec<String>,
+pub(super) struct Lacking {
+    pub(super) required: Vec<String>,
+    pub(super) optional: Vec<String>,
 }
 
-async fn lacking(cx: &Context<'_>) -> Outcome<Lacking> {
+pub(super) async fn lacking(cx: &Context<'_>) -> Outcome<Lacking> {
     let installed = cx.machine.packages().await?.installed;
     let version = cx.cluster.kubernetes.version;
-    let mut names = vec![runtime_package(cx), "kubernetes-cni", "iptables"];
-    names.extend((runtime_package(cx) == "containerd").then_some("runc"));
-    names.extend((version.minor <= 30).then_some("cri-tools"));
-    names.extend((version.minor <= 31).then_some("conntrack"));
-    names.extend(["haproxy", "keepalived"].into_iter().filter(|_| cx.is_balancer()));
+    let mut names = needs::base_packages(version, runtime_package(cx));
+    names.extend(BALANCER.into_iter().filter(|_| cx.is_balancer()));
     names.extend(cx.cluster.packages.iter().map(String::as_str));
     names.extend(cx.cluster.salt_packages(&cx.node.name));
 
@@ -75,9 +48,9 @@ async fn lacking(cx: &Context<'_>) -> Outcome<Lacking> {
         installed.get(*name).and_then(|text| Version::of_package(text)) != Some(version)
     };
     let exact =
-        KUBERNETES.into_iter().filter(other_version).map(|name| format!("{name}={version}-*"));
+        KUBERNETES.into_iter().filter(other_version).map(|name| needs::exactly(name, version));
     let absent = |name: &&str| !installed.contains_key(*name);
-    let offered = |name: &&str| cx.site.offered.packages.contains_key(*name);
+    let offered = |name: &&str| is_offered(cx, name);
     let chrony = Some("chrony")
         .filter(|name| wants_chrony(cx) && (offered(name) || sources(cx) != apt::Sources::Ours));
     let tools =
@@ -94,8 +67,12 @@ async fn objection(
     sources: apt::Sources,
     wanted: &[String],
 ) -> Outcome<Option<Failure>> {
-    Ok(match cx.machine.apt_simulate(sources, wanted).await? {
-        Simulation::Impossible(failure) => Some(failure),
+    Ok(harm(cx, &cx.machine.apt_simulate(sources, wanted).await?))
+}
+
+pub(super) fn harm(cx: &Context<'_>, simulation: &Simulation) -> Option<Failure> {
+    match simulation {
+        Simulation::Impossible(failure) => Some(failure.clone()),
         Simulation::Possible { changes_release: true, .. } => Some(Failure::new(format!(
             "the packages are for another release than {}: they would replace its C library",
             cx.facts.os.name
@@ -108,7 +85,7 @@ async fn objection(
                 ))
             })
         }
-    })
+    }
 }
 
 /// The optional packages that can go in beside the required ones. One that cannot does not take the rest with it.
@@ -163,7 +140,19 @@ pub(crate) async fn install(cx: &Context<'_>, wanted: &[String]) -> Outcome {
 }
 
 async fn install_from(cx: &Context<'_>, sources: apt::Sources, wanted: &[String]) -> Outcome {
-    cx.machine.apt_install(sources, wanted, &cx.echo()).await
+    let files = offline::deliver_packages(cx, sources, wanted).await?;
+    let installed = cx.machine.apt_install(sources, wanted, &cx.echo()).await;
+    // After a failure too: a file that a crash has spoilt must not be used again.
+    installed.and(offline::discard(cx, files).await)
+}
+
+/// Sends a new node's packages while it has its turn to upload. Whatever this misses, `install` sends.
+pub(super) async fn deliver_early(cx: &Context<'_>) -> Outcome {
+    if cx.cluster.node(&cx.node.name).is_none() || cx.facts.kube.completed {
+        return Ok(());
+    }
+    let Lacking { required, optional } = lacking(cx).await?;
+    offline::deliver_packages(cx, sources(cx), &[required, optional].concat()).await.map(drop)
 }
 
 #[async_trait]

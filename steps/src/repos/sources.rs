@@ -8,7 +8,8 @@ use kubewright_node::{apt, files::File};
 use super::{
     offline,
     online::{self, Online},
-    upload_summary,
+    packages::deliver_early,
+    proxy_file,
 };
 use crate::{
     context::Context,
@@ -19,7 +20,7 @@ use crate::{
 pub(crate) struct Sources;
 
 /// A bundle may hold images alone, and then packages come from online repositories.
-pub(crate) fn sources(cx: &Context<'_>) -> apt::Sources {
+pub(super) fn sources(cx: &Context<'_>) -> apt::Sources {
     if cx.site.offered.packages.is_empty() {
         apt::Sources::WithTheNodes
     } else {
@@ -27,7 +28,7 @@ pub(crate) fn sources(cx: &Context<'_>) -> apt::Sources {
     }
 }
 
-fn desired(cx: &Context<'_>) -> Outcome<(Desired, Vec<(String, String)>)> {
+async fn desired(cx: &Context<'_>) -> Outcome<(Desired, Vec<(String, String)>)> {
     let Online { lines, keyrings, downloads } = match sources(cx) {
         apt::Sources::WithTheNodes => online::repositories(cx.cluster)?,
         apt::Sources::Ours => {
@@ -35,7 +36,8 @@ fn desired(cx: &Context<'_>) -> Outcome<(Desired, Vec<(String, String)>)> {
             Online { lines: offline::source_lines(cx, &keyrings), keyrings, downloads: Vec::new() }
         }
     };
-    Ok((Desired::nothing().files(keyrings).file(File::new(apt::SOURCES, lines)), downloads))
+    let desired = Desired::nothing().files(proxy_file(cx).await?);
+    Ok((desired.files(keyrings).file(File::new(apt::SOURCES, lines)), downloads))
 }
 
 #[async_trait]
@@ -45,14 +47,16 @@ impl Step for Sources {
     }
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
-        let (desired, _) = desired(cx)?;
+        let (desired, _) = desired(cx).await?;
         let (missing, files, indexed) = tokio::try_join!(
-            offline::missing(cx),
+            offline::missing_indexes(cx),
             desired.inspect(cx),
             cx.machine.apt_is_indexed(sources(cx))
         )?;
-        let mut changes: Vec<Change> =
-            missing.into_iter().map(|part| Change::new(upload_summary(part))).collect();
+        let mut changes: Vec<Change> = missing
+            .iter()
+            .map(|(part, _)| Change::new(format!("upload the package list of {}", part.name)))
+            .collect();
         if let Inspection::Change(files) = files {
             changes.extend(files);
         }
@@ -61,12 +65,13 @@ impl Step for Sources {
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
-        let (desired, downloads) = desired(cx)?;
-        offline::deliver(cx).await?;
+        let (desired, downloads) = desired(cx).await?;
+        offline::deliver_indexes(cx).await?;
+        desired.apply(cx).await?;
         for (url, path) in downloads {
             cx.machine.apt_download(&url, &path, &cx.echo()).await?;
         }
-        desired.apply(cx).await?;
-        cx.machine.apt_update(sources(cx), &cx.echo()).await
+        cx.machine.apt_update(sources(cx), &cx.echo()).await?;
+        deliver_early(cx).await
     }
 }

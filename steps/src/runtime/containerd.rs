@@ -4,28 +4,40 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use kubewright_model::{Failure, Version};
-use kubewright_node::{files::File, images::HOSTS_DIR, units::Refresh};
-use serde_json::json;
+use kubewright_node::{apt::PROXY_FILE, files::File, images::HOSTS_DIR, units::Refresh};
+use serde_json::{Value, json};
 
-use super::{CRI_SOCKET, registries::registry_files};
+use super::{
+    CRI_SOCKET,
+    registries::{logins, registry_files},
+};
 use crate::{
     context::Context,
     desired::{Configure, Desired},
     kubeadm::required_images,
-    repos::runtime_package,
+    repos::{proxy_file, runtime_package},
     step::Outcome,
     template::render,
 };
 
+const PROXY_DROP_IN: &str = "/etc/systemd/system/containerd.service.d/kubewright-proxy.conf";
+
 pub(crate) struct Containerd;
 
-fn config(version: Version, pause: &str, can_raise_limits: bool, systemd: bool) -> Outcome<String> {
+fn config(
+    version: Version,
+    pause: &str,
+    can_raise_limits: bool,
+    systemd: bool,
+    logins: &[Value],
+) -> Outcome<String> {
     let values = json!({
         "major": version.major,
         "has_bin_dirs": version >= Version::new(2, 1, 0),
         "pause": pause,
         "restrict_oom": !can_raise_limits,
         "systemd_cgroups": systemd,
+        "logins": logins,
         "hosts_dir": HOSTS_DIR,
     });
     render(include_str!("../../templates/containerd.toml.j2"), values)
@@ -45,10 +57,17 @@ impl Configure for Containerd {
         let pause = images.iter().find(|image| image.contains("/pause:"));
         let pause = pause.ok_or_else(|| Failure::new("kubeadm names no pause image"))?;
         let systemd = cx.site.survey.uses_systemd_cgroups(cx.cluster, &cx.node.name);
+        let logins = logins(cx.cluster)?;
+        let proxy = proxy_file(cx).await?.map(|variables| {
+            let unit =
+                format!("# Managed by kubewright.\n[Service]\nEnvironmentFile=-{PROXY_FILE}\n");
+            [variables, File::new(PROXY_DROP_IN, unit)]
+        });
         let config = File::new(
             "/etc/containerd/config.toml",
-            config(version, pause, cx.facts.can_raise_limits, systemd)?,
-        );
+            config(version, pause, cx.facts.can_raise_limits, systemd, &logins)?,
+        )
+        .mode(if logins.is_empty() { 0o644 } else { 0o600 });
         let crictl = format!(
             "# Managed by kubewright.\nruntime-endpoint: {CRI_SOCKET}\nimage-endpoint: {CRI_SOCKET}\ntimeout: 10\n"
         );
@@ -58,6 +77,7 @@ impl Configure for Containerd {
                 "-c",
                 r#"containerd --config "$0" config dump >/dev/null"#,
             ]))
+            .files(proxy.into_iter().flatten())
             .service("containerd", Refresh::Restart)
             .file(File::new("/etc/crictl.yaml", crictl))
             .files(registry_files(cx.cluster)?))
@@ -77,7 +97,14 @@ mod tests {
 
     fn plugins(version: Version) -> toml::Value {
         toml::from_str::<toml::Table>(
-            &config(version, "r.example/pause:3.10", false, true).unwrap(),
+            &config(
+                version,
+                "r.example/pause:3.10",
+                false,
+                true,
+                &[json!({ "host": "r.example:5000", "auth": "YTpi" })],
+            )
+            .unwrap(),
         )
         .unwrap()["plugins"]
             .clone()
@@ -87,6 +114,10 @@ mod tests {
     fn version_1_keeps_everything_under_one_plugin() {
         let cri = &plugins(Version::new(1, 7, 24))["io.containerd.grpc.v1.cri"];
         assert_eq!(cri["sandbox_image"].as_str(), Some("r.example/pause:3.10"));
+        assert_eq!(
+            cri["registry"]["configs"]["r.example:5000"]["auth"]["auth"].as_str(),
+            Some("YTpi")
+        );
         assert_eq!(cri["restrict_oom_score_adj"].as_bool(), Some(true));
         assert_eq!(
             cri["containerd"]["runtimes"]["runc"]["options"]["SystemdCgroup"].as_bool(),

@@ -1,61 +1,66 @@
 //! The node's images: imported from the bundle, pulled where it lacks them, and pinned.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use async_trait::async_trait;
-use kubewright_bundle::Part;
+use kubewright_bundle::{Endpoint, split_name};
 use kubewright_engine::Inspection;
 use kubewright_model::{Change, Failure};
 
+use super::{
+    needed::for_this_role,
+    pullable::{Pull, try_pull},
+    registries::hosts_toml,
+};
 use crate::{
     context::Context,
     kubeadm::required_images,
-    repos::{archive_path, image_parts},
+    repos::{bundled_images, import_images},
     step::{Outcome, Step},
 };
 
 pub(crate) struct Images;
 
-struct Gaps<'a> {
-    import: Vec<&'a Part>,
+struct Gaps {
+    import: Vec<String>,
     pull: Vec<String>,
     pin: Vec<String>,
 }
 
-fn is_for_control_planes(image: &str) -> bool {
-    ["/kube-apiserver:", "/kube-controller-manager:", "/kube-scheduler:", "/etcd:"]
-        .iter()
-        .any(|name| image.contains(name))
-}
-
-fn gaps<'a>(
-    cx: &'a Context<'_>,
-    required: Vec<String>,
-    present: &BTreeMap<String, bool>,
-) -> Gaps<'a> {
-    let for_this_role = |name: &String| cx.node.is_control_plane() || !is_for_control_planes(name);
-    let names = |part: &Part| -> Vec<String> {
-        part.images().iter().map(|image| image.name.clone()).filter(for_this_role).collect()
-    };
-    let parts = image_parts(cx);
-    let bundled: BTreeSet<String> = parts.iter().flat_map(|part| names(part)).collect();
-    let unbundled: Vec<String> =
-        required.into_iter().filter(for_this_role).filter(|name| !bundled.contains(name)).collect();
-    let absent = |name: &String| !present.contains_key(name);
-    Gaps {
-        import: parts.into_iter().filter(|part| names(part).iter().any(absent)).collect(),
-        pull: unbundled.iter().filter(|name| absent(name)).cloned().collect(),
-        pin: bundled
-            .into_iter()
-            .chain(unbundled)
-            .filter(|name| present.get(name) != Some(&true))
-            .collect(),
-    }
-}
-
-async fn look<'a>(cx: &'a Context<'_>) -> Outcome<Option<Gaps<'a>>> {
+async fn look(cx: &Context<'_>) -> Outcome<Option<Gaps>> {
     let (required, present) = tokio::try_join!(required_images(cx), cx.machine.images())?;
-    Ok(required.zip(present).map(|(required, present)| gaps(cx, required, &present)))
+    let (Some(required), Some(present)) = (required, present) else { return Ok(None) };
+    let mut import: Vec<String> =
+        bundled_images(cx).iter().map(|image| image.name.to_owned()).collect();
+    let mut pull = for_this_role(cx, required);
+    pull.retain(|name| !import.contains(name));
+    let pin = import
+        .iter()
+        .chain(&pull)
+        .filter(|name| present.get(*name) != Some(&true))
+        .cloned()
+        .collect();
+    for names in [&mut import, &mut pull] {
+        names.retain(|name| !present.contains_key(name));
+    }
+    Ok(Some(Gaps { import, pull, pin }))
+}
+
+/// ctr knows nothing of containerd's logins, so it is given a header that has just been seen to work.
+async fn pull(cx: &Context<'_>, name: &str) -> Outcome {
+    let endpoints =
+        Endpoint::all(&cx.cluster.registries, split_name(name).0).map_err(Failure::new)?;
+    let mut hosts = None;
+    if endpoints.iter().any(|endpoint| endpoint.login.is_some()) {
+        hosts = match try_pull(cx.cluster, cx.machine, name).await? {
+            Pull::Possible(endpoint, header) if endpoint.login.is_some() => {
+                Some(hosts_toml(cx.cluster, &[endpoint], header.as_deref())?)
+            }
+            Pull::Possible(..) => None,
+            Pull::Blocked(_, why) => {
+                return Err(Failure::new(format!("cannot pull {name} from {why}")));
+            }
+        };
+    }
+    cx.machine.pull_image(name, hosts.as_deref(), &cx.echo()).await
 }
 
 #[async_trait]
@@ -68,19 +73,18 @@ impl Step for Images {
         let Some(Gaps { import, pull, pin }) = look(cx).await? else {
             return Ok(Inspection::Unknown("load the images that kubeadm names".to_owned()));
         };
-        let import = import.iter().map(|part| format!("import {}", part.name));
-        let pull = pull.iter().map(|name| format!("pull {name}"));
-        let pin = (!pin.is_empty()).then(|| format!("pin {}", pin.join(", ")));
-        Ok(Inspection::of(import.chain(pull).chain(pin).map(Change::new)))
+        let changes = [("import", import), ("pull", pull), ("pin", pin)].into_iter();
+        let changes = changes.filter(|(_, names)| !names.is_empty());
+        Ok(Inspection::of(
+            changes.map(|(verb, names)| Change::new(format!("{verb} {}", names.join(", ")))),
+        ))
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         let gaps = look(cx).await?.ok_or_else(|| Failure::new("containerd does not answer"))?;
-        for part in gaps.import {
-            cx.machine.import_images(&archive_path(part), part.gzip, &cx.echo()).await?;
-        }
+        import_images(cx).await?;
         for name in &gaps.pull {
-            cx.machine.pull_image(name, &cx.echo()).await?;
+            pull(cx, name).await?;
         }
         cx.machine.pin_images(&gaps.pin.iter().map(String::as_str).collect::<Vec<_>>()).await
     }

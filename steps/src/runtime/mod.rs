@@ -3,10 +3,14 @@
 mod containerd;
 mod images;
 mod kubelet;
+mod needed;
+mod pullable;
 mod registries;
 
 pub(crate) use containerd::Containerd;
 pub(crate) use images::Images;
 pub(crate) use kubelet::{Kubelet, held_packages};
+pub use needed::cni_images;
+pub(crate) use needed::unobtainable_images;
 
 pub(crate) const CRI_SOCKET: &str = "unix:///run/containerd/containerd.sock";

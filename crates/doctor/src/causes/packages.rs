@@ -95,6 +95,31 @@ causes! {
             "e: 未找到 & 版本",
         ],
     }
+    BUNDLE_FOR_OTHER_RELEASE "bundle-for-other-release" {
+        meaning: "The bundle has no packages for the node's release of its system.",
+        check: "Compare /etc/os-release with `kubewright bundle list`.",
+        fix(Safe): "Build a bundle for that release too, with `kubewright bundle build --os`.",
+    }
+    BUNDLE_NOT_INSTALLABLE "bundle-not-installable" {
+        meaning: "The bundle's packages conflict with what the node has, or would remove some of it.",
+        check: "apt's own words are in the finding.",
+        fix(Disruptive): "Remove the package that is in the way, or build the bundle again from a mirror as new as the node's.",
+    }
+    NO_ROOM_FOR_BUNDLE "no-room-for-bundle" {
+        meaning: "The packages and images that the node is to get would not fit on its disk.",
+        check: "Run `df /var/lib`.",
+        fix(Safe): "Free or add space.",
+    }
+    IMAGE_NOT_IN_REGISTRY "image-not-in-registry" {
+        meaning: "An image is in no bundle, and its registry does not have it.",
+        check: "Compare the name in the finding with what the registry holds.",
+        fix(Safe): "Push the images under these names, or correct `kubernetes.imageRepository`.",
+    }
+    REGISTRY_LOGIN_REFUSED "registry-login-refused" {
+        meaning: "A registry wants a login, or refuses the one that it was given.",
+        check: "Some registries answer so for an image that they do not have.",
+        fix(Safe): "Set that registry's `username` and `password` under `registries`.",
+    }
     PACKAGES_HELD "packages-held" {
         meaning: "A package is held at another version than the one wanted.",
         check: "`apt-mark showhold` lists them.",

@@ -57,10 +57,10 @@ pub fn disk(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     if taints.iter().any(|taint| taint.key == "node.kubernetes.io/disk-pressure") {
         return Some(report("the kubelet is evicting pods").error_if(!inquiry.is_preflight()));
     }
-    // The bundle is there three times over: uploaded, unpacked and installed.
+    // For a bundle this is only the least: `supply` works out what each node needs.
     let install = match inquiry.case.bundle {
         _ if !inquiry.is_preflight() || machine.is_ours => 0,
-        Some(bundle) => 3 * (bundle.bytes >> 20),
+        Some(_) => 1024,
         None => 2048,
     };
     let needed = WORKING_ROOM_MB + install;

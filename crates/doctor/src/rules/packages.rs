@@ -1,14 +1,15 @@
 //! Versions in the bundle and on the nodes, and the state of dpkg.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use kubewright_model::{Action, Probe, Risk, Version, better_containerd};
+use kubewright_model::{Action, Probe, Risk, Target, Version, better_containerd};
 
 use crate::{
     Stage,
     causes::*,
     inquiry::{Inquiry, Machine, names, tagged},
     report::{Report, remedy},
+    supply::build_command,
 };
 
 const KUBERNETES: [&str; 3] = ["kubelet", "kubeadm", "kubectl"];
@@ -28,7 +29,14 @@ pub fn bundled_version(inquiry: &Inquiry) -> Option<Vec<Report>> {
     }
     let bundled = bundled.iter().map(Version::to_string).collect::<Vec<_>>().join(", ");
     let summary = format!("The file asks for Kubernetes {wanted}, and the bundle holds {bundled}.");
-    Some(vec![Report::of(PACKAGE_VERSION_NOT_IN_REPO).saying(summary)])
+    let targets: BTreeSet<Target> = inquiry.machines.iter().map(|m| Target::of(m.facts)).collect();
+    let commands: Vec<String> =
+        targets.iter().map(|target| format!("`{}`", build_command(target))).collect();
+    let advice = format!(
+        "Set `kubernetes.version` to one that is there, or run {} on a connected machine.",
+        commands.join(" and ")
+    );
+    Some(vec![Report::of(PACKAGE_VERSION_NOT_IN_REPO).saying(summary).advising(advice)])
 }
 
 pub fn installed_version(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {

@@ -1,0 +1,194 @@
+//! Findings on what the bundle and the registries lack, each with the command that adds it.
+
+use std::collections::BTreeMap;
+
+use kubewright_model::{
+    Cluster, Finding, Lack, MissingImage, Obstacle, Severity, Shortage, Target,
+};
+
+use crate::{
+    causes::*,
+    report::{Report, arrange},
+};
+
+#[cfg(test)]
+pub const CAUSES: &[&Cause] = &[
+    BUNDLE_FOR_OTHER_RELEASE,
+    REPO_MISSING_DEPENDENCY,
+    BUNDLE_NOT_INSTALLABLE,
+    NO_ROOM_FOR_BUNDLE,
+    IMAGE_NOT_IN_REGISTRY,
+    REGISTRY_LOGIN_REFUSED,
+    REGISTRY_CA_UNTRUSTED,
+    REGISTRY_PLAIN_HTTP,
+    REGISTRY_UNREACHABLE,
+    COREDNS_IMAGE_PATH,
+];
+
+pub fn supply(cluster: &Cluster, shortages: &[Shortage]) -> Vec<Finding> {
+    let place = |shortage: &Shortage, report: Report| match cluster.ignores(&report.id) {
+        true => report.on(&shortage.node).severity(Severity::Info),
+        false => report.on(&shortage.node),
+    };
+    let reports = shortages
+        .iter()
+        .flat_map(|shortage| reports(shortage).into_iter().map(|report| place(shortage, report)));
+    arrange(reports.collect())
+}
+
+pub fn build_command(target: &Target) -> String {
+    format!("kubewright bundle build --os {} --arch {}", target.os, target.architecture)
+}
+
+/// Building again from the cluster file brings all that the file needs, and keeps earlier extras.
+fn command<'a>(shortage: &Shortage, packages: impl Iterator<Item = &'a str>) -> String {
+    let mut command = build_command(&shortage.target);
+    command.extend(packages.map(|name| format!(" --package {}", quoted(name))));
+    command.extend(
+        shortage.bundle.iter().map(|path| format!(" --output {}", quoted(&path.to_string_lossy()))),
+    );
+    format!("On a connected machine, with this cluster file, run `{command}`.")
+}
+
+fn quoted(word: &str) -> String {
+    match word.chars().all(|c| c.is_alphanumeric() || "/._+-".contains(c)) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
+fn reports(shortage: &Shortage) -> Vec<Report> {
+    let Shortage { node, target, is_member, lack, .. } = shortage;
+    let rebuild = || command(shortage, std::iter::empty());
+    vec![match lack {
+        Lack::Release { built_for } => {
+            let others: Vec<String> = built_for.iter().map(Target::to_string).collect();
+            let summary = match others.is_empty() {
+                true => format!("{node} is {target}, for which the bundle has no packages."),
+                false => {
+                    format!("{node} is {target}, and the bundle is for {}.", others.join(", "))
+                }
+            };
+            Report::of(BUNDLE_FOR_OTHER_RELEASE).saying(summary).advising(rebuild())
+        }
+        Lack::Packages { missing, has_own_source } => {
+            let names = || missing.iter().map(|package| package.name.as_str());
+            let unversioned = missing.iter().filter(|package| !package.version.starts_with('='));
+            let own = match has_own_source {
+                true => "Otherwise `apply` asks whether to use the node's own apt sources.",
+                false => "The node reaches no apt source of its own.",
+            };
+            Report::of(REPO_MISSING_DEPENDENCY)
+                .saying(format!(
+                    "The bundle lacks packages for {node}: {}.",
+                    Vec::from_iter(names()).join(", ")
+                ))
+                .quoting(missing.iter().map(|package| format!("missing: {package}")))
+                .advising(format!(
+                    "{} {own}",
+                    command(shortage, unversioned.map(|package| package.name.as_str()))
+                ))
+                .error_if(!has_own_source)
+        }
+        Lack::Installation { why, output } => Report::of(BUNDLE_NOT_INSTALLABLE)
+            .saying(format!("The bundle cannot be installed on {node}: {why}"))
+            .quoting(output.iter().skip(output.len().saturating_sub(8)).map(|line| line.trim())),
+        Lack::Room { needed_mb, free_mb } => Report::of(NO_ROOM_FOR_BUNDLE)
+            .saying(format!(
+                "{node} has {free_mb} MB free under /var/lib, and needs about {needed_mb} MB."
+            ))
+            .error_if(!is_member),
+        Lack::Unknown(why) => Report::of(NOT_EXAMINED)
+            .saying(format!("Whether {node} can get its packages and images could not be checked."))
+            .quoting([why])
+            .error_if(false),
+        Lack::Images(images) => {
+            let mut groups: BTreeMap<Obstacle, Vec<&MissingImage>> = BTreeMap::new();
+            images.iter().for_each(|image| groups.entry(image.obstacle).or_default().push(image));
+            let report = |(obstacle, images): (Obstacle, Vec<_>)| {
+                of_images(node, obstacle, &images, &rebuild()).error_if(!is_member)
+            };
+            return groups.into_iter().map(report).collect();
+        }
+    }]
+}
+
+fn of_images(node: &str, obstacle: Obstacle, images: &[&MissingImage], rebuild: &str) -> Report {
+    let cause = match (obstacle, images) {
+        (Obstacle::Absent, [only]) if only.name.contains("/coredns") => COREDNS_IMAGE_PATH,
+        (Obstacle::Absent, _) => IMAGE_NOT_IN_REGISTRY,
+        (Obstacle::Denied, _) => REGISTRY_LOGIN_REFUSED,
+        (Obstacle::Untrusted, _) => REGISTRY_CA_UNTRUSTED,
+        (Obstacle::PlainHttp, _) => REGISTRY_PLAIN_HTTP,
+        (Obstacle::Unreachable, _) => REGISTRY_UNREACHABLE,
+    };
+    let names: Vec<&str> = images.iter().map(|image| image.name.as_str()).collect();
+    let twins = images.iter().filter_map(|image| image.bundled_as.as_ref());
+    let other_way = match twins.clone().next() {
+        Some(_) => {
+            "Set `kubernetes.imageRepository` to the one that the bundle's images are named for."
+        }
+        None => cause.fix,
+    };
+    Report::of(cause)
+        .saying(format!("{node} cannot pull what no bundle holds: {}.", names.join(", ")))
+        .quoting(images.iter().map(|image| &image.detail))
+        .quoting(twins.map(|name| format!("the bundle has another name: {name}")))
+        .advising(format!("{other_way} Or bundle them. {rebuild}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use kubewright_model::{MissingPackage, Version};
+
+    use super::*;
+
+    fn finding(lack: Lack, ignore: &[&str]) -> Finding {
+        let mut cluster = Cluster::new("lab", Version::new(1, 33, 4), Vec::new());
+        cluster.ignore = ignore.iter().map(|id| id.to_string()).collect();
+        let target = Target { os: "debian-12".into(), architecture: "arm64".into() };
+        let shortage = Shortage {
+            node: "worker1".into(),
+            target,
+            is_member: false,
+            bundle: Some("my bundle".into()),
+            lack,
+        };
+        supply(&cluster, &[shortage]).remove(0)
+    }
+
+    fn lacking_socat(has_own_source: bool) -> Lack {
+        let socat = MissingPackage {
+            name: "socat".into(),
+            version: String::new(),
+            needed_by: Some("kubelet".into()),
+        };
+        Lack::Packages { missing: vec![socat], has_own_source }
+    }
+
+    #[test]
+    fn a_missing_package_comes_with_the_command_that_adds_it() {
+        let found = finding(lacking_socat(false), &[]);
+        assert!(found.blocks());
+        assert_eq!(found.evidence, ["missing: socat, which kubelet needs"]);
+        let command = "`kubewright bundle build --os debian-12 --arch arm64 --package socat --output 'my bundle'`";
+        assert!(found.remedies[0].summary.contains(command), "{found:?}");
+    }
+
+    #[test]
+    fn it_does_not_block_where_the_node_has_a_source_or_the_file_ignores_it() {
+        assert!(!finding(lacking_socat(true), &[]).blocks());
+        assert!(!finding(lacking_socat(false), &["repo-missing-dependency"]).blocks());
+    }
+
+    #[test]
+    fn coredns_alone_missing_points_to_its_path() {
+        let image = MissingImage {
+            name: "r.example/coredns:v1".into(),
+            bundled_as: None,
+            obstacle: Obstacle::Absent,
+            detail: String::new(),
+        };
+        assert_eq!(finding(Lack::Images(vec![image]), &[]).id, "coredns-image-path");
+    }
+}

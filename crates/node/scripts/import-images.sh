@@ -1,0 +1,15 @@
+#!/bin/sh
+# FOLDER BLOBS NAME CONTENT [NAME CONTENT]. Imports the archive that these files and FOLDER's BLOBS make.
+folder=$1 blobs=$2
+shift 2
+index=$(mktemp -d -p /run/kubewright)
+trap 'rm -rf "$index"' EXIT
+names=
+while [ $# -gt 0 ]; do
+    printf %s "$2" >"$index/$1"
+    names="$names $1"
+    shift 2
+done
+mkdir -p "$folder"
+# shellcheck disable=SC2086
+tar -c -C "$index" $names ${blobs:+-C "$folder" $blobs} | ctr -n k8s.io images import -
