@@ -1,10 +1,71 @@
-//! `bundle`.
+//! `bundle`: build one, or see what one holds and whether it is whole.
 
-use super::{Ending, Flags, refuse};
+mod build;
+mod options;
+mod progress;
+mod show;
+
+use std::path::{Path, PathBuf};
+
+use kubewright_config::Draft;
+use kubewright_model::Cluster;
+
+use super::{Ending, Flags, files, refuse};
+
+const DEFAULT_FOLDER: &str = "assets/offline";
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Action,
+}
 
-pub async fn run(_: &Flags, _: Arguments) -> Ending {
-    Err(refuse("`bundle` is not supported yet"))
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Download all that the cluster needs. Run it on a connected Debian or Ubuntu machine
+    #[command(after_help = "Examples:\n  kubewright bundle build\n  \
+        kubewright bundle build --kubernetes 1.33.4 --os ubuntu-24.04 --arch arm64 --output arm.tar")]
+    Build(Box<options::Options>),
+    /// Show the packages and images in bundles or hand-made folders
+    #[command(after_help = "Example:\n  kubewright bundle list assets/offline")]
+    List {
+        /// [default: the cluster file's]
+        paths: Vec<PathBuf>,
+    },
+    /// Read every byte, and name a file that is missing, cut short or altered
+    #[command(after_help = "Example:\n  kubewright bundle verify /media/usb/bundle.tar")]
+    Verify {
+        /// [default: the cluster file's]
+        paths: Vec<PathBuf>,
+    },
+}
+
+pub async fn run(flags: &Flags, arguments: Arguments) -> Ending {
+    match arguments.action {
+        Action::Build(options) => build::run(flags, &options).await,
+        Action::List { paths } => show::list(flags, &or_the_clusters(flags, paths)?),
+        Action::Verify { paths } => show::verify(flags, &or_the_clusters(flags, paths)?),
+    }
+}
+
+/// The cluster file, whose bundle and keys need not exist yet. None if the default file is not there.
+fn cluster(flags: &Flags) -> Ending<Option<Cluster>> {
+    if flags.file == Path::new("cluster.yaml") && !flags.file.exists() {
+        return Ok(None);
+    }
+    let text = kubewright_config::read_text(&flags.file).map_err(refuse)?;
+    let base = flags.file.parent().unwrap_or(&flags.file);
+    match Draft::parse(&text).and_then(|draft| draft.to_cluster(base)) {
+        Ok(cluster) => Ok(Some(cluster)),
+        // This names each error with its line.
+        Err(_) => files::load(flags).map(|cluster| Some(Cluster::clone(&cluster))),
+    }
+}
+
+fn or_the_clusters(flags: &Flags, paths: Vec<PathBuf>) -> Ending<Vec<PathBuf>> {
+    if !paths.is_empty() {
+        return Ok(paths);
+    }
+    let bundles = cluster(flags)?.map(|cluster| cluster.bundles).filter(|paths| !paths.is_empty());
+    Ok(bundles.unwrap_or_else(|| vec![DEFAULT_FOLDER.into()]))
 }

@@ -1,0 +1,195 @@
+//! `bundle build`: from flags and the cluster file to a request, with the two questions that may come up.
+
+use std::{
+    io::{self, IsTerminal},
+    path::{Path, PathBuf},
+};
+
+use kubewright_bundle::{
+    MANIFEST, Part,
+    build::{Builder, OsMirror, Progress, Proxies, Release, Request},
+};
+use kubewright_model::{
+    Answer, Cluster, Outcome, Question, Risk, SecretKind, Target, Version, better_containerd,
+};
+use secrecy::ExposeSecret;
+
+use super::{
+    DEFAULT_FOLDER,
+    options::{self, Options},
+    progress::Bars,
+    show,
+};
+use crate::cli::{Ending, Flags, has_screen, message, prompt, refuse};
+
+pub async fn run(flags: &Flags, options: &Options) -> Ending {
+    let bars = Bars::new(has_screen(flags));
+    let part = tokio::select! {
+        part = build(flags, options, &bars) => part,
+        _ = tokio::signal::ctrl_c() => Err(Outcome::Interrupted),
+    };
+    bars.clear();
+    if matches!(part, Err(Outcome::Interrupted)) {
+        message("Stopped. Running the same command again resumes from here.");
+    }
+    show::built(flags, &part?);
+    Ok(Outcome::Succeeded)
+}
+
+async fn build(flags: &Flags, options: &Options, bars: &Bars) -> Ending<Part> {
+    let release = options.os.or_else(Release::of_this_machine);
+    let release = release
+        .ok_or_else(|| refuse("name the nodes' system with --os, such as --os debian-12"))?;
+    let mut request = request(flags, options, release).await?;
+    message(&format!("Building Kubernetes {} for {}.", request.kubernetes.version, request.target));
+
+    let report = |progress: Progress| bars.show(progress);
+    let failed = |error| {
+        bars.clear();
+        message(&format!("error: {error}"));
+        Outcome::Failed
+    };
+    let mut builder = Builder::resolve(request.clone(), &report).await.map_err(failed)?;
+    if options.containerd_repository.is_none()
+        && wants_dockers_containerd(flags, builder.containerd(), request.kubernetes.version).await
+    {
+        drop(builder);
+        request.containerd_repository = options.containerd_from("docker", release);
+        builder = Builder::resolve(request, &report).await.map_err(failed)?;
+    }
+    builder.finish().await.map_err(failed)
+}
+
+async fn request(flags: &Flags, options: &Options, release: Release) -> Ending<Request> {
+    let cluster = options.lay_over(match (super::cluster(flags)?, options.kubernetes) {
+        (Some(cluster), _) => cluster,
+        (None, Some(version)) => Cluster::new("bundle", version, Vec::new()),
+        (None, None) => {
+            return Err(refuse(
+                "there is no cluster.yaml here; name one with -f, or give --kubernetes",
+            ));
+        }
+    });
+    let own = || {
+        options::architecture(Release::own_architecture())
+            .map_err(|_| refuse("name the nodes' architecture with --arch"))
+    };
+    let target = Target {
+        os: release.name.into(),
+        architecture: options.arch.clone().map_or_else(own, Ok)?,
+    };
+    let output = options.output.clone().unwrap_or_else(|| default_output(&cluster, &target));
+    let cache = options
+        .cache
+        .clone()
+        .or_else(default_cache)
+        .ok_or_else(|| refuse("HOME is not set, so give --cache"))?;
+    let program = match &options.with_binary {
+        Some(None) => Some(std::env::current_exe().map_err(refuse)?),
+        named => named.clone().flatten(),
+    };
+    let os = os_mirror(flags, options, release, &target).await?;
+    Ok(Request {
+        images: kubewright_steps::cni_images(&cluster).map_err(refuse)?,
+        extra_packages: options.packages.iter().cloned().collect(),
+        extra_images: options.images.iter().cloned().collect(),
+        with_kubeadm_images: !options.no_kubeadm_images,
+        program,
+        containerd_repository: options
+            .containerd_repository
+            .as_ref()
+            .and_then(|choice| options.containerd_from(choice, release)),
+        mirrors_only: options.registry_mirror.iter().map(|(host, _)| host.clone()).collect(),
+        ca: options.ca.clone(),
+        proxies: cluster.proxy.as_ref().map(Proxies::of).transpose().map_err(refuse)?,
+        ..Request::new(&cluster, target, os, cache, output)
+    })
+}
+
+/// The cluster file's bundle if that is one built bundle, and otherwise a folder inside it.
+fn default_output(cluster: &Cluster, target: &Target) -> PathBuf {
+    let place = cluster.bundles.first().map_or(Path::new(DEFAULT_FOLDER), PathBuf::as_path);
+    if place.extension().is_some_and(|extension| extension == "tar")
+        || place.is_file()
+        || place.join(MANIFEST).exists()
+    {
+        return place.to_owned();
+    }
+    place.join(format!(
+        "kubernetes-{}-{}-{}",
+        cluster.kubernetes.version, target.os, target.architecture
+    ))
+}
+
+fn default_cache() -> Option<PathBuf> {
+    let named =
+        std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("kubewright"))
+}
+
+fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+async fn os_mirror(
+    flags: &Flags,
+    options: &Options,
+    release: Release,
+    target: &Target,
+) -> Ending<OsMirror> {
+    let named = options.os_mirror.clone().map(|url| OsMirror { url, ..OsMirror::default() });
+    let found = match named.or_else(|| OsMirror::of_this_machine(target)) {
+        Some(found) => found,
+        None => {
+            OsMirror { url: ask_for_mirror(flags, release, target).await?, ..OsMirror::default() }
+        }
+    };
+    let security_url = options.security_mirror.clone().or(found.security_url);
+    Ok(OsMirror { url: found.url, security_url, key: options.os_key.clone() })
+}
+
+async fn ask_for_mirror(flags: &Flags, release: Release, target: &Target) -> Ending<String> {
+    let public = release.public_mirror(&target.architecture);
+    if !can_ask() {
+        message(&format!(
+            "error: this machine has no mirror for {target}. Name one, such as --os-mirror {public}"
+        ));
+        return Err(Outcome::DecisionNeeded);
+    }
+    let prompt =
+        format!("This machine has no mirror for {target}. Which one should be used? [{public}]");
+    let question = Question::Secret {
+        secret: SecretKind::Challenge,
+        subject: String::new(),
+        prompt,
+        echo: true,
+        retry: false,
+    };
+    match prompt::answer(flags, None, &question).await {
+        Answer::Secret(text) if text.expose_secret().is_empty() => Ok(public.into()),
+        Answer::Secret(text) => options::url(text.expose_secret()).map_err(refuse),
+        _ => Err(Outcome::Interrupted),
+    }
+}
+
+/// That means trusting another key, so `--yes` does not decide it.
+async fn wants_dockers_containerd(
+    flags: &Flags,
+    own: Option<Version>,
+    kubernetes: Version,
+) -> bool {
+    let Some((own, better)) = own.and_then(|own| Some((own, better_containerd(kubernetes, own)?)))
+    else {
+        return false;
+    };
+    let fact = format!(
+        "The system's containerd, {own}, is older than the {better} recommended for Kubernetes {kubernetes}."
+    );
+    if !can_ask() || flags.yes {
+        message(&format!("warning: {fact} `--containerd-repository docker` takes a newer one."));
+        return false;
+    }
+    let text = format!("{fact} Take a newer one from Docker's repository?");
+    let question = Question::Confirm { text, risk: Risk::Trust, type_to_confirm: None };
+    matches!(prompt::answer(flags, None, &question).await, Answer::Yes)
+}
