@@ -23,6 +23,7 @@ pub(crate) const NEEDS: &[Need] = &[
     ("gpg-agent", "gpg-agent"),
     ("ip", "iproute2"),
     ("mmdebstrap", "mmdebstrap"),
+    ("openssl", "openssl"),
     ("runc", "runc"),
     ("ssh-keygen", "openssh-client"),
 ];

@@ -80,6 +80,21 @@ impl Lab {
 
     /// Replaces the jump host's offline folder with that of a Kubernetes version. The cluster file stays as it is.
     pub fn use_bundle(&self, version: &str) -> Result<()> {
+        if self.options.source != Source::Offline {
+            return self.use_hand_made(version);
+        }
+        let (built, folder) = (parts::bundle(version)?, paths::work().join(BUNDLE));
+        files::remove(&folder)?;
+        files::create_dir(&folder)?;
+        run!("cp --recursive --reflink=auto {built}/. {folder}").map(drop)
+    }
+
+    /// Replaces it with tarballs, as admins make them by hand.
+    pub fn use_hand_made_folder(&self) -> Result<()> {
+        self.use_hand_made(&self.options.kubernetes)
+    }
+
+    fn use_hand_made(&self, version: &str) -> Result<()> {
         let folder = paths::work().join(BUNDLE);
         files::remove(&folder)?;
         for (name, file) in files::list(&parts::offline(version)?) {

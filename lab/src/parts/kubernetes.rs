@@ -1,10 +1,11 @@
-//! Real Kubernetes programs from conda-forge, and Debian packages of them that are laid out like upstream's.
+//! Real Kubernetes programs from conda-forge or upstream, and Debian packages of them that are laid out like upstream's.
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::cache::part;
+use super::upstream;
 use crate::options::minor_of;
 use crate::{Run, files, host};
 
@@ -15,10 +16,10 @@ const CRICTL: &str = include_str!("../../files/crictl.sh");
 
 pub fn kubernetes_programs(version: &str) -> Result<PathBuf> {
     part(&format!("kubernetes-{version}"), &[&PROGRAMS], |out, scratch| {
-        let installer = ["micromamba", "mamba", "conda"].into_iter().find_map(host::find).context(
-            "Kubernetes comes from conda-forge, and none of micromamba, mamba and conda is on PATH. \
-             micromamba is one file: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html",
-        )?;
+        let Some(installer) = ["micromamba", "mamba", "conda"].into_iter().find_map(host::find)
+        else {
+            return upstream::download(PROGRAMS, version, out, scratch);
+        };
         let mut create = command!(
             "{installer} create --yes --quiet --prefix {scratch}/env --override-channels -c conda-forge"
         );

@@ -7,24 +7,25 @@ use anyhow::Result;
 use super::SUITE;
 use super::cache::{part, sha256};
 use super::kubernetes::kubernetes_packages;
-use super::packages::{debian_packages, index};
+use super::packages::{debian_closure, index};
 use crate::files;
 use crate::options::minor_of;
+
+/// The key of the Debian repository, under the web root.
+pub const MIRROR_KEY: &str = "debian/archive-key.asc";
 
 pub fn kubernetes_path(version: &str) -> String {
     format!("core:/stable:/v{}/deb", minor_of(version))
 }
 
 pub fn mirror(version: &str) -> Result<PathBuf> {
-    let (debian, kubernetes) = (debian_packages()?, kubernetes_packages(version)?);
+    let (debian, kubernetes) = (debian_closure()?, kubernetes_packages(version)?);
     part(
         &format!("mirror-{version}"),
         &[&include_str!("mirror.rs"), &debian, &kubernetes],
         |out, scratch| {
             let archive = out.join("debian");
-            for (name, file) in
-                files::list(&debian).iter().flat_map(|(_, group)| files::list(group))
-            {
+            for (name, file) in files::list(&debian) {
                 // apt writes an epoch's colon as %3a, which a web server would decode.
                 files::link(&file, &archive.join("pool/main").join(name.replace("%3a", "-")))?;
             }
@@ -33,7 +34,7 @@ pub fn mirror(version: &str) -> Result<PathBuf> {
                 "Suite: {SUITE}\nCodename: {SUITE}\nComponents: main\nArchitectures: amd64\n"
             );
             release(&suite, &fields, "main/binary-amd64/Packages", &index(&archive, "pool")?)?;
-            sign(&suite, &archive.join("archive-key.asc"), &scratch.join("debian"))?;
+            sign(&suite, &out.join(MIRROR_KEY), &scratch.join("debian"))?;
 
             let flat = out.join(kubernetes_path(version));
             files::list(&kubernetes)

@@ -1,5 +1,6 @@
 //! What nodes and clusters are made of. Each part is built on first use and cached.
 
+mod bundle;
 mod cache;
 mod debian;
 mod images;
@@ -9,19 +10,23 @@ mod offline;
 mod packages;
 mod registry;
 mod root;
+mod tools;
+mod upstream;
 
 use anyhow::{Result, ensure};
 
+pub(crate) use bundle::bundle;
 pub(crate) use cache::part;
 pub(crate) use debian::{SUITE, bootstrap, program};
 pub use images::BUSYBOX_IMAGE;
 pub(crate) use images::{images, short_name};
 pub(crate) use kubernetes::kubernetes_programs;
-pub(crate) use mirror::{kubernetes_path, mirror};
+pub(crate) use mirror::{MIRROR_KEY, kubernetes_path, mirror};
 pub(crate) use offline::{IMAGE_ARCHIVE, offline};
 pub(crate) use registry::registry_storage;
 pub(crate) use root::{ACCOUNTS, node_root};
 pub use root::{ADMIN, Account, ROOT, UNPRIVILEGED};
+pub(crate) use tools::network_tool;
 
 use crate::process::in_parallel;
 use crate::{Options, Source, host};
@@ -35,13 +40,16 @@ pub fn prepare(options: &Options) -> Result<()> {
     );
     host::install(host::NEEDS)?;
     let version = &options.kubernetes;
+    let debian = if options.source == Source::Registry {
+        packages::debian_packages
+    } else {
+        packages::debian_closure
+    };
     let chains: [&(dyn Fn() -> Result<_> + Sync); 3] =
-        [&packages::debian_packages, &|| kubernetes::kubernetes_packages(version), &|| {
-            images::images(version)
-        }];
+        [&debian, &|| kubernetes::kubernetes_packages(version), &|| images::images(version)];
     in_parallel(&chains, |build| build().map(drop))?;
     match options.source {
-        Source::Offline => offline(version),
+        Source::Offline => bundle(version),
         Source::Registry => offline(version).and_then(|_| registry_storage(version)),
         Source::Online => mirror(version).and_then(|_| registry_storage(version)),
     }

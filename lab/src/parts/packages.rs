@@ -27,18 +27,35 @@ pub fn debian_packages() -> Result<PathBuf> {
     let root = node_root()?;
     part("packages", &[&include_str!("packages.rs"), &root], |out, scratch| {
         let config = apt_config(&root, scratch)?;
-        command!("apt-get update --error-on=any").env("APT_CONFIG", &config).checked()?;
-        for (group, packages) in GROUPS {
-            let (folder, packages) = (out.join(group), packages.split(' '));
-            files::create_dir(&folder.join("partial"))?;
-            let mut apt = command!(
-                "apt-get install --yes --download-only -o Dir::Cache::archives={folder} {packages...}"
-            );
-            apt.env("APT_CONFIG", &config).checked()?;
-            ["partial", "lock"].iter().try_for_each(|name| files::remove(&folder.join(name)))?;
-        }
-        Ok(())
+        GROUPS
+            .iter()
+            .try_for_each(|(group, packages)| download(&config, packages, &out.join(group)))
     })
+}
+
+/// The same packages with all that they need where nothing is installed, as a real mirror has it.
+pub fn debian_closure() -> Result<PathBuf> {
+    let root = node_root()?;
+    part("closure", &[&include_str!("packages.rs"), &root], |out, scratch| {
+        let config = apt_config(&root, scratch)?;
+        let status = scratch.join("var/lib/dpkg/status");
+        // It is a hard link to the node's.
+        files::remove(&status)?;
+        files::write(&status, "")?;
+        let packages = GROUPS.map(|(_, packages)| packages).join(" ");
+        download(&config, &format!("{packages} openssl"), out)
+    })
+}
+
+fn download(config: &Path, packages: &str, folder: &Path) -> Result<()> {
+    let packages = packages.split(' ');
+    files::create_dir(&folder.join("partial"))?;
+    command!(
+        "apt-get install --yes --download-only -o Dir::Cache::archives={folder} {packages...}"
+    )
+    .env("APT_CONFIG", config)
+    .checked()?;
+    ["partial", "lock"].iter().try_for_each(|name| files::remove(&folder.join(name)))
 }
 
 /// An apt that sees the node's packages and release, whatever this machine runs.
@@ -62,6 +79,7 @@ fn apt_config(root: &Path, scratch: &Path) -> Result<PathBuf> {
     );
     let config = scratch.join("apt.conf");
     files::write(&config, settings)?;
+    command!("apt-get update --error-on=any").env("APT_CONFIG", &config).checked()?;
     Ok(config)
 }
 

@@ -1,8 +1,9 @@
-//! The images in a registry's storage, under the flat names that kubeadm gives with a custom `imageRepository`.
+//! The images in a registry's storage, under upstream's paths and under the flat ones of a custom `imageRepository`.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use kubewright_bundle::split_name;
 use serde_json::{Value, json};
 
 use super::cache::{part, sha256};
@@ -19,11 +20,14 @@ pub fn registry_storage(version: &str) -> Result<PathBuf> {
             let project = storage
                 .join("repositories")
                 .join(IMAGE_REPOSITORY.trim_start_matches(REGISTRY).trim_matches('/'));
-            for image in
-                serde_json::from_slice::<Vec<Image>>(&files::read(&images.join("manifest.json"))?)?
-            {
+            let saved: Vec<Image> =
+                serde_json::from_slice(&files::read(&images.join("manifest.json"))?)?;
+            for (image, is_flat) in saved.iter().flat_map(|image| [(image, true), (image, false)]) {
                 let (name, tag) = short_name(&image.repo_tags[0]);
-                let repository = project.join(name);
+                let repository = match is_flat {
+                    true => project.join(name),
+                    false => storage.join("repositories").join(split_name(&image.repo_tags[0]).1),
+                };
                 let add = |file: &str, kind: &str| -> Result<Value> {
                     let (digest, size) =
                         store(&storage, &images.join(file), &repository.join("_layers"))?;

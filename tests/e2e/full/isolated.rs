@@ -1,4 +1,5 @@
 //! A hardened site with no gateway, nameserver or time source, reached only through a bastion.
+//! Its offline folder is made by hand.
 
 use anyhow::{Result, ensure};
 use kubewright_lab::harness::Scenario;
@@ -18,6 +19,7 @@ const CHRONY_IN_A_CONTAINER: &str = "[Unit]\nConditionCapability=\n[Service]\nEx
 fn behind_a_bastion_with_no_gateway_or_nameserver() -> Result<()> {
     let options = Options { masters: 1, gateway: false, nameserver: false, ..Options::default() };
     scenario(options, |lab| {
+        lab.use_hand_made_folder()?;
         lab.add(Node::Bastion)?;
         lab.nodes().into_iter().try_for_each(|node| harden(lab, node))?;
         let mut file = lab.cluster_file();
