@@ -17,6 +17,8 @@ const REPORT_EVERY: Duration = Duration::from_millis(250);
 
 const UNPACK: &str = r#"umask 022; mkdir -p "$1"; tar -x -m -C "$1" --no-same-owner"#;
 
+type Pack = Box<dyn FnOnce(&mut dyn io::Write) -> io::Result<()> + Send>;
+
 /// Hands a thread's writes to the connection, and makes that thread wait for it.
 struct Handover(mpsc::Sender<Vec<u8>>);
 
@@ -46,7 +48,7 @@ impl Machine {
     pub fn unpack<'a>(
         &'a self,
         folder: &'a str,
-        pack: Box<dyn FnOnce(&mut dyn io::Write) -> io::Result<()> + Send>,
+        pack: Pack,
         on_progress: &'a (dyn Fn(u64) + Send + Sync),
     ) -> Pending<'a, ()> {
         Box::pin(async move {

@@ -79,7 +79,7 @@ fn built_from_a_mirror_and_installed_without_it() -> Result<()> {
         );
         ensure!(attempts.is_empty(), "{attempts:#?}");
         WORKER.try_sh(&format!(
-            "bash -c ': <>/dev/tcp/{JUMP_ADDRESS}/80'; timeout 1 getent hosts seen.example"
+            "set +e; bash -c ': <>/dev/tcp/{JUMP_ADDRESS}/80'; timeout 1 getent hosts seen.example"
         ))?;
         wait_until("the capture sees real attempts", PATIENCE, || {
             let seen = capture.packets()?.join("\n");

@@ -73,7 +73,8 @@ fn through_a_proxy_from_a_private_registry() -> Result<()> {
         let log = lab.proxy_log()?;
         ensure!(log.contains("kubeadm_1.") && !log.contains(":6443"), "the proxy's log is:\n{log}");
         let leaks = Node::Master(1).try_sh(
-            "for pid in $(pgrep 'kube-|etcd|coredns|kubelet'); do grep -ail '_proxy=' /proc/$pid/environ; done
+            "set +e
+             for pid in $(pgrep 'kube-|etcd|coredns|kubelet'); do grep -ail '_proxy=' /proc/$pid/environ; done
              grep -ril '_proxy' /etc/kubernetes/manifests
              find /var/lib/kubewright/proxy.env /etc/containerd/config.toml -perm /077",
         )?;
