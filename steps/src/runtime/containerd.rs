@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use kubewright_model::{Failure, Version};
-use kubewright_node::{apt::PROXY_FILE, files::File, images::HOSTS_DIR, units::Refresh};
+use kubewright_node::{Script, apt::PROXY_FILE, files::File, images::HOSTS_DIR, units::Refresh};
 use serde_json::{Value, json};
 
 use super::{
@@ -43,6 +43,18 @@ fn config(
     render(include_str!("../../templates/containerd.toml.j2"), values)
 }
 
+async fn proxy_settings(cx: &Context<'_>) -> Outcome<Desired> {
+    let Some(variables) = proxy_file(cx).await? else { return Ok(Desired::nothing()) };
+    let unit = format!("# Managed by kubewright.\n[Service]\nEnvironmentFile=-{PROXY_FILE}\n");
+    // systemd does not notice a drop-in in a new folder, and does not say that it needs a reload.
+    let is_loaded = Script::new(r#"systemctl show -P DropInPaths containerd | grep -qF "$1""#);
+    Ok(Desired::nothing().files([variables, File::new(PROXY_DROP_IN, unit)]).state(
+        "have systemd read containerd's proxy settings",
+        is_loaded.arg(PROXY_DROP_IN),
+        Script::command(["systemctl", "daemon-reload"]),
+    ))
+}
+
 #[async_trait]
 impl Configure for Containerd {
     const TITLE: &'static str = "configuring containerd";
@@ -58,11 +70,6 @@ impl Configure for Containerd {
         let pause = pause.ok_or_else(|| Failure::new("kubeadm names no pause image"))?;
         let systemd = cx.site.survey.uses_systemd_cgroups(cx.cluster, &cx.node.name);
         let logins = logins(cx.cluster)?;
-        let proxy = proxy_file(cx).await?.map(|variables| {
-            let unit =
-                format!("# Managed by kubewright.\n[Service]\nEnvironmentFile=-{PROXY_FILE}\n");
-            [variables, File::new(PROXY_DROP_IN, unit)]
-        });
         let config = File::new(
             "/etc/containerd/config.toml",
             config(version, pause, cx.facts.can_raise_limits, systemd, &logins)?,
@@ -71,13 +78,13 @@ impl Configure for Containerd {
         let crictl = format!(
             "# Managed by kubewright.\nruntime-endpoint: {CRI_SOCKET}\nimage-endpoint: {CRI_SOCKET}\ntimeout: 10\n"
         );
-        Ok(Desired::nothing()
+        Ok(proxy_settings(cx)
+            .await?
             .file(config.validated_by(&[
                 "sh",
                 "-c",
                 r#"containerd --config "$0" config dump >/dev/null"#,
             ]))
-            .files(proxy.into_iter().flatten())
             .service("containerd", Refresh::Restart)
             .file(File::new("/etc/crictl.yaml", crictl))
             .files(registry_files(cx.cluster)?))

@@ -69,11 +69,11 @@ fn built_from_a_mirror_and_installed_without_it() -> Result<()> {
         check_plan_is_empty(lab)?;
 
         lab.stage("nothing tried to fetch anything");
-        // CoreDNS asks its upstream for a random name, to find out whether it forwards to itself.
-        let attempts: Vec<_> =
-            packets.iter().filter(|packet| !packet.contains(" HINFO? ")).collect();
+        // CoreDNS tests whether its upstream is itself, and then whether it is alive. Neither names a host.
+        let is_coredns = |packet: &str| packet.contains(" HINFO? ") || packet.contains(" NS? . ");
+        let attempts: Vec<_> = packets.iter().filter(|packet| !is_coredns(packet)).collect();
         eprintln!(
-            "         {} packets, {} of them not CoreDNS's loop test",
+            "         {} packets, {} of them not CoreDNS's own tests",
             packets.len(),
             attempts.len()
         );
