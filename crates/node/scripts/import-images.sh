@@ -11,5 +11,7 @@ while [ $# -gt 0 ]; do
     shift 2
 done
 mkdir -p "$folder"
+# Left to itself, ctr also wants the 32-bit variant that an image's index lists.
+platform=linux/$(dpkg --print-architecture | sed 's/el$/le/; s/^armhf$/arm/; s/^i386$/386/')
 # shellcheck disable=SC2086
-tar -c -C "$index" $names ${blobs:+-C "$folder" $blobs} | ctr -n k8s.io images import -
+tar -c -C "$index" $names ${blobs:+-C "$folder" $blobs} | ctr -n k8s.io images import --platform "$platform" -
