@@ -30,7 +30,7 @@ impl Machine {
         let has = |word: &str| reply.lines().any(|line| line == word);
         Ok(Unit {
             enabled: has("UnitFileState=enabled"),
-            active: has("ActiveState=active"),
+            active: has("ActiveState=active") || has("ActiveState=reloading"),
             current: has("current"),
         })
     }
