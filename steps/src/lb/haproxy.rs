@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use kubewright_node::{files::File, net::Reach, units::Refresh};
+use kubewright_node::{Script, files::File, units::Refresh};
 use serde_json::{Value, json};
 
 use super::{MONITOR_ADDRESS, settings};
@@ -45,11 +45,15 @@ impl Configure for Haproxy {
 
     async fn settle(&self, cx: &Context<'_>) -> Outcome {
         let port = settings(cx.cluster)?.port;
-        let closed = || async {
-            let reach = cx.machine.reach("127.0.0.1", port).await?;
-            Ok((reach != Reach::Open).then(|| format!("port {port}: {reach}")))
+        // A reload returns at once, and until it is done an old process answers on the port.
+        let check = include_str!("../../templates/check-haproxy.sh");
+        let is_alive =
+            Script::command(["bash", "-c", check, "check", MONITOR_ADDRESS]).arg(port).arg("alive");
+        let silent = || async {
+            let answers = cx.machine.test(is_alive.clone()).await?;
+            Ok((!answers).then(|| format!("its health check does not answer on port {port}")))
         };
-        cx.wait("haproxy", Duration::from_secs(15), closed).await
+        cx.wait("haproxy", Duration::from_secs(15), silent).await
     }
 }
 
