@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
+use jiff::{SignedDuration, Timestamp};
 use kubewright_engine::Inspection;
 use kubewright_model::{Answer, Change, Question, Risk};
 use kubewright_node::{Script, files::File, kube::text};
@@ -17,8 +18,11 @@ const TOKENS: &str =
     "/api/v1/namespaces/kube-system/secrets?fieldSelector=type%3Dbootstrap.kubernetes.io%2Ftoken";
 /// The admin has said no. Only `--adopt` asks again.
 const KEPT: &str = "/var/lib/kubewright/join-scripts-kept";
-/// How kubeadm describes the tokens that `init` and `--upload-certs` make without being asked.
-const BY_PRODUCTS: [&str; 2] = ["The default bootstrap token", "Proxy for managing TTL"];
+/// How kubeadm describes the tokens that `--upload-certs` makes.
+const FOR_CERTIFICATES: &str = "Proxy for managing TTL";
+/// Init makes this a moment before its own token, which has no description.
+const KUBEADM_CONFIG: &str = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config";
+const MOMENT: SignedDuration = SignedDuration::from_secs(30);
 
 pub(super) struct JoinScripts;
 
@@ -40,17 +44,25 @@ fn token_id(script: &str) -> Option<&str> {
     Some(words.nth(1)?.split_once('.')?.0)
 }
 
-fn is_the_playbooks(token: &Value, ids: &[String]) -> bool {
+fn made(object: &Value) -> Option<Timestamp> {
+    object["metadata"]["creationTimestamp"].as_str()?.parse().ok()
+}
+
+fn is_the_playbooks(token: &Value, ids: &[String], init: Option<Timestamp>) -> bool {
     let field = |name: &str| BASE64_STANDARD.decode(text(&token["data"][name])).unwrap_or_default();
+    let with_init =
+        made(token).zip(init).is_some_and(|(made, init)| made.duration_since(init) < MOMENT);
     ids.iter().any(|id| id.as_bytes() == field("token-id"))
-        || BY_PRODUCTS.iter().any(|start| field("description").starts_with(start.as_bytes()))
+        || field("description").starts_with(FOR_CERTIFICATES.as_bytes())
+        || with_init && field("description").is_empty()
 }
 
 /// `kubeadm-certs` holds the CA's keys, locked with the certificate key that one script has.
 async fn revoke(cx: &Context<'_>, ids: &[String]) -> Outcome {
     let api = cx.site.api()?;
-    let tokens = api.list(TOKENS).await?;
-    let names = tokens.iter().filter(|token| is_the_playbooks(token, ids));
+    let (tokens, config) = tokio::try_join!(api.list(TOKENS), api.get(KUBEADM_CONFIG))?;
+    let init = config.as_ref().and_then(made);
+    let names = tokens.iter().filter(|token| is_the_playbooks(token, ids, init));
     let mut words =
         vec!["delete", "--namespace=kube-system", "--ignore-not-found", "secret", "kubeadm-certs"];
     words.extend(names.filter_map(|token| token["metadata"]["name"].as_str()));
@@ -102,12 +114,18 @@ mod tests {
     fn a_token_that_the_admin_made_is_not_revoked() {
         let script = "kubeadm join 192.0.2.58:16443 --token abc123.0123456789abcdef --more";
         let ids = [token_id(script).unwrap().to_owned()];
-        let token = |id: &str, description: &str| {
+        let is_revoked = |id: &str, description: &str, time: &str| {
             let [id, description] = [id, description].map(|text| BASE64_STANDARD.encode(text));
-            json!({ "data": { "token-id": id, "description": description } })
+            let token = json!({
+                "metadata": { "creationTimestamp": format!("2026-01-01T{time}Z") },
+                "data": { "token-id": id, "description": description },
+            });
+            is_the_playbooks(&token, &ids, "2026-01-01T10:00:00Z".parse().ok())
         };
-        assert!(is_the_playbooks(&token("abc123", ""), &ids));
-        assert!(is_the_playbooks(&token("def456", "Proxy for managing TTL for it"), &ids));
-        assert!(!is_the_playbooks(&token("def456", ""), &ids));
+        assert!(is_revoked("abc123", "", "11:00:00"));
+        assert!(is_revoked("def456", "Proxy for managing TTL for it", "11:00:00"));
+        assert!(is_revoked("def456", "", "10:00:01"));
+        assert!(!is_revoked("def456", "", "11:00:00"));
+        assert!(!is_revoked("def456", "for the autoscaler", "10:00:01"));
     }
 }
