@@ -6,6 +6,12 @@ use super::{Session, survey::Look};
 
 impl Session {
     pub(super) async fn shortfalls(&self, look: &Look) -> Vec<Finding> {
-        kubewright_doctor::supply(&look.cluster, &self.site(look).shortages(&self.reporter).await)
+        let mut shortages = self.site(look).shortages(&self.reporter).await;
+        // The command that mends a bundle is run on another machine, in a copy of this folder.
+        let here = std::env::current_dir().unwrap_or_default();
+        for path in shortages.iter_mut().filter_map(|shortage| shortage.bundle.as_mut()) {
+            *path = path.strip_prefix(&here).unwrap_or(path).to_owned();
+        }
+        kubewright_doctor::supply(&look.cluster, &shortages)
     }
 }

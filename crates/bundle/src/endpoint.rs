@@ -9,7 +9,7 @@ use crate::Login;
 
 #[derive(Clone, Debug)]
 pub struct Endpoint {
-    /// With its scheme, and without `/v2`.
+    /// With its scheme. It has `/v2/` only before a prefix for repositories, as a Harbor proxy cache has.
     pub url: String,
     pub ca: Option<PathBuf>,
     pub login: Option<Login>,
@@ -38,6 +38,14 @@ impl Endpoint {
     /// The machine that answers for a registry's name.
     pub fn server_of(host: &str) -> &str {
         if host == "docker.io" { "registry-1.docker.io" } else { host }
+    }
+
+    /// What comes before `/v2/`, and the repository's path after it.
+    pub fn locate(&self, repository: &str) -> (&str, String) {
+        match self.url.split_once("/v2/") {
+            Some((base, prefix)) => (base, format!("{prefix}/{repository}")),
+            None => (&self.url, repository.to_owned()),
+        }
     }
 
     /// With its port, if the URL has one.

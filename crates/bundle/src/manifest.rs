@@ -33,6 +33,9 @@ pub struct Label {
     pub kubernetes: Version,
     /// The Debian version of its containerd package.
     pub containerd: String,
+    /// That package is `containerd.io`, from a repository of its own.
+    #[serde(default)]
+    pub dockers_containerd: bool,
     /// What this kubeadm names when nothing is configured.
     pub kubeadm_images: Vec<String>,
     pub extra_packages: BTreeSet<String>,

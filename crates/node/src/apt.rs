@@ -127,7 +127,7 @@ impl Machine {
 
     /// The URIs of the node's own sources, and whether its apt has a proxy.
     pub async fn apt_own_sources(&self) -> Result<(Vec<String>, bool), Failure> {
-        let list = Script::new("apt-get indextargets --no-release-info --format '$(REPO_URI)'");
+        let list = Script::new(include_str!("../scripts/own-sources.sh"));
         let proxy = Script::new("apt-config dump | grep -qi '::proxy'");
         let (list, has_proxy) = tokio::try_join!(self.ask(&list), self.test(proxy))?;
         Ok((list.stdout.lines().map(str::to_owned).collect(), has_proxy))

@@ -83,10 +83,12 @@ impl Machine {
     }
 
     /// Keeps kubelet from collecting them when the disk fills. containerd honours this from 1.6.22 and 1.7.3.
-    pub async fn pin_images(&self, names: &[&str]) -> Result<(), Failure> {
+    pub async fn pin_images(&self, pinned: bool, names: &[String]) -> Result<(), Failure> {
         let script = Script::new(
             r#"pin=$1; shift; for name; do ctr -n k8s.io images label "$name" "$pin"; done"#,
         );
-        self.run(script.arg(PIN).args(names).named("ctr images label"), &|_| {}).await
+        // An empty value removes the label.
+        let label = if pinned { PIN } else { PIN.trim_end_matches("pinned") };
+        self.run(script.arg(label).args(names).named("ctr images label"), &|_| {}).await
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use kubewright_bundle::{
     MANIFEST, Part,
-    build::{Builder, OsMirror, Progress, Proxies, Release, Request},
+    build::{Builder, OsMirror, Progress, Proxies, Release, Request, predecessor},
 };
 use kubewright_model::{
     Answer, Cluster, Outcome, Question, Risk, SecretKind, Target, Version, better_containerd,
@@ -84,15 +84,32 @@ async fn request(flags: &Flags, options: &Options, release: Release) -> Ending<R
         .clone()
         .or_else(default_cache)
         .ok_or_else(|| refuse("HOME is not set, so give --cache"))?;
-    let program = match &options.with_binary {
-        Some(None) => Some(std::env::current_exe().map_err(refuse)?),
-        named => named.clone().flatten(),
+    let earlier = predecessor(&output, &target);
+    if earlier.as_ref().is_some_and(|label| label.dockers_containerd)
+        && options.containerd_repository.is_none()
+    {
+        return Err(refuse(
+            "the earlier bundle has Docker's containerd; say with --containerd-repository which this one gets",
+        ));
+    }
+    let program = match (&options.with_binary, earlier.and_then(|label| label.program)) {
+        (Some(Some(named)), _) => Some(named.clone()),
+        (None, None) => None,
+        (None, Some(carried)) if carried != Release::own_architecture() => {
+            return Err(refuse(format!(
+                "the earlier bundle carries kubewright for {carried}; name one with --with-binary=FILE"
+            )));
+        }
+        _ => Some(std::env::current_exe().map_err(refuse)?),
     };
+    let images = kubewright_steps::cni_images(&cluster).map_err(refuse)?;
+    // No cluster file will name these next time.
+    let from_flag = images.iter().filter(|_| options.cni.is_some());
     let os = os_mirror(flags, options, release, &target).await?;
     Ok(Request {
-        images: kubewright_steps::cni_images(&cluster).map_err(refuse)?,
         extra_packages: options.packages.iter().cloned().collect(),
-        extra_images: options.images.iter().cloned().collect(),
+        extra_images: options.images.iter().chain(from_flag).cloned().collect(),
+        images,
         with_kubeadm_images: !options.no_kubeadm_images,
         program,
         containerd_repository: options

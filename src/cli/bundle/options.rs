@@ -29,7 +29,7 @@ pub struct Options {
     pub images: Vec<String>,
     /// The pod network whose images to take: flannel, or a manifest
     #[arg(long, value_name = "flannel|FILE")]
-    cni: Option<PathBuf>,
+    pub cni: Option<PathBuf>,
     /// As `kubernetes.imageRepository`: where kubeadm's images come from, and what they are called
     #[arg(long, value_name = "REPOSITORY")]
     image_repository: Option<String>,

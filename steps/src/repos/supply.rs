@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::future::join_all;
 use kubewright_bundle::{Package, Unmet};
 use kubewright_engine::Reporter;
-use kubewright_model::{Failure, Lack, Node, Shortage, Target};
+use kubewright_model::{Failure, Lack, Node, Shortage, Target, Version};
 use kubewright_node::{
     apt::{self, Simulation},
     http::Url,
@@ -38,10 +38,12 @@ async fn of_node(site: &Site, node: &Node, reporter: &Reporter) -> Vec<Shortage>
     let cx = Context::new(site, &node.name, reporter).ok();
     let Some(cx) = cx.filter(|cx| cx.facts.os.is_supported()) else { return Vec::new() };
     let lacks = lacks(&cx).await.unwrap_or_else(|failure| vec![Lack::Unknown(failure.message)]);
+    // An upgrade needs its images and its room as much as a new node does.
+    let kubelet = cx.facts.packages.get("kubelet").and_then(|text| Version::of_package(text));
     let shortage = |lack| Shortage {
         node: node.name.clone(),
         target: Target::of(cx.facts),
-        is_member: cx.facts.kube.completed,
+        is_member: cx.facts.kube.completed && kubelet == Some(cx.cluster.kubernetes.version),
         bundle: parts(&cx).find(|part| part.label().is_some()).map(|part| part.path.clone()),
         lack,
     };
@@ -129,7 +131,7 @@ async fn has_own_source(cx: &Context<'_>) -> Outcome<bool> {
     let servers: BTreeSet<_> =
         uris.iter().filter_map(|uri| Url::parse(uri)).map(|url| (url.host, url.port)).collect();
     let is_proxied = (has_proxy || cx.cluster.proxy.is_some()) && !servers.is_empty();
-    if is_proxied || uris.iter().any(|uri| uri.starts_with("file:") || uri.starts_with("mirror")) {
+    if is_proxied || uris.iter().any(|uri| uri.starts_with("file:")) {
         return Ok(true);
     }
     let tries = servers.iter().map(|(host, port)| cx.machine.reach(*host, *port));

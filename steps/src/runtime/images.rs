@@ -1,7 +1,11 @@
 //! The node's images: imported from the bundle, pulled where it lacks them, and pinned.
 
 use async_trait::async_trait;
-use kubewright_bundle::{Endpoint, split_name};
+use kubewright_bundle::{
+    Endpoint,
+    needs::{short_name, split_tag},
+    split_name,
+};
 use kubewright_engine::Inspection;
 use kubewright_model::{Change, Failure};
 
@@ -23,6 +27,7 @@ struct Gaps {
     import: Vec<String>,
     pull: Vec<String>,
     pin: Vec<String>,
+    unpin: Vec<String>,
 }
 
 async fn look(cx: &Context<'_>) -> Outcome<Option<Gaps>> {
@@ -31,6 +36,16 @@ async fn look(cx: &Context<'_>) -> Outcome<Option<Gaps>> {
     let mut import: Vec<String> =
         bundled_images(cx).iter().map(|image| image.name.to_owned()).collect();
     let mut pull = for_this_role(cx, required);
+    // What an upgrade has superseded may be collected. containerd looks after the pause image's pin itself.
+    let is_superseded = |name: &String| {
+        let has_successor = pull.iter().any(|new| split_tag(new).0 == split_tag(name).0);
+        has_successor
+            && !pull.contains(name)
+            && !import.contains(name)
+            && short_name(name) != "pause"
+    };
+    let pinned = present.iter().filter(|(_, pinned)| **pinned).map(|(name, _)| name.clone());
+    let unpin = pinned.filter(is_superseded).collect();
     pull.retain(|name| !import.contains(name));
     let pin = import
         .iter()
@@ -41,7 +56,7 @@ async fn look(cx: &Context<'_>) -> Outcome<Option<Gaps>> {
     for names in [&mut import, &mut pull] {
         names.retain(|name| !present.contains_key(name));
     }
-    Ok(Some(Gaps { import, pull, pin }))
+    Ok(Some(Gaps { import, pull, pin, unpin }))
 }
 
 /// ctr knows nothing of containerd's logins, so it is given a header that has just been seen to work.
@@ -70,10 +85,11 @@ impl Step for Images {
     }
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
-        let Some(Gaps { import, pull, pin }) = look(cx).await? else {
+        let Some(Gaps { import, pull, pin, unpin }) = look(cx).await? else {
             return Ok(Inspection::Unknown("load the images that kubeadm names".to_owned()));
         };
-        let changes = [("import", import), ("pull", pull), ("pin", pin)].into_iter();
+        let changes =
+            [("import", import), ("pull", pull), ("pin", pin), ("unpin", unpin)].into_iter();
         let changes = changes.filter(|(_, names)| !names.is_empty());
         Ok(Inspection::of(
             changes.map(|(verb, names)| Change::new(format!("{verb} {}", names.join(", ")))),
@@ -86,6 +102,7 @@ impl Step for Images {
         for name in &gaps.pull {
             pull(cx, name).await?;
         }
-        cx.machine.pin_images(&gaps.pin.iter().map(String::as_str).collect::<Vec<_>>()).await
+        cx.machine.pin_images(true, &gaps.pin).await?;
+        cx.machine.pin_images(false, &gaps.unpin).await
     }
 }

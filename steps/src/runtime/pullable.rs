@@ -40,7 +40,8 @@ pub(super) async fn try_pull(cluster: &Cluster, web: &dyn Web, name: &str) -> Ou
     let version = if version.is_empty() { "latest" } else { version };
     let (mut first, mut details) = (Obstacle::Unreachable, Vec::new());
     for endpoint in Endpoint::all(&cluster.registries, host).map_err(Failure::new)? {
-        let url = format!("{}/v2/{path}/manifests/{version}", endpoint.url);
+        let (base, path) = endpoint.locate(path);
+        let url = format!("{base}/v2/{path}/manifests/{version}");
         match (Asker { cluster, web, endpoint: &endpoint }).manifest(url).await? {
             Ok(authorization) => return Ok(Pull::Possible(endpoint, authorization)),
             Err((obstacle, detail)) => {

@@ -38,7 +38,7 @@ pub(super) fn hosts_toml(
             .registries
             .iter()
             .find(|(_, registry)| registry.ca.is_some() && registry.ca == endpoint.ca);
-        json!({ "url": endpoint.url, "ca": owner.map(|(host, _)| ca_path(host)) })
+        json!({ "url": endpoint.url, "has_prefix": endpoint.url.contains("/v2/"), "ca": owner.map(|(host, _)| ca_path(host)) })
     };
     let hosts: Vec<Value> = endpoints.iter().map(entry).collect();
     let values = json!({ "server": hosts.last(), "hosts": hosts, "authorization": authorization });
@@ -56,4 +56,28 @@ pub(super) fn logins(cluster: &Cluster) -> Outcome<Vec<Value>> {
         }));
     }
     Ok(logins)
+}
+
+#[cfg(test)]
+mod tests {
+    use kubewright_model::Registry;
+
+    use super::*;
+    use crate::site::fixture;
+
+    #[test]
+    fn mirrors_come_first_and_one_with_a_prefix_keeps_its_path() {
+        let mirrors = vec!["https://harbor.example/v2/hub".into(), "http://m.example/v2".into()];
+        let registries = [("docker.io".into(), Registry { mirrors, ..Registry::default() })].into();
+        let files = registry_files(&Cluster { registries, ..fixture::fresh().0 }).unwrap();
+        let text = str::from_utf8(&files[0].content).unwrap();
+        let hosts: toml::Table = toml::from_str(text).unwrap();
+        assert_eq!(hosts["server"].as_str(), Some("https://registry-1.docker.io"));
+        assert_eq!(
+            hosts["host"]["https://harbor.example/v2/hub"]["override_path"].as_bool(),
+            Some(true)
+        );
+        assert!(hosts["host"]["http://m.example"].get("override_path").is_none());
+        assert!(text.find("harbor") < text.find("m.example"));
+    }
 }

@@ -52,7 +52,10 @@ impl Apt {
                 let is_complaint = |line: &&str| line.starts_with("E: ") || line.starts_with("W: ");
                 let lines: Vec<&str> = output.lines().filter(is_complaint).collect();
                 let said = if lines.is_empty() { output.clone() } else { lines.join("\n  ") };
-                Err(Error(format!("apt cannot read or verify a repository:\n  {said}")))
+                Err(Error(format!(
+                    "apt cannot read or verify a repository:\n  {said}{}",
+                    advice(&said)
+                )))
             }
         }
     }
@@ -144,6 +147,16 @@ impl Apt {
     }
 }
 
+fn advice(complaint: &str) -> &'static str {
+    if complaint.contains("EXPKEYSIG") {
+        "\nThe key has expired. For Kubernetes, give --kubernetes-key the Release.key of a newer minor version."
+    } else if complaint.contains("Policy rejected") {
+        "\nThis machine's apt no longer accepts that kind of signature. Debian 12's does, and can build for any --os."
+    } else {
+        ""
+    }
+}
+
 fn source_words(AptRepository { url, suite, components, .. }: &AptRepository) -> Result<String> {
     let words: Vec<&str> = [url, suite].into_iter().chain(components).map(String::as_str).collect();
     let is_word = |word: &&str| word.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'#');
@@ -172,8 +185,10 @@ async fn key_of(
             let release = Release::named(&request.target.os).map_err(Error)?;
             let path = request.os.key.clone().unwrap_or_else(|| release.keyring().into());
             return fs::read(&path).map_err(|error| {
-                let advice =
-                    format!("install {}-archive-keyring, or give --os-key", release.distribution);
+                let advice = format!(
+                    "copy {} from a node, and name the copy with --os-key",
+                    release.keyring()
+                );
                 cannot("read the key", &path)(format!("{error}; {advice}"))
             });
         }

@@ -21,6 +21,7 @@ use closure::Deb;
 use fetch::Fetcher;
 use futures::future::{join_all, try_join_all};
 use kubewright_model::Version;
+pub use output::predecessor;
 pub use request::{OsMirror, Proxies, Request};
 pub use system::{Release, docker_repository, kubernetes_repository};
 
@@ -65,8 +66,13 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     /// Reads the repositories' signed indexes. Nothing large is downloaded yet.
     pub async fn resolve(mut request: Request, report: Report<'a>) -> Result<Self> {
-        // Building again is how one adds to a bundle.
-        if let Some(earlier) = output::earlier(&request.output, &request.target)? {
+        output::check_replaceable(&request.output, &request.target)?;
+        // Building again is how one adds to a bundle, and how one upgrades.
+        if let Some(earlier) = predecessor(&request.output, &request.target) {
+            let kept = Vec::from_iter(&earlier.extra_packages | &earlier.extra_images).join(", ");
+            if !kept.is_empty() {
+                report(Progress::Note(&format!("kept from the earlier bundle: {kept}")));
+            }
             request.extra_packages.extend(earlier.extra_packages);
             request.extra_images.extend(earlier.extra_images);
         }
@@ -125,6 +131,7 @@ impl<'a> Builder<'a> {
                 .deb(request.runtime_package())
                 .map(|d| d.version.clone())
                 .unwrap_or_default(),
+            dockers_containerd: request.containerd_repository.is_some(),
             kubeadm_images,
             extra_packages: request.extra_packages.clone(),
             extra_images: request.extra_images.clone(),

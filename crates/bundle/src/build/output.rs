@@ -111,8 +111,20 @@ fn is_one_file(output: &Path) -> bool {
     output.extension().is_some_and(|extension| extension == "tar")
 }
 
-/// The label of the bundle that is to be replaced, which may be damaged. Anything else there is an error.
-pub fn earlier(output: &Path, target: &Target) -> Result<Option<Label>> {
+/// The bundle at `output`, or else the newest for the same machines beside it.
+pub fn predecessor(output: &Path, target: &Target) -> Option<Label> {
+    let label = |path: &Path| {
+        let manifest = Manifest::parse(&stored_manifest(path)?).ok()?;
+        Some(manifest.label).filter(|label| label.target == *target)
+    };
+    label(output).or_else(|| {
+        let beside = fs::read_dir(std::path::absolute(output).ok()?.parent()?).ok()?.flatten();
+        beside.filter_map(|entry| label(&entry.path())).max_by_key(|label| label.kubernetes)
+    })
+}
+
+/// Only a bundle for the same machines may be replaced, however damaged its other files are.
+pub fn check_replaceable(output: &Path, target: &Target) -> Result<()> {
     let refuse = |why: String| {
         cannot("write the bundle to", output)(format!("{why}; choose another --output"))
     };
@@ -126,7 +138,7 @@ pub fn earlier(output: &Path, target: &Target) -> Result<Option<Label>> {
     }
     let is_empty_folder = fs::read_dir(output).is_ok_and(|mut entries| entries.next().is_none());
     if output.symlink_metadata().is_err() || is_empty_folder && !is_one_file(output) {
-        return Ok(None);
+        return Ok(());
     }
     let manifest = stored_manifest(output).and_then(|data| Manifest::parse(&data).ok());
     let Some(Manifest { label, files, .. }) = manifest else {
@@ -140,7 +152,7 @@ pub fn earlier(output: &Path, target: &Target) -> Result<Option<Label>> {
         Some(name) => {
             Err(refuse(format!("{name:?} there is not part of the bundle, and would be lost")))
         }
-        None => Ok(Some(label)),
+        None => Ok(()),
     }
 }
 
@@ -148,6 +160,8 @@ fn stored_manifest(output: &Path) -> Option<Vec<u8>> {
     if !is_one_file(output) {
         return fs::read(output.join(MANIFEST)).ok();
     }
+    // A pipe of that name must not be opened.
+    let output = Some(output).filter(|path| path.is_file())?;
     let (mut archive, mut data) = (tar::Archive::new(File::open(output).ok()?), Vec::new());
     let first = archive
         .entries()
@@ -186,7 +200,7 @@ pub fn write(output: &Path, mut manifest: Manifest, contents: Contents) -> Resul
         read_back.parts.into_iter().next().ok_or_else(|| Error("the bundle is empty".into()))?;
 
     // Somebody may have put a file there during the downloads.
-    earlier(output, &manifest.label.target)?;
+    check_replaceable(output, &manifest.label.target)?;
     let old = work.path().join("old");
     if place.is_dir() {
         fs::rename(&place, &old).map_err(&failed)?;

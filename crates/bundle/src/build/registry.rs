@@ -96,10 +96,11 @@ fn client(request: &Request, endpoint: &Endpoint) -> Result<Client> {
 
 impl Repository {
     fn reference(&self, version: &str) -> Reference {
-        let registry = self.endpoint.url.split_once("://").map_or("", |(_, rest)| rest).to_owned();
+        let (base, path) = self.endpoint.locate(&self.path);
+        let registry = base.split_once("://").map_or("", |(_, rest)| rest).to_owned();
         match version.contains(':') {
-            true => Reference::with_digest(registry, self.path.clone(), version.into()),
-            false => Reference::with_tag(registry, self.path.clone(), version.into()),
+            true => Reference::with_digest(registry, path, version.into()),
+            false => Reference::with_tag(registry, path, version.into()),
         }
     }
 

@@ -16,7 +16,7 @@ pub struct Request {
     /// What the cluster file needs beyond what every cluster does.
     pub packages: BTreeSet<String>,
     pub images: BTreeSet<String>,
-    /// Asked for by hand. Building into the same place again keeps them.
+    /// Asked for by hand. A later build in or beside the same place keeps them.
     pub extra_packages: BTreeSet<String>,
     pub extra_images: BTreeSet<String>,
     /// Off for a site that has them in a registry.

@@ -196,6 +196,9 @@ fn building_again_keeps_the_extras_and_replaces_nothing_else() {
             && images(&part).contains(&"registry.k8s.io/extra:1")
     );
 
+    let successor = world.build(world.request("beside.tar")).unwrap();
+    assert_eq!((packages(&successor), images(&successor)), (packages(&part), images(&part)));
+
     for (mine, output) in
         [("bundle/packages/mine.deb", "bundle"), ("mine.tar", "mine.tar"), ("notes.txt", "")]
     {

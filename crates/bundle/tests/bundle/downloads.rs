@@ -100,6 +100,18 @@ fn a_registry_that_wants_a_login_gets_it_and_its_storage_does_not() {
 }
 
 #[test]
+fn a_mirror_may_keep_the_repositories_under_a_prefix() {
+    let world = World::new();
+    world.publish_image(&world.server, "hub/library/busybox:1", &["386", "amd64"]);
+    let mut request = world.request("bundle");
+    let mirrors = vec![format!("{}/v2/hub", world.server.url)];
+    request.registries.insert("docker.io".into(), Registry { mirrors, ..Registry::default() });
+    request.mirrors_only.insert("docker.io".into());
+    request.extra_images.insert("busybox:1".into());
+    assert_eq!(world.build(request).unwrap().images()[0].name, "docker.io/library/busybox:1");
+}
+
+#[test]
 fn a_private_ca_is_trusted_only_when_named() {
     let world = World::new();
     let openssl = |words: &str| {
