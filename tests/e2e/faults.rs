@@ -19,7 +19,7 @@ const WORKER: Node = Node::Worker(1);
 #[ignore = "needs the lab"]
 fn each_is_named_first_and_mended() -> Result<()> {
     scenario(Options::default(), |lab| {
-        doomed_init(lab)?;
+        let doomed = doomed_init(lab).inspect_err(|error| eprintln!("{error:#}"));
         lab.stage("once the cause is mended, the same kubeadm finishes, with no reset");
         lab.try_kubewright(&["doctor", "--fix"])?;
         MASTER.sh("test -e /etc/resolv.conf; cp /root/resolv.conf /etc")?;
@@ -32,7 +32,7 @@ fn each_is_named_first_and_mended() -> Result<()> {
         let results = checks.map(|check| check(lab).inspect_err(|error| eprintln!("{error:#}")));
         lab.stage("the faults");
         drill.run(&[])?;
-        results.into_iter().collect::<Result<()>>()?;
+        results.into_iter().chain([doomed]).collect::<Result<()>>()?;
         lab.stage("the cluster is none the worse");
         cluster::wait_until_healthy(lab)?;
         check_plan_is_empty(lab)
