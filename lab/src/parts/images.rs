@@ -18,6 +18,9 @@ pub const BUSYBOX_IMAGE: &str = "lab.invalid/busybox:1";
 const START_COREDNS: &str = "/bin/busybox sed '/^ *disable /d' /etc/coredns/Corefile >/dev/shm/Corefile \
                              && exec /coredns -conf /dev/shm/Corefile";
 
+/// `kubeadm upgrade` runs pause with `-v` as a health check, and catatonit has no such option.
+const START_PAUSE: &str = r#"[ "$0" = -v ] || exec /pause -P"#;
+
 /// An entry of `manifest.json`; it names files beside it.
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "PascalCase")]
@@ -56,7 +59,10 @@ pub fn images(version: &str) -> Result<PathBuf> {
             for reference in names.lines().chain([BUSYBOX_IMAGE]) {
                 let (layers, entry_point) = match short_name(reference).0 {
                     "busybox" => (vec![busybox.clone()], vec!["/bin/busybox"]),
-                    "pause" => (vec![layer_of(&[(&pause, "pause")])?], vec!["/pause", "-P"]),
+                    "pause" => (
+                        vec![busybox.clone(), layer_of(&[(&pause, "pause")])?],
+                        vec!["/bin/busybox", "sh", "-c", START_PAUSE],
+                    ),
                     "coredns" => {
                         let coredns = layer_of(&[(&programs.join("coredns"), "coredns")])?;
                         (
