@@ -1,6 +1,7 @@
 //! What the cluster carries: a Deployment under a disruption budget, Secrets, and a mounted volume.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 
 use anyhow::{Result, ensure};
 use kubewright_lab::{Lab, Node, wait_until};
@@ -11,12 +12,12 @@ use crate::pods::busybox_image;
 
 pub const VOLUME: &str = "/srv/volume";
 
-fn pod(lab: &Lab, rest: Value) -> Value {
+fn pod(lab: &Lab, key: &str, value: Value) -> Value {
     let container = json!({ "name": "web", "image": busybox_image(lab), "args": ["httpd", "-f", "-p", "8080"] });
     let tolerations =
         json!([{ "key": "node-role.kubernetes.io/control-plane", "operator": "Exists" }]);
     let mut spec = json!({ "containers": [container], "tolerations": tolerations, "terminationGracePeriodSeconds": 1 });
-    spec.as_object_mut().unwrap().extend(rest.as_object().unwrap().clone());
+    spec[key] = value;
     spec
 }
 
@@ -30,7 +31,8 @@ fn apply(lab: &Lab, items: impl IntoIterator<Item = Value>) -> Result<()> {
 pub fn deploy(lab: &Lab, only_on: Option<Node>) -> Result<()> {
     let (name, labels) = (json!({ "name": "web" }), json!({ "app": "web" }));
     let place = only_on.map(|node| json!({ "kubernetes.io/hostname": node.to_string() }));
-    let template = json!({ "metadata": { "labels": labels }, "spec": pod(lab, json!({ "nodeSelector": place })) });
+    let template =
+        json!({ "metadata": { "labels": labels }, "spec": pod(lab, "nodeSelector", json!(place)) });
     let deployment =
         json!({ "replicas": 2, "selector": { "matchLabels": labels }, "template": template });
     let budget = json!({ "minAvailable": 1, "selector": { "matchLabels": labels } });
@@ -70,7 +72,8 @@ pub fn mount_volume(lab: &Lab, node: Node) -> Result<()> {
         json!({ "accessModes": modes, "resources": { "requests": size }, "volumeName": "keeper" });
     let mut spec = pod(
         lab,
-        json!({ "volumes": [{ "name": "v", "persistentVolumeClaim": { "claimName": "keeper" } }] }),
+        "volumes",
+        json!([{ "name": "v", "persistentVolumeClaim": { "claimName": "keeper" } }]),
     );
     spec["containers"][0]["volumeMounts"] = json!([{ "name": "v", "mountPath": "/v" }]);
     let object =
@@ -86,8 +89,9 @@ pub fn mount_volume(lab: &Lab, node: Node) -> Result<()> {
 }
 
 pub fn make_secrets(lab: &Lab, count: usize) -> Result<()> {
+    let random = RandomState::new();
     let secret = |number: usize| {
-        let value = std::fs::read_to_string("/proc/sys/kernel/random/uuid").unwrap();
+        let value = format!("{:x}", random.hash_one(number));
         let metadata = json!({ "name": format!("secret-{number}") });
         json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": { "value": value } })
     };

@@ -1,8 +1,8 @@
 //! A client that writes through the VIP all the time, and remembers what was acknowledged.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -50,7 +50,7 @@ pub fn throughout(lab: &Scenario, work: impl FnOnce() -> Result<()>) -> Result<D
         for number in (0..).take_while(|_| !has_ended.load(Ordering::Relaxed)) {
             let name = format!("write-{number}");
             if write(nodes, &name).is_ok() {
-                let mut list = acknowledged.lock().unwrap();
+                let mut list = acknowledged.lock().unwrap_or_else(PoisonError::into_inner);
                 let gap = list[list.len() - 1].0.elapsed();
                 if gap > LONGEST_GAP / 2 {
                     eprintln!("         a gap of {gap:.1?} in the writes");
