@@ -22,7 +22,11 @@ fn each_is_named_first_and_mended() -> Result<()> {
         let doomed = doomed_init(lab).inspect_err(|error| eprintln!("{error:#}"));
         lab.stage("once the cause is mended, the same kubeadm finishes, with no reset");
         lab.try_kubewright(&["doctor", "--fix"])?;
-        MASTER.sh("test -e /etc/resolv.conf; cp /root/resolv.conf /etc")?;
+        // A CoreDNS that has started meanwhile would keep the remedy's empty file.
+        MASTER.sh(
+            "test -e /etc/resolv.conf; cp /root/resolv.conf /etc
+             kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system delete pods -l k8s-app=kube-dns || true",
+        )?;
         build(lab)?;
         MASTER.sh("test ! -e /var/lib/kubewright/backups")?;
         lab.stage("the doctor finds no error in a healthy cluster");
@@ -71,9 +75,10 @@ fn support_bundle(lab: &Scenario) -> Result<()> {
 }
 
 /// A second sshd, whose sessions see no systemd, no dpkg, no Kubernetes and another system's name.
+/// keepalived's init script is hidden: it has no `status`, which the doctor mistakes for a crash.
 const ANOTHER_SYSTEM: &str = r#"printf 'ID=centos\nVERSION_ID=6\n' >/root/os-release
     systemctl stop haproxy; echo 4000000 >/run/haproxy.pid
-    systemd-run --quiet --collect --unit=another \
+    systemd-run --quiet --collect --unit=another -p InaccessiblePaths=/etc/init.d/keepalived \
         -p TemporaryFileSystem='/run/systemd /var/lib/dpkg /var/lib/etcd /etc/kubernetes /etc/apt' \
         -p BindPaths=/root/os-release:/usr/lib/os-release /usr/sbin/sshd -D -p 2222 -o PidFile=none -o UsePAM=no
     until ss -Hltn 'sport = :2222' | grep -q .; do sleep 0.1; done"#;

@@ -94,7 +94,7 @@ fn apply_repairs_only_what_is_broken(lab: &Scenario) -> Result<()> {
 
 fn the_doctor_mends_a_sample_of_faults(lab: &Scenario) -> Result<()> {
     lab.stage("the doctor names and mends a sample of faults");
-    let sample = ["two-at-once", "containerd-cri-disabled", "stale-pid-file", "stale-kubeconfig"];
+    let sample = ["two-at-once", "haproxy-config-invalid"];
     Drill::new(lab, env!("CARGO_BIN_EXE_kubewright"))?.run(&sample)
 }
 

@@ -17,10 +17,6 @@ use crate::{Node, VIP};
 
 /// Not yet seen to pass, so a drill runs them only when they are named.
 const UNPROVEN: &[&str] = &[
-    "ssh-host-key-changed",
-    "apt-cdrom-source",
-    "etcd-stale-member",
-    "leftover-kubeadm-state",
     "cluster-ca-changed",
     "ssh-authorized-keys-permissions",
     "offline-repo-index-missing",
