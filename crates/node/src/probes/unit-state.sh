@@ -14,8 +14,13 @@ for link in /etc/rc[2-5].d/S[0-9][0-9]"$1" /etc/runlevels/*/"$1"; do
 done
 echo "UnitFileState=$enabled"
 # LSB's statuses 1 and 2 mean dead, with a pid file or a lock file left.
-"/etc/init.d/$1" status >/dev/null 2>&1
-case $? in
+said=$("/etc/init.d/$1" status 2>&1)
+status=$?
+# A script with no status action fails too, and its healthy daemon must not pass for an orphan.
+case $said in
+*[Uu]sage:*) if grep -qsxF "$1" /proc/[0-9]*/comm; then status=0; else status=3; fi ;;
+esac
+case $status in
 0) printf '%s\n' ActiveState=active SubState=running ;;
 1 | 2) printf '%s\n' ActiveState=failed SubState=failed Result=left-files ;;
 *) printf '%s\n' ActiveState=inactive SubState=dead ;;
