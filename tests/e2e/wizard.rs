@@ -99,7 +99,7 @@ impl<'a> User<'a> {
         self.press(&VIP.to_string(), "unused, on")?;
         self.shoot("network")?;
         self.press(key::ENTER, "What should be installed?")?;
-        self.press(&format!("{}assets/offline{}", key::CTRL_U, key::UP), "in the bundle")?;
+        self.press(&format!("{0}assets/offline{1}{1}", key::CTRL_U, key::UP), "in the bundle")?;
         self.press(&format!("{}lab", key::CTRL_U), "Cluster name     lab")?;
         self.shoot("versions")?;
         self.press(key::ENTER, " 0 errors")?;
