@@ -19,7 +19,6 @@ const ROUNDS: usize = 5;
 const PROBE_LIMIT: Duration = Duration::from_secs(20);
 /// The status of a probe that has run into its own limit on the node.
 const KILLED: u32 = 137;
-const TOO_SLOW: &str = "it took too long";
 const DIFF_LIMIT: Duration = Duration::from_secs(5);
 
 /// Why the doctor is being asked.
@@ -107,8 +106,7 @@ pub(super) async fn investigate(
         let observed = join_all(diagnosis.probes.into_iter().map(observe)).await;
         // Many nodes on one host slow each other down. Only on a sick cluster is a probe likely to hang again.
         let (late, observed): (Vec<_>, Vec<_>) = observed.into_iter().partition(|(_, seen)| {
-            matches!(occasion, Occasion::Preflight)
-                && matches!(seen, Observation::Unavailable(why) if why.ends_with(TOO_SLOW))
+            matches!(occasion, Occasion::Preflight) && *seen == Observation::Late
         });
         evidence.extend(observed);
         evidence.extend(join_all(late.into_iter().map(|(asked, _)| observe(asked))).await);
@@ -119,14 +117,13 @@ async fn observe(machine: Option<&Machine>, probe: &Probe) -> Observation {
     let Some(machine) = machine else {
         return Observation::Unavailable("the node cannot be reached".to_owned());
     };
-    let too_slow = || Observation::Unavailable(format!("{probe:?}: {TOO_SLOW}"));
     match timeout(PROBE_LIMIT, machine.ask(&probe_script(probe))).await {
         Ok(Ok(reply)) if reply.succeeded() || !reply.stdout.is_empty() => {
             Observation::Observed(reply.stdout)
         }
-        Ok(Ok(reply)) if reply.status == KILLED => too_slow(),
+        Ok(Ok(reply)) if reply.status == KILLED => Observation::Late,
         Ok(Ok(reply)) => Observation::Unavailable(format!("{probe:?}: {}", reply.stderr.trim())),
         Ok(Err(failure)) => Observation::Unavailable(failure.message),
-        Err(_) => too_slow(),
+        Err(_) => Observation::Late,
     }
 }

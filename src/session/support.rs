@@ -80,7 +80,10 @@ fn describe(evidence: &Evidence) -> Texts {
     let mut texts = Texts::new();
     for ((node, probe), observation) in evidence {
         let text = texts.entry(format!("nodes/{node}/evidence.txt")).or_default();
-        let (Observation::Observed(seen) | Observation::Unavailable(seen)) = observation;
+        let seen = match observation {
+            Observation::Observed(seen) | Observation::Unavailable(seen) => seen,
+            Observation::Late => "it took too long",
+        };
         writeln!(text, "== {probe:?}").ok();
         // Even a short digest of the VRRP password would narrow a search for it.
         let lines = seen.lines().filter(|line| !line.starts_with("password "));

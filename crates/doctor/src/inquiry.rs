@@ -104,6 +104,10 @@ impl<'a> Inquiry<'a> {
             Some(Observation::Unavailable(why)) => {
                 self.unavailable.borrow_mut().insert(key.0, why.clone());
             }
+            Some(Observation::Late) => {
+                let why = format!("{:?}: it took too long", key.1);
+                self.unavailable.borrow_mut().insert(key.0, why);
+            }
             None => {
                 self.wanted.borrow_mut().insert(key);
             }

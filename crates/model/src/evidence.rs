@@ -71,6 +71,8 @@ pub enum Observation {
     Observed(String),
     /// Why the probe could not be run.
     Unavailable(String),
+    /// The probe ran into its time limit. Asking again may help.
+    Late,
 }
 
 /// By node name. A probe that is absent has not been collected.

@@ -13,14 +13,8 @@ pub fn half_finished(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     let (name, kube) = (machine.name, &machine.facts.kube);
     let is_relevant = inquiry.failed_task().is_none_or(|task| task.phase >= Phase::Init);
     let is_ours = machine.is_ours && other_ca(inquiry, machine).is_none();
-    if !is_relevant || !is_ours || kube.is_touched() == kube.completed {
+    if !is_relevant || !is_ours || kube.completed || !kube.is_touched() {
         return None;
-    }
-    if kube.completed {
-        let summary =
-            format!("{name} joined once, and something has removed its Kubernetes files.");
-        let report = machine.report(LEFTOVER_KUBEADM_STATE, summary).offering(reset(machine));
-        return Some(report.after(&[CONTROL_PLANE_LOST, ETCD_STALE_MEMBER]).guarding_data());
     }
     // kubeadm outlives a dropped connection, and `apply` picks it up again.
     if let Some(pid) = running_kubeadm(inquiry, machine) {

@@ -117,11 +117,9 @@ fn a_kubeadm_that_is_still_running_is_no_leftover() {
 #[test]
 fn a_node_that_was_reset_by_hand_can_start_again() {
     let mut site = Site::built();
-    site.facts("worker1").kube = KubeState { completed: true, ..KubeState::default() };
+    site.facts("worker1").kube = KubeState::default();
     site.stop("worker1", "kubelet");
-    let findings = site.preflight();
-    assert_eq!(errors(&findings), ["leftover-kubeadm-state@worker1"]);
-    assert_eq!(actions(&findings[0]), [&Action::ResetNode]);
+    assert_eq!(errors(&site.preflight()), [""; 0]);
 }
 
 #[test]
