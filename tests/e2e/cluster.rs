@@ -12,6 +12,11 @@ use crate::{pods, vip};
 /// Long enough for a busy machine with two cores.
 pub const PATIENCE: Duration = Duration::from_secs(180);
 
+/// An emulated node takes minutes to start its pods.
+pub fn patience(lab: &Lab) -> Duration {
+    if lab.options.vm { 4 * PATIENCE } else { PATIENCE }
+}
+
 /// Runs kubectl on a control plane; `args` is shell text.
 pub fn kubectl(lab: &Lab, args: &str) -> Result<String> {
     let master = lab.masters().into_iter().find(|node| {
@@ -51,12 +56,12 @@ pub fn check_built(lab: &Scenario) -> Result<()> {
 
 pub fn wait_until_healthy(lab: &Scenario) -> Result<()> {
     eprintln!("         checking nodes, system pods, etcd, the VIP, pod network and DNS");
-    wait_until("every node is Ready", PATIENCE, || check_nodes(lab))?;
-    wait_until("every system pod is ready", PATIENCE, || check_system_pods(lab))?;
-    wait_until("etcd is healthy on every control plane", PATIENCE, || check_etcd(lab))?;
+    wait_until("every node is Ready", patience(lab), || check_nodes(lab))?;
+    wait_until("every system pod is ready", patience(lab), || check_system_pods(lab))?;
+    wait_until("etcd is healthy on every control plane", patience(lab), || check_etcd(lab))?;
     if std::fs::read_to_string(kubewright_lab::paths::work().join("cluster.yaml"))?.contains("vip:")
     {
-        wait_until("one node holds the VIP", PATIENCE, || vip::holder(lab))?;
+        wait_until("one node holds the VIP", patience(lab), || vip::holder(lab))?;
     }
     pods::wait_until_connected(lab)
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use kubewright_lab::{BUSYBOX_IMAGE, IMAGE_REPOSITORY, Lab, Source, wait_until};
 use serde_json::Value;
 
-use crate::cluster::{PATIENCE, is_ready, kubectl, kubectl_with_input, list};
+use crate::cluster::{is_ready, kubectl, kubectl_with_input, list, patience};
 
 pub fn busybox_image(lab: &Lab) -> String {
     match lab.options.source {
@@ -32,10 +32,10 @@ pub fn probe_addresses(lab: &Lab) -> Result<Vec<(String, String)>> {
 /// Every pod reaches every other, and resolves a service through cluster DNS.
 pub fn wait_until_connected(lab: &Lab) -> Result<()> {
     let manifest = include_str!("probe.yaml").replace("BUSYBOX_IMAGE", &busybox_image(lab));
-    wait_until("the probes are made", PATIENCE, || {
+    wait_until("the probes are made", patience(lab), || {
         kubectl_with_input(lab, "apply -f -", &manifest)
     })?;
-    wait_until("pods reach each other and cluster DNS", PATIENCE, || {
+    wait_until("pods reach each other and cluster DNS", patience(lab), || {
         let probes = probe_addresses(lab)?;
         for (from, _) in &probes {
             let busybox = |args: &str| kubectl(lab, &format!("exec {from} -- /bin/busybox {args}"));

@@ -16,6 +16,8 @@ use crate::{check_plan_is_empty, cluster, product, scenario};
 const POINTS: usize = 20;
 /// A cluster goes on starting between two runs, so the last points of a chain can pass unused.
 const SPARE: usize = 2;
+/// Fresh nodes take over a minute for each point, so by default they get only the three long commands.
+const SAMPLE: &str = "1,2d,3";
 
 fn points_in_steps(lab: &Scenario, seed: u64) -> Result<Vec<Point>> {
     let plan = lab.kubewright(&["plan", "--json", "--accept-new-host-keys"])?;
@@ -139,8 +141,10 @@ fn kill_once(lab: &Scenario, point: &Point, loses_state: bool) -> Result<()> {
 }
 
 /// Each point's number, and whether the state folder is deleted after it.
-fn chosen(list: Option<&str>) -> Result<Vec<(usize, bool)>> {
-    let Some(list) = list else { return Ok((1..=POINTS).map(|n| (n, n % 2 == 0)).collect()) };
+fn chosen(list: &str) -> Result<Vec<(usize, bool)>> {
+    if list == "all" {
+        return Ok((1..=POINTS).map(|n| (n, n % 2 == 0)).collect());
+    }
     let read = |word: &str| {
         let number = word.trim_end_matches('d').parse().ok().filter(|n| (1..=POINTS).contains(n));
         let hint = || format!("`{word}` is not a point from 1 to {POINTS}, such as 3 or 3d");
@@ -153,7 +157,7 @@ fn chosen(list: Option<&str>) -> Result<Vec<(usize, bool)>> {
 #[ignore = "needs the lab"]
 fn fresh_nodes_are_killed_once_at_each_point() -> Result<()> {
     let (seed, faults) = (points::seed()?, Faults::default());
-    let chosen = chosen(std::env::var("KUBEWRIGHT_KILL_POINTS").ok().as_deref())?;
+    let chosen = chosen(std::env::var("KUBEWRIGHT_KILL_POINTS").as_deref().unwrap_or(SAMPLE))?;
     let mut points = COMMANDS.to_vec();
     if chosen.iter().any(|(number, _)| *number > points.len()) {
         scenario(shape(2, 1), |lab| points_in_steps(lab, seed).map(|more| points.extend(more)))?;
