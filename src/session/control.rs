@@ -41,11 +41,12 @@ impl Controls {
         tokio::pin!(work);
         loop {
             tokio::select! {
-                done = &mut work => return Ok(done),
+                biased;
                 control = self.receiver.recv() => match control {
                     None | Some(Control::Stop) => return Err(End::new(Outcome::Interrupted, "Stopped.")),
                     Some(control) => self.deferred.push_back(control),
                 },
+                done = &mut work => return Ok(done),
             }
         }
     }

@@ -70,7 +70,7 @@ fn jump_host(store: &Store, home: &std::path::Path, cluster: &str) -> JumpHost {
 
 /// What takes turns.
 enum Job {
-    Operation(Operation, Arc<Cluster>, Details),
+    Operation { operation: Operation, cluster: Arc<Cluster>, details: Details, is_stopped: bool },
     Fix(Box<Fix>, Arc<Cluster>, Box<Occasion>),
 }
 
@@ -113,7 +113,12 @@ impl Desk {
         match command {
             Command::Start { operation, cluster, details } => {
                 self.last = Some((operation, cluster.clone()));
-                self.queue.push_back(Job::Operation(operation, cluster, details));
+                self.queue.push_back(Job::Operation {
+                    operation,
+                    cluster,
+                    details,
+                    is_stopped: false,
+                });
             }
             Command::UsePasswords { login, root } => session.logins.use_passwords(login, root),
             Command::Probe { nodes } => nodes.into_iter().for_each(|node| self.probe(node)),
@@ -127,11 +132,19 @@ impl Desk {
                 self.fix(Fix { finding: *finding, remedy: *remedy })
             }
             Command::Retry { node } => self.control(Control::Retry(node)),
-            Command::Stop => {
-                self.queue.clear();
-                self.control(Control::Stop);
+            Command::Stop => self.stop(),
+        }
+    }
+
+    /// A queued operation still takes its turn, and ends at once: whoever asked for it awaits its end.
+    fn stop(&mut self) {
+        self.queue.retain(|job| matches!(job, Job::Operation { .. }));
+        for job in &mut self.queue {
+            if let Job::Operation { is_stopped, .. } = job {
+                *is_stopped = true;
             }
         }
+        self.control(Control::Stop);
     }
 
     fn control(&self, control: Control) {
@@ -175,9 +188,12 @@ impl Desk {
     fn start_next(&mut self) {
         let session = self.session.clone();
         match self.queue.pop_front() {
-            Some(Job::Operation(operation, cluster, details)) => {
+            Some(Job::Operation { operation, cluster, details, is_stopped }) => {
                 let (sender, controls) = Controls::channel();
                 self.current = Some((operation, sender));
+                if is_stopped {
+                    self.control(Control::Stop);
+                }
                 self.running.spawn(session.operate(operation, cluster, details, controls));
             }
             Some(Job::Fix(fix, cluster, occasion)) => {
@@ -185,5 +201,37 @@ impl Desk {
             }
             None => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use kubewright_model::{EventKind, Outcome};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_stop_ends_the_queued_operation_too() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&folder.path().join("cluster.yaml")).unwrap();
+        let mut session = start(store, folder.path().to_owned());
+        let cluster = Arc::new(Cluster::new("lab", Version::OLDEST_KUBERNETES, Vec::new()));
+        for operation in [Operation::Status, Operation::Apply] {
+            let (cluster, details) = (cluster.clone(), Details::default());
+            session.commands.send(Command::Start { operation, cluster, details }).unwrap();
+        }
+        session.commands.send(Command::Stop).unwrap();
+
+        let mut outcomes = Vec::new();
+        while outcomes.len() < 2 {
+            let event = tokio::time::timeout(Duration::from_secs(10), session.events.recv());
+            let event = event.await.expect("an operation never ended").unwrap();
+            if let EventKind::OperationFinished { outcome, .. } = event.kind {
+                outcomes.push(outcome);
+            }
+        }
+        assert_eq!(outcomes, [Outcome::Interrupted; 2]);
     }
 }
