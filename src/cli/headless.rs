@@ -111,8 +111,10 @@ impl<'a> Headless<'a> {
     async fn next(&mut self, streams: bool) -> Option<Event> {
         let event = loop {
             tokio::select! {
-                event = self.session.events.recv() => break event?,
+                biased;
                 () = self.signals.next() => self.interrupt(),
+                event = self.session.events.recv() => break event?,
+                () = self.session.commands.closed() => return None,
             }
         };
         match (streams, self.flags.json) {
@@ -130,5 +132,29 @@ impl<'a> Headless<'a> {
             }
         }
         Some(event)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use clap::Parser;
+    use kubewright_model::Version;
+    use tokio::sync::mpsc;
+
+    use super::*;
+    use crate::cli::Arguments;
+
+    #[tokio::test]
+    async fn an_operation_fails_when_its_session_has_closed() {
+        let flags = Arguments::parse_from(["kubewright", "plan"]).flags;
+        let (commands, _) = mpsc::unbounded_channel();
+        let (_still_open, events) = mpsc::channel(1);
+        let mut headless = Headless::new(&flags, Handle { commands, events }).unwrap();
+        let cluster = Arc::new(Cluster::new("lab", Version::OLDEST_KUBERNETES, Vec::new()));
+        let ended = headless.operate(Operation::Plan, &cluster);
+        let ended = tokio::time::timeout(Duration::from_secs(10), ended).await.unwrap();
+        assert_eq!(ended.outcome, Outcome::Failed);
     }
 }

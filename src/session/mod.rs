@@ -50,12 +50,19 @@ struct Session {
     home: PathBuf,
 }
 
+impl Session {
+    fn new(store: Store, home: PathBuf) -> (Arc<Self>, mpsc::Receiver<Event>) {
+        let (hub, events) = Hub::new();
+        let reporter = Reporter::new(hub.clone());
+        let logins =
+            Logins::new(&jump_host(&store, &home, ""), hub.masker.clone(), reporter.clone());
+        (Arc::new(Self { hub, reporter, logins, store, home }), events)
+    }
+}
+
 pub fn start(store: Store, home: PathBuf) -> Handle {
-    let (hub, events) = Hub::new();
+    let (session, events) = Session::new(store, home);
     let (commands, receiver) = mpsc::unbounded_channel();
-    let reporter = Reporter::new(hub.clone());
-    let logins = Logins::new(&jump_host(&store, &home, ""), hub.masker.clone(), reporter.clone());
-    let session = Arc::new(Session { hub, reporter, logins, store, home });
     tokio::spawn(Desk::new(session).serve(receiver));
     Handle { commands, events }
 }
@@ -100,7 +107,11 @@ impl Desk {
                     Some(command) => self.take(command),
                     None => return,
                 },
-                Some(_) = self.running.join_next() => self.current = None,
+                Some(ended) = self.running.join_next() => match ended {
+                    Ok(()) => self.current = None,
+                    // It panicked, so no event will end it. Closing the commands tells whoever waits for one.
+                    Err(_) => return,
+                },
             }
             if self.running.is_empty() {
                 self.start_next();
@@ -211,6 +222,17 @@ mod tests {
     use kubewright_model::{EventKind, Outcome};
 
     use super::*;
+
+    #[tokio::test]
+    async fn a_job_that_panics_closes_the_session() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&folder.path().join("cluster.yaml")).unwrap();
+        let mut desk = Desk::new(Session::new(store, folder.path().to_owned()).0);
+        desk.running.spawn(async { panic!("a bug") });
+        let (commands, receiver) = mpsc::unbounded_channel();
+        tokio::time::timeout(Duration::from_secs(10), desk.serve(receiver)).await.unwrap();
+        assert!(commands.is_closed());
+    }
 
     #[tokio::test]
     async fn a_stop_ends_the_queued_operation_too() {
