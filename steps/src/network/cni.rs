@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use kubewright_engine::Inspection;
 use kubewright_model::{Cni as Kind, Failure};
-use kubewright_node::files::File;
+use kubewright_node::{Script, files::File};
 use serde_json::json;
 
 use super::flannel_manifest;
@@ -40,6 +40,17 @@ async fn bridge(cx: &Context<'_>) -> Outcome<Desired> {
     Ok(Desired::nothing().file(File::new(BRIDGE_CONFIG, format!("{config:#}\n"))))
 }
 
+/// The bridge lets pods start. A CoreDNS that calls the API before kube-proxy is at work hangs for 30 s.
+async fn let_kube_proxy_go_first(cx: &Context<'_>) {
+    let script = Script::new(include_str!("../../scripts/service-rules.sh"));
+    let trouble = || async {
+        let has_rules = cx.machine.ask(&script).await?.succeeded();
+        Ok((!has_rules).then(|| "it has written no rules yet".to_owned()))
+    };
+    // Its metrics may have been moved, and `verify` reports one that does not run.
+    cx.wait("kube-proxy", Duration::from_secs(20), trouble).await.ok();
+}
+
 fn manifest(cx: &Context<'_>) -> Outcome<Option<String>> {
     match &cx.cluster.network.cni {
         Kind::Flannel if cx.is_acting() => flannel_manifest(cx.cluster).map(Some),
@@ -69,7 +80,10 @@ impl Step for Cni {
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         await_registration(cx).await?;
-        let Some(manifest) = manifest(cx)? else { return bridge(cx).await?.apply(cx).await };
+        let Some(manifest) = manifest(cx)? else {
+            let_kube_proxy_go_first(cx).await;
+            return bridge(cx).await?.apply(cx).await;
+        };
         let api = cx.site.api()?;
         // A manifest's custom resources are refused until the definitions above them are established.
         let apply = || async { api.apply(&manifest, &cx.echo()).await.map(|()| None) };

@@ -70,12 +70,10 @@ fn built_from_a_mirror_and_installed_without_it() -> Result<()> {
 
         lab.stage("nothing tried to fetch anything");
         // CoreDNS tests whether its upstream is itself, and then whether it is alive. Neither names a host.
-        // If it starts before kube-proxy, its first call to the API's service leaves by the gateway too.
-        let own = [" HINFO? ", " NS? . ", " > 10.96.0.1.443: Flags [S]"];
-        let is_coredns = |packet: &str| own.iter().any(|mark| packet.contains(mark));
+        let is_coredns = |packet: &str| packet.contains(" HINFO? ") || packet.contains(" NS? . ");
         let attempts: Vec<_> = packets.iter().filter(|packet| !is_coredns(packet)).collect();
         eprintln!(
-            "         {} packets, {} of them not CoreDNS's own",
+            "         {} packets, {} of them not CoreDNS's own tests",
             packets.len(),
             attempts.len()
         );
