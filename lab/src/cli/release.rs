@@ -13,6 +13,8 @@ use xshell::{Shell, cmd};
 use crate::cargo;
 
 const TARGET: &str = "x86_64-unknown-linux-gnu";
+/// A static program cannot look up glibc's `getrandom`, and would then need /dev/urandom.
+const FLAGS: &str = r#"-C target-feature=+crt-static --cfg getrandom_backend="linux_getrandom""#;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const CHECKSUMS: &str = "SHA256SUMS";
 
@@ -44,7 +46,7 @@ impl fmt::Display for Release {
 fn static_cargo(args: &[&str]) -> Command {
     let mut cargo = cargo::command(args);
     cargo.args(["--locked", "--target", TARGET]);
-    cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", "-C target-feature=+crt-static");
+    cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", FLAGS);
     cargo
 }
 

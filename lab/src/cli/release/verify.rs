@@ -87,6 +87,11 @@ pub fn cargo_install() -> Result<()> {
     let url = format!("file://{}", checkout.display());
     let mut install = static_cargo(&["install", "--git", &url, "--rev", commit.trim()]);
     install.arg("kubewright").arg("--root").arg(root.path());
-    cargo::succeed(install.arg("--target-dir").arg(cargo::target_folder()?))?;
+    // Cargo would take the checkout's build of our crates for the clone's, and the clone's for the checkout's.
+    let forget_our_crates =
+        || cargo::succeed(&mut static_cargo(&["clean", "--release", "--workspace"]));
+    forget_our_crates()?;
+    let installed = cargo::succeed(install.arg("--target-dir").arg(cargo::target_folder()?));
+    forget_our_crates().and(installed)?;
     check_version(Command::new(root.path().join("bin/kubewright")))
 }
