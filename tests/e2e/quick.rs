@@ -17,10 +17,9 @@ const HAPROXY_CONFIG: &str = "/etc/haproxy/haproxy.cfg";
 #[ignore = "needs the lab"]
 fn the_life_of_a_cluster() -> Result<()> {
     scenario(Options { login: Login::Password, ..Options::default() }, |lab| {
-        wizard::build_through_wizard(lab)?;
+        wizard::use_every_screen(lab)?;
         // The same cluster, with a password that runs without a terminal can use.
         lab.save(&lab.cluster_file())?;
-        cluster::check_built(lab)?;
         status_and_kubeconfig(lab)?;
         second_apply_changes_nothing(lab)?;
         apply_repairs_only_what_is_broken(lab)?;

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use kubewright_lab::harness::{Camera, Scenario, Terminal, key};
-use kubewright_lab::{ADMIN, Login, Node, Options, VIP, paths};
+use kubewright_lab::{ADMIN, Node, VIP, paths};
 
-use crate::{cluster, scenario};
+use crate::cluster;
 
 const SIZE: (u16, u16) = (110, 32);
 const BUILD_TIME: Duration = Duration::from_secs(900);
@@ -154,11 +154,6 @@ fn build(lab: &Scenario, camera: &mut Camera) -> Result<()> {
     user.build()
 }
 
-/// From the first screen to a Ready cluster, with one failure diagnosed and fixed on the way.
-pub fn build_through_wizard(lab: &Scenario) -> Result<()> {
-    build(lab, &mut Camera::start()?)
-}
-
 fn look_at_the_dashboard(lab: &Scenario, camera: &mut Camera) -> Result<()> {
     lab.stage("the dashboard opens on the finished cluster");
     let mut user = User::sit_down(lab, camera, &[])?;
@@ -194,14 +189,11 @@ fn recover_the_file(lab: &Scenario, camera: &mut Camera) -> Result<()> {
     Ok(())
 }
 
-#[test]
-#[ignore = "needs the lab"]
-fn from_the_first_screen_to_the_dashboard() -> Result<()> {
-    scenario(Options { login: Login::Password, ..Options::default() }, |lab| {
-        let mut camera = Camera::start()?;
-        build(lab, &mut camera)?;
-        cluster::check_built(lab)?;
-        look_at_the_dashboard(lab, &mut camera)?;
-        recover_the_file(lab, &mut camera)
-    })
+/// From the first screen to the dashboard, with one failure diagnosed and fixed on the way.
+pub fn use_every_screen(lab: &Scenario) -> Result<()> {
+    let mut camera = Camera::start()?;
+    build(lab, &mut camera)?;
+    cluster::check_built(lab)?;
+    look_at_the_dashboard(lab, &mut camera)?;
+    recover_the_file(lab, &mut camera)
 }

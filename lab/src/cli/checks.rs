@@ -16,6 +16,10 @@ use crate::release;
 
 const PRODUCT: &str = "KUBEWRIGHT_LAB_PRODUCT";
 
+/// The scenarios that cover the most run first, so that a failure shows early.
+const FIRST: &[&str] =
+    &["quick::", "full::release::", "faults::", "full::vm::", "full::lifecycle::", "full::salt::"];
+
 const SSH_TEST_NEEDS: &[host::Need] = &[
     ("/usr/lib/x86_64-linux-gnu/security/pam_oath.so", "libpam-oath"),
     ("fish", "fish"),
@@ -130,15 +134,19 @@ pub fn run(selection: &Selection, this: &Path) -> Result<()> {
             checks.run("find the scenarios", || scenarios(&programs, selection))
         {
             // Here and not in the scenario, which runs as root and so must not compile.
-            if names.iter().any(|name| name.starts_with("full::release::")) {
+            let has_release = names.iter().any(|name| name.starts_with("full::release::"));
+            if has_release {
                 checks.run("the release", || release::verify::files(&release::make()?));
-                checks.run("cargo install from git", release::verify::cargo_install);
             }
             let is_free_to_choose = selection.full && std::env::var_os(PRODUCT).is_none();
             let product = is_free_to_choose
                 .then(|| checks.run("the release's binary", release::static_binary))
                 .flatten();
             run_scenarios(&mut checks, program, &names, product.as_deref(), this)?;
+            // Last, since it takes the release's binary away.
+            if has_release {
+                checks.run("cargo install from git", release::verify::cargo_install);
+            }
         }
     }
     checks.summarise(started.elapsed())
@@ -188,7 +196,9 @@ fn scenarios<'a>(
     let mut chosen: Vec<_> =
         all.iter().filter(|name| selection.includes(name)).map(|name| name.to_string()).collect();
     ensure!(!chosen.is_empty(), "no scenario matches; there are: {}", all.join(", "));
-    chosen.sort_by_key(|name| !name.starts_with("quick::"));
+    chosen.sort_by_key(|name| {
+        FIRST.iter().position(|start| name.starts_with(start)).unwrap_or(FIRST.len())
+    });
     Ok((program, chosen))
 }
 

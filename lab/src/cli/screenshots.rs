@@ -1,4 +1,4 @@
-//! `cargo lab screenshots`: films the wizard's scenario, and develops the frames into `screenshots/`.
+//! `cargo lab screenshots`: films the wizard in the quick scenario, and develops the frames into `screenshots/`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use kubewright_lab::{Run, host, paths};
 
 use crate::cargo::{self, succeed};
 
-const SCENARIO: &str = "wizard::from_the_first_screen_to_the_dashboard";
+const SCENARIO: &str = "quick::the_life_of_a_cluster";
 const CONVERT: &str = "/usr/bin/convert";
 const NEEDS: &[host::Need] = &[
     ("/usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf", "fonts-dejavu-core"),

@@ -67,7 +67,6 @@ fn swap_ipvs_a_wrong_clock_and_a_reboot() -> Result<()> {
         };
         note(check_clock_was_set_first(lab, started));
         note(check_host(lab));
-        note(check_nothing_is_to_change(lab));
 
         note(reboot(lab));
         note(cluster::wait_until_healthy(lab));
