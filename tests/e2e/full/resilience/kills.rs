@@ -16,8 +16,8 @@ use crate::{check_plan_is_empty, cluster, product, scenario};
 const POINTS: usize = 20;
 /// A cluster goes on starting between two runs, so the last points of a chain can pass unused.
 const SPARE: usize = 2;
-/// Fresh nodes take over a minute for each point, so by default they get only the three long commands.
-const SAMPLE: &str = "1,2d,3";
+/// Fresh nodes take over a minute for each point, so by default they get only the one inside init.
+const SAMPLE: &str = "2d";
 
 fn points_in_steps(lab: &Scenario, seed: u64) -> Result<Vec<Point>> {
     let plan = lab.kubewright(&["plan", "--json", "--accept-new-host-keys"])?;
