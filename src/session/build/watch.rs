@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use kubewright_model::{Failure, Finding, TaskId};
+use tokio::time::{Instant, sleep};
 
 use crate::session::{Session, diagnosis::Occasion, survey::Look};
 
@@ -12,6 +13,8 @@ pub(super) const SLOW: Duration = Duration::from_secs(20);
 pub(super) const PAUSE: Duration = Duration::from_secs(10);
 /// kubeadm itself restarts the kubelet, so a cause counts only if it is still there after this.
 const SECOND_LOOK: Duration = Duration::from_secs(5);
+/// On a slow node, one look after another would starve the control plane that kubeadm waits for.
+const RESTS_PER_LOOK: u32 = 4;
 
 pub(super) struct Doomed {
     pub(super) task: TaskId,
@@ -25,11 +28,24 @@ pub(super) fn runs_kubeadm(task: &TaskId) -> bool {
 
 /// Those of the tasks that cannot succeed as the nodes are.
 pub(super) async fn doomed(session: &Session, look: &Look, tasks: Vec<TaskId>) -> Vec<Doomed> {
+    resting_if_none(look_twice(session, look, tasks)).await
+}
+
+async fn resting_if_none<T>(search: impl Future<Output = Vec<T>>) -> Vec<T> {
+    let started = Instant::now();
+    let found = search.await;
+    if found.is_empty() {
+        sleep(RESTS_PER_LOOK * started.elapsed()).await;
+    }
+    found
+}
+
+async fn look_twice(session: &Session, look: &Look, tasks: Vec<TaskId>) -> Vec<Doomed> {
     let first = suspects(session, look, tasks).await;
     if first.is_empty() {
         return first;
     }
-    tokio::time::sleep(SECOND_LOOK).await;
+    sleep(SECOND_LOOK).await;
     let tasks = first.iter().map(|suspect| suspect.task.clone()).collect();
     let mut second = suspects(session, look, tasks).await;
     second.retain(|new| first.iter().any(|old| old.task == new.task && old.failure == new.failure));
@@ -48,4 +64,22 @@ async fn suspects(session: &Session, look: &Look, tasks: Vec<TaskId>) -> Vec<Doo
         Some(Doomed { task, failure, findings })
     };
     join_all(tasks.into_iter().map(judge)).await.into_iter().flatten().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn looking_takes_a_fifth_of_the_time_and_a_cause_is_told_at_once() {
+        for (found, seconds) in [(vec![], 150), (vec!["a cause"], 30)] {
+            let started = Instant::now();
+            let slow_look = async {
+                sleep(Duration::from_secs(30)).await;
+                found
+            };
+            resting_if_none(slow_look).await;
+            assert_eq!(started.elapsed().as_secs(), seconds);
+        }
+    }
 }

@@ -25,8 +25,11 @@ const AS_DELIVERED: &str = r"for file in /swap.img /more; do
     [ ! -e /sys/module/ip_vs ]
     [ ! -e /sys/module/br_netfilter ]";
 
-/// An emulated node can stall for longer than a leader's lease lasts, and one control plane needs no leader.
-const NO_ELECTIONS: &str = "patches:
+/// An emulated node can take longer to start than kubeadm waits, and stall for longer than a leader's lease lasts.
+/// One control plane needs no leader.
+const FOR_A_SLOW_NODE: &str = "patches:
+    - kind: InitConfiguration
+      timeouts: { controlPlaneComponentHealthCheck: 10m0s }
     - kind: ClusterConfiguration
       controllerManager: { extraArgs: [{ name: leader-elect, value: 'false' }] }
       scheduler: { extraArgs: [{ name: leader-elect, value: 'false' }] }";
@@ -53,7 +56,7 @@ fn swap_ipvs_a_wrong_clock_and_a_reboot() -> Result<()> {
     scenario(Options { masters: 1, workers: 0, vm: true, ..Options::default() }, |lab| {
         NODE.sh(AS_DELIVERED)?;
         let mut file = lab.cluster_file();
-        file.kubernetes.push(NO_ELECTIONS.into());
+        file.kubernetes.push(FOR_A_SLOW_NODE.into());
         file.rest.push(format!("network: {{ proxyMode: ipvs }}\nntp: [{JUMP_ADDRESS}]"));
         lab.save(&file)?;
 
