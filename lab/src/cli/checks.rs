@@ -16,9 +16,9 @@ use crate::release;
 
 const PRODUCT: &str = "KUBEWRIGHT_LAB_PRODUCT";
 
-/// The scenarios that cover the most run first, so that a failure shows early.
+/// The scenarios that depend most on the machine, or cover the most, run first, so that a failure shows early.
 const FIRST: &[&str] =
-    &["quick::", "full::release::", "faults::", "full::vm::", "full::lifecycle::", "full::salt::"];
+    &["full::vm::", "quick::", "full::release::", "full::lifecycle::", "faults::", "full::salt::"];
 
 const SSH_TEST_NEEDS: &[host::Need] = &[
     ("/usr/lib/x86_64-linux-gnu/security/pam_oath.so", "libpam-oath"),

@@ -26,13 +26,20 @@ const AS_DELIVERED: &str = r"for file in /swap.img /more; do
     [ ! -e /sys/module/br_netfilter ]";
 
 /// An emulated node can take longer to start than kubeadm waits, and stall for longer than a leader's lease lasts.
-/// One control plane needs no leader.
+/// The elections stay on: without one, the controller manager exits whenever the API takes 10 s to appear,
+/// and its restarts take the processors from the API.
 const FOR_A_SLOW_NODE: &str = "patches:
     - kind: InitConfiguration
       timeouts: { controlPlaneComponentHealthCheck: 10m0s }
     - kind: ClusterConfiguration
-      controllerManager: { extraArgs: [{ name: leader-elect, value: 'false' }] }
-      scheduler: { extraArgs: [{ name: leader-elect, value: 'false' }] }";
+      controllerManager:
+        extraArgs:
+          - { name: leader-elect-lease-duration, value: 90s }
+          - { name: leader-elect-renew-deadline, value: 80s }
+      scheduler:
+        extraArgs:
+          - { name: leader-elect-lease-duration, value: 90s }
+          - { name: leader-elect-renew-deadline, value: 80s }";
 
 /// Scripts, and what each must print both after the build and after a reboot.
 const HOST: &[(&str, &str)] = &[
