@@ -6,12 +6,8 @@ use kubewright_engine::Reporter;
 use kubewright_model::{Cluster, Facts, Failure, Interface, Node, Severity};
 use kubewright_node::{COMPLETED, Machine, Script, kube::KUBELET_CONF};
 use serde_json::json;
-use tokio::time::Instant;
 
-use crate::{Site, step::Outcome};
-
-const POLL: Duration = Duration::from_millis(400);
-const SLOWEST_POLL: Duration = Duration::from_secs(3);
+use crate::{Site, step::Outcome, wait};
 
 pub(crate) struct Context<'a> {
     pub(crate) site: &'a Site,
@@ -101,7 +97,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Asks until `trouble` finds none. Its errors count as trouble too, since what it asks may still be starting.
+    /// Asks until `trouble` finds none. The limit stretches while this node is overloaded.
     pub(crate) async fn wait<F>(
         &self,
         goal: &str,
@@ -111,24 +107,11 @@ impl<'a> Context<'a> {
     where
         F: Future<Output = Outcome<Option<String>>>,
     {
-        let deadline = Instant::now() + limit;
-        let mut told = String::new();
-        loop {
-            let asked = Instant::now();
-            let Some(reason) = trouble().await.unwrap_or_else(|failure| Some(failure.message))
-            else {
-                return Ok(());
-            };
-            if Instant::now() >= deadline {
-                let message = format!("waited {} s for {goal}: {reason}", limit.as_secs());
-                return Err(Failure { output: vec![reason], ..Failure::new(message) });
-            }
-            if reason != told {
-                self.reporter.output(&format!("waiting for {goal}: {reason}"));
-                told = reason;
-            }
-            // A slow node must not spend all its time answering.
-            tokio::time::sleep(asked.elapsed().clamp(POLL, SLOWEST_POLL)).await;
-        }
+        let overload = || async {
+            let loadavg =
+                self.machine.read(Script::command(["cat", "/proc/loadavg"])).await.ok()?;
+            wait::overload(&loadavg, self.facts.cpus)
+        };
+        wait::until(goal, limit, trouble, overload, self.echo()).await
     }
 }

@@ -37,6 +37,7 @@ mod template;
 mod trust;
 mod upgrade;
 mod verify;
+mod wait;
 
 pub use apply::apply_tasks;
 pub use backup::{Backup, Manifest, backup_tasks};
