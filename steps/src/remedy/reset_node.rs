@@ -1,5 +1,7 @@
 //! Undoes one node's init or join, so that it can be tried again.
 
+use std::time::Duration;
+
 use kubewright_model::Failure;
 use kubewright_node::Machine;
 
@@ -23,22 +25,27 @@ async fn healthy_peer<'a>(
     None
 }
 
+/// etcd refuses a removal that would cost it its quorum, and any for a few seconds after a member
+/// has reconnected, as that of a half-joined node may just have done.
+async fn leave_etcd(cx: &Context<'_>, peer: &Machine) -> Outcome {
+    let own_url = format!("https://{}:2380", cx.address()?);
+    let remove = || async {
+        let members = peer.etcd_members().await?;
+        for member in members.iter().filter(|member| member.peer_urls.contains(&own_url)) {
+            peer.remove_etcd_member(member, &cx.echo()).await?;
+        }
+        Ok(None)
+    };
+    cx.wait("etcd to let the member go", Duration::from_secs(20), remove).await
+}
+
 pub(crate) async fn reset_node(cx: &Context<'_>) -> Outcome {
     if !is_ours(cx)? {
         return Err(Failure::new("kubewright has not built anything on this node"));
     }
     match healthy_peer(cx).await {
         Some((peer, machine)) => {
-            let own_url = format!("https://{}:2380", cx.address()?);
-            // etcd itself refuses a removal that would cost it its quorum.
-            for member in machine
-                .etcd_members()
-                .await?
-                .iter()
-                .filter(|member| member.peer_urls.contains(&own_url))
-            {
-                machine.remove_etcd_member(member, &cx.echo()).await?;
-            }
+            leave_etcd(cx, machine).await?;
             undo_kubeadm(cx, true).await?;
             cx.site
                 .api_on(peer)?
