@@ -52,7 +52,7 @@ pub const FAULTS: &[Fault] = &[
         name: "etcd-stale-member",
         place: Standby,
         cure: Remedy,
-        plant: "etcdctl member add gone --peer-urls https://192.0.2.19:2380",
+        plant: "persist etcdctl member add gone --peer-urls https://192.0.2.19:2380",
         works: r#"members=$(etcdctl member list); ! echo "$members" | grep -q 192.0.2.19"#,
         undo: "",
     },
@@ -85,7 +85,7 @@ pub const FAULTS: &[Fault] = &[
         name: "etcd-stale-data-dir.removed-member",
         place: Standby,
         cure: Remedy,
-        plant: r#"etcdctl member remove "$(etcdctl member list | grep "$ADDRESS:" | cut -d , -f 1)" || true"#,
+        plant: "persist leave_etcd",
         works: r#"test "$(etcdctl member list | grep -c ', started,')" = 3"#,
         undo: "",
     },
@@ -93,7 +93,7 @@ pub const FAULTS: &[Fault] = &[
         name: "etcd-quorum-lost",
         place: Majority,
         cure: Remedy,
-        plant: "api /etc/kubernetes/admin.conf create configmap before-the-loss || true
+        plant: "persist ensure_configmap before-the-loss
             take /etc/kubernetes/manifests/etcd.yaml; while listens 2379 etcd; do sleep 0.5; done",
         works: r#"api /etc/kubernetes/admin.conf get configmap before-the-loss
             test "$(etcdctl member list | grep -c ', started,')" = 3"#,

@@ -11,6 +11,16 @@ put_back() { cp -a "/root/kept$1" "$1"; }
 restart() { systemctl reset-failed "$1" 2>/dev/null || true; timeout 20 systemctl restart "$1" 2>/dev/null || true; }
 runs() { systemctl --quiet is-active "$1"; }
 
+# COMMAND... For what the drill before may have restarted. etcd, for one, refuses to change its
+# members for five seconds after any has reconnected.
+persist() {
+    deadline=$(($(date +%s) + 45))
+    until "$@"; do
+        [ "$(date +%s)" -lt "$deadline" ] || return
+        sleep 1
+    done
+}
+
 # Something that outlives the script, until `dismiss`.
 linger() { systemd-run --quiet --collect --unit=lab-fault "$@"; }
 dismiss() { systemctl stop lab-fault 2>/dev/null || true; }
@@ -37,6 +47,14 @@ etcdctl() {
     pki=/etc/kubernetes/pki/etcd
     api /etc/kubernetes/admin.conf --request-timeout 20s -n kube-system exec "etcd-$(uname -n)" -- etcdctl \
         --cacert $pki/ca.crt --cert $pki/peer.crt --key $pki/peer.key "$@"
+}
+# A member that removes itself may stop before it has answered.
+leave_etcd() {
+    etcdctl member remove "$(etcdctl member list | grep "$ADDRESS:" | cut -d , -f 1)" || ! listens 2379 etcd
+}
+# NAME. Another node may be making the same one.
+ensure_configmap() {
+    api /etc/kubernetes/admin.conf create configmap "$1" || api /etc/kubernetes/admin.conf get configmap "$1"
 }
 
 # IMAGE
