@@ -12,7 +12,8 @@ pub enum Probe {
     Journal { unit: String },
     /// The end of the newest log of the pods in kube-system whose names start with `pod`.
     PodLog { pod: String },
-    /// `PID NAME UNIT` for each process of kubeadm, containerd, haproxy and keepalived outside containers.
+    /// `PID NAME UNIT` for each process of kubeadm, containerd, haproxy and keepalived that is at work
+    /// outside containers, except those that the daemon's own service is running.
     Processes,
     /// `PID NAME`, only `PID` if that process is dead, or nothing if there is no file.
     PidFile { path: String },

@@ -13,9 +13,12 @@ const ONCE_MORE: &str =
     r#"answer=$(sh -c "$1"); if [ "$answer" = timeout ]; then sh -c "$1"; else echo "$answer"; fi"#;
 
 macro_rules! script {
-    ($name:literal) => {
+    ($name:literal $(, using $functions:literal)?) => {
         Script::new(WITHIN_TIME)
-            .arg(include_str!(concat!("probes/", $name, ".sh")))
+            .arg(concat!(
+                $(include_str!(concat!("probes/", $functions, ".sh")),)?
+                include_str!(concat!("probes/", $name, ".sh"))
+            ))
             .named(concat!("the ", $name, " probe"))
     };
 }
@@ -23,10 +26,10 @@ macro_rules! script {
 /// Changes nothing. Its standard output is the observation; if it fails, there is none.
 pub fn probe_script(probe: &Probe) -> Script {
     match probe {
-        Probe::UnitState { unit } => script!("unit-state").arg(unit),
+        Probe::UnitState { unit } => script!("unit-state", using "at-work").arg(unit),
         Probe::Journal { unit } => script!("journal").arg(unit),
         Probe::PodLog { pod } => script!("pod-log").arg(pod),
-        Probe::Processes => script!("processes"),
+        Probe::Processes => script!("processes", using "at-work").arg("/proc"),
         Probe::PidFile { path } => script!("pid-file").arg(path),
         Probe::Ownership { path } => script!("ownership").arg(path),
         Probe::Sysctls => script!("sysctls"),
@@ -99,6 +102,74 @@ mod tests {
         assert_eq!(read(&format!("{pid}\n")), format!("{pid} {name}"));
         assert_eq!(read("99999999\n").trim(), "99999999");
         assert_eq!(read("../../x").trim(), "0");
+    }
+
+    /// Each process is its pid, parent, unit and command line. Every service's main pid is 50.
+    fn listed(processes: &[(u32, u32, &str, &str)]) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().display().to_string();
+        for (pid, parent, unit, command) in processes {
+            let words = command.trim_end_matches(" <defunct>");
+            let (state, arguments) = if words == *command { ('S', words) } else { ('Z', "") };
+            let name = words.split(' ').next().unwrap().rsplit('/').next().unwrap();
+            fs::create_dir(format!("{root}/{pid}")).unwrap();
+            let write =
+                |file, text: String| fs::write(format!("{root}/{pid}/{file}"), text).unwrap();
+            write("comm", format!("{name}\n"));
+            write(
+                "cmdline",
+                arguments.split_whitespace().map(|word| format!("{word}\0")).collect(),
+            );
+            write("status", format!("State:\t{state}\nPPid:\t{parent}\n"));
+            write("cgroup", format!("0::/{unit}\n"));
+        }
+        let systemctl = format!("{root}/systemctl");
+        fs::write(&systemctl, "#!/bin/sh\necho MainPID=50; echo ControlPID=0\n").unwrap();
+        let script = script!("processes", using "at-work").arg(&root).render();
+        let output =
+            run_in_local_shell(&format!("chmod +x {systemctl}; PATH={root}:$PATH\n{script}"));
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[test]
+    fn a_program_that_only_checks_a_file_or_answers_a_question_is_not_listed() {
+        for command in [
+            "haproxy -c -f /etc/haproxy/haproxy.cfg",
+            "/usr/sbin/haproxy -Ws -f /etc/haproxy/haproxy.cfg -q -c",
+            "haproxy <defunct>",
+            "containerd config dump",
+            "containerd --config /etc/containerd/new config dump",
+            "containerd --version",
+            "keepalived --config-test --use-file /etc/keepalived/new",
+            "kubeadm config images list",
+        ] {
+            assert_eq!(listed(&[(20, 1, "ssh.service", command)]), "", "{command}");
+        }
+    }
+
+    #[test]
+    fn a_program_at_work_is_listed_unless_it_is_in_a_container() {
+        let processes = [
+            (20, 1, "ssh.service", "haproxy -D -f /etc/haproxy/haproxy.cfg"),
+            (21, 1, "", "/usr/bin/containerd --config /etc/containerd/config.toml"),
+            (22, 1, "user.slice/a.scope", "keepalived"),
+            (23, 1, "run.service", "kubeadm join --config /root/join.yaml"),
+            (24, 1, "kubepods.slice/b.scope", "haproxy -W"),
+        ];
+        assert_eq!(
+            listed(&processes),
+            "20 haproxy ssh.service\n21 containerd -\n22 keepalived a.scope\n23 kubeadm run.service\n"
+        );
+    }
+
+    #[test]
+    fn a_crashing_service_s_next_attempt_is_not_listed_but_what_it_left_behind_is() {
+        let process = |pid, parent| (pid, parent, "keepalived.service", "keepalived --dont-fork");
+        assert_eq!(
+            listed(&[process(40, 1), process(41, 0), process(50, 1), process(51, 50)]),
+            "40 keepalived keepalived.service\n41 keepalived keepalived.service\n"
+        );
     }
 
     #[test]

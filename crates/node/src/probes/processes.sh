@@ -1,13 +1,20 @@
 #!/bin/sh
-grep -sHxE 'kubeadm|containerd|haproxy|keepalived' /proc/[0-9]*/comm | while IFS=: read -r file name; do
-    process=${file%/comm}
-    grep -qs '^State:.Z' "$process/status" && continue
-    # A plan asks it for its list of images meanwhile. One that has just ended has no arguments left.
-    [ "$name" = kubeadm ] && ! grep -qszxE 'init|join|reset|upgrade' "$process/cmdline" && continue
-    group=$(grep -sE '^0::|name=systemd:' "$process/cgroup" | head -n 1)
+# PROC
+
+# PROCESS UNIT. A service that keeps crashing may have been started again since it was seen down.
+is_current_attempt() {
+    parent=$(sed -n 's/^PPid:.//p' "$1/status" 2>/dev/null)
+    systemctl show -p MainPID -p ControlPID -- "$2" 2>/dev/null | cut -d = -f 2 | grep -vx 0 |
+        grep -qxF -e "${1##*/}" -e "${parent:-0}"
+}
+
+at_work "$1" 'kubeadm|containerd|haproxy|keepalived' | while read -r pid name; do
+    group=$(grep -sE '^0::|name=systemd:' "$1/$pid/cgroup" | head -n 1)
     case $group in
-    *kubepods* | *docker* | *k3s* | *rke2* | *snap.*) ;;
-    '' | */) echo "${process#/proc/} $name -" ;;
-    *) echo "${process#/proc/} $name ${group##*/}" ;;
+    *kubepods* | *docker* | *k3s* | *rke2* | *snap.*) continue ;;
+    */"$name.service") if is_current_attempt "$1/$pid" "$name.service"; then continue; fi ;;
     esac
+    unit=${group##*/}
+    # Last, since an attempt that has failed meanwhile is no longer the service's either.
+    if grep -qs '^State:.[^ZX]' "$1/$pid/status"; then echo "$pid $name ${unit:--}"; fi
 done

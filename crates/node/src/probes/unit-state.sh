@@ -18,7 +18,7 @@ said=$("/etc/init.d/$1" status 2>&1)
 status=$?
 # A script with no status action fails too, and its healthy daemon must not pass for an orphan.
 case $said in
-*[Uu]sage:*) if grep -qsxF "$1" /proc/[0-9]*/comm; then status=0; else status=3; fi ;;
+*[Uu]sage:*) if [ -n "$(at_work /proc "$1")" ]; then status=0; else status=3; fi ;;
 esac
 case $status in
 0) printf '%s\n' ActiveState=active SubState=running ;;
