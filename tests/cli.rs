@@ -40,7 +40,7 @@ fn a_bad_file_gets_every_error_with_its_line() -> Result<()> {
         &["plan"],
         &["apply", "--yes"],
         &["status"],
-        &["reset", "--yes"],
+        &["reset", "--all", "--yes"],
         &["upgrade", "--yes"],
         &["backup"],
         &["certs", "renew"],
@@ -121,6 +121,9 @@ fn a_bad_backup_or_node_name_is_refused_before_any_login() -> Result<()> {
         (&["backup", "--output", "absent/b"], "no folder absent"),
         (&["reset", "b", "--yes"], "no node b"),
         (&["reset", "", "--yes"], "no node"),
+        (&["reset", "--yes"], "<NODE>"),
+        (&["reset", "a", "--yes"], "reset --all"),
+        (&["reset", "a", "--all", "--yes"], "cannot be used with"),
         (&["upgrade", "--batch=0"], "--batch"),
     ] {
         let output = kubewright(folder.path(), args)?;

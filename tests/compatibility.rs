@@ -3,10 +3,14 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
+use kubewright_engine::{Listener, Reporter, Scope};
 use kubewright_lab::Run;
-use kubewright_model::{Cluster, Cni, Credential, MinionId, ProxyMode, Trust};
+use kubewright_model::{
+    Answer, Cluster, Cni, Credential, EventKind, MinionId, ProxyMode, Question, Trust,
+};
 use kubewright_steps::Backup;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -85,10 +89,22 @@ fn a_state_folder_with_every_event_of_its_runs() -> Result<()> {
     Ok(())
 }
 
-#[test]
-fn a_backup_that_fits_its_cluster_file() -> Result<()> {
-    let site = site()?;
-    let backup = Backup::open(&fixture("0.1.0/backup.tar.gz"), site.path())
+struct Nobody;
+
+#[async_trait::async_trait]
+impl Listener for Nobody {
+    fn hear(&self, _: &Scope, _: EventKind) {}
+
+    async fn ask(&self, _: &Scope, _: Question) -> Answer {
+        Answer::Unavailable
+    }
+}
+
+#[tokio::test]
+async fn a_backup_that_fits_its_cluster_file() -> Result<()> {
+    let (site, reporter) = (site()?, Reporter::new(Arc::new(Nobody)));
+    let backup = Backup::open(&fixture("0.1.0/backup.tar.gz"), site.path(), &[], &reporter)
+        .await
         .map_err(|failure| anyhow!("{failure}"))?;
     let manifest = backup.manifest;
     assert_eq!(manifest.misfits(&load(&site.path().join("cluster.yaml"))?), [""; 0]);

@@ -25,8 +25,13 @@ fn anchor(line: &str) -> Option<String> {
 fn every_link_leads_somewhere_and_the_readme_lists_every_page() -> Result<()> {
     std::env::set_current_dir(env!("CARGO_MANIFEST_DIR"))?;
     let docs: Vec<PathBuf> = fs::read_dir("docs")?.flatten().map(|entry| entry.path()).collect();
-    let others =
-        ["README.md", "ARCHITECTURE.md", "assets/offline/README.md", "tests/fixtures/README.md"];
+    let others = [
+        "README.md",
+        "ARCHITECTURE.md",
+        "CHANGELOG.md",
+        "assets/offline/README.md",
+        "tests/fixtures/README.md",
+    ];
     let mut broken = Vec::new();
     for page in docs.iter().map(PathBuf::as_path).chain(others.map(Path::new)) {
         for link in links(&prose(page)?) {

@@ -5,6 +5,7 @@ use std::fmt;
 use crate::parts::{ADMIN, ROOT, UNPRIVILEGED};
 use crate::{IMAGE_REPOSITORY, Login, Node, Options, REGISTRY, Source, VIP, servers};
 
+pub(crate) const KUBERNETES_KEY: &str = "kubernetes.asc";
 pub(crate) const BUNDLE: &str = "assets/offline";
 
 /// A cluster file as lines, for a scenario to add to.
@@ -27,7 +28,7 @@ impl ClusterFile {
             Source::Offline | Source::Registry => format!("bundle: {BUNDLE}"),
             Source::Online => {
                 format!(
-                    "repositories:\n  kubernetes: {{ url: \"{}\" }}",
+                    "repositories:\n  kubernetes: {{ url: \"{}\", key: {KUBERNETES_KEY} }}",
                     servers::kubernetes_url(&options.kubernetes)
                 )
             }

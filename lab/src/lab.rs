@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cluster_file::BUNDLE;
+use crate::cluster_file::{BUNDLE, KUBERNETES_KEY};
 use crate::parts::{self, ACCOUNTS};
 use crate::process::in_parallel;
 use crate::{
@@ -76,10 +76,12 @@ impl Lab {
             run!("install -d -m 700 {home}/.ssh")?;
             run!("ssh-keygen -q -t ed25519 -N '' -C lab -f {home}/.ssh/id_ed25519")?;
         }
+        let version = &self.options.kubernetes;
         if self.options.source != Source::Online {
-            self.use_bundle(&self.options.kubernetes)?;
+            return self.use_bundle(version);
         }
-        Ok(())
+        let key = parts::mirror(version)?.join(parts::kubernetes_path(version)).join("Release.key");
+        files::write(&paths::work().join(KUBERNETES_KEY), files::read(&key)?)
     }
 
     /// Replaces the jump host's offline folder with that of a Kubernetes version. The cluster file stays as it is.

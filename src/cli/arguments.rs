@@ -1,8 +1,9 @@
 //! Commands and flags.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use kubewright_model::Cluster;
 
 pub const DEFAULT_FILE: &str = "cluster.yaml";
 
@@ -50,12 +51,22 @@ pub struct Flags {
     /// Accept the host keys of nodes seen for the first time. Never accepts a changed key
     #[arg(long, global = true)]
     pub accept_new_host_keys: bool,
-    /// Take over nodes that something else has built on
+    /// Take over nodes that something else has built on, or a cluster that was rebuilt from elsewhere
     #[arg(long, global = true)]
     pub adopt: bool,
+    /// Replace files that somebody else has edited, keeping a copy
+    #[arg(long, global = true)]
+    pub overwrite_edits: bool,
     /// The language of the wizard and the live panes [default: the locale's]
     #[arg(long, global = true)]
     pub lang: Option<Lang>,
+}
+
+impl Flags {
+    /// What only the command line may allow.
+    pub fn applied_to(&self, cluster: Cluster) -> Arc<Cluster> {
+        Arc::new(Cluster { adopt: self.adopt, overwrite_edits: self.overwrite_edits, ..cluster })
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -13,7 +13,7 @@ const LONGEST_LOG: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Apply the safe remedies, or those of the named findings whatever their risk
+    /// Apply the safe remedies, or those of the named findings. A destructive one needs @NODE
     #[arg(long, value_name = "ID[@NODE],...", num_args = 0.., require_equals = true, value_delimiter = ',')]
     fix: Option<Vec<String>>,
     #[command(flatten)]
@@ -94,7 +94,9 @@ pub async fn examine(flags: &Flags, Arguments { fix, subject }: Arguments) -> En
         ended = headless.operate(Operation::Doctor, &cluster).await;
     }
     if fix.is_some() && tried.is_empty() && !headless.was_interrupted() {
-        message("Nothing was changed: no finding has a remedy that this --fix covers.");
+        message(
+            "Nothing was changed: no finding has a remedy that this --fix covers. A destructive one needs ID@NODE.",
+        );
     }
     reports::conclude(flags, Operation::Doctor, &ended);
     let mut remedies = ended.findings.iter().flatten().flat_map(|finding| &finding.remedies);
@@ -111,12 +113,15 @@ fn chosen<'a>(finding: &'a Finding, names: &[String]) -> Option<&'a Remedy> {
         let is_a_cause = finding.caused_by.is_none() && finding.severity != Severity::Info;
         return automatic.find(|remedy| remedy.risk == Risk::Safe && is_a_cause);
     }
-    let is_named = |id: &str| {
-        names.iter().any(|name| {
-            name == id || finding.node.as_ref().is_some_and(|node| *name == format!("{id}@{node}"))
+    let is_named = |id: &str, remedy: &Remedy| {
+        names.iter().any(|name| match name.split_once('@') {
+            Some((named, node)) => named == id && finding.target(remedy) == Some(node),
+            None => name == id && !remedy.needs_a_node(),
         })
     };
-    automatic.find(|remedy| is_named(&finding.id) || is_named(&remedy.id))
+    // A name never falls through to a finding's second remedy, which may do something quite different.
+    let first = automatic.clone().next().filter(|remedy| is_named(&finding.id, remedy));
+    first.or_else(|| automatic.find(|remedy| is_named(&remedy.id, remedy)))
 }
 
 pub fn explain(flags: &Flags, log: &Path) -> Ending {
@@ -178,6 +183,7 @@ mod tests {
                 .is_some()
         };
         assert!(!runs(&[]) && !runs(&["leftover@b"]) && !runs(&["other"]));
-        assert!(runs(&["leftover"]) && runs(&["other", "leftover@a"]) && runs(&["reset@a"]));
+        assert!(!runs(&["leftover"]) && !runs(&["reset"]));
+        assert!(runs(&["other", "leftover@a"]) && runs(&["reset@a"]));
     }
 }

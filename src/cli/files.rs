@@ -23,7 +23,7 @@ fn rejected(file: &Path, problems: &[Problem]) -> Outcome {
 pub fn load(flags: &Flags) -> Ending<Arc<Cluster>> {
     let loaded = kubewright_config::load(&flags.file)
         .map_err(|problems| rejected(&flags.file, &problems))?;
-    Ok(Arc::new(Cluster { adopt: flags.adopt, ..loaded.cluster }))
+    Ok(flags.applied_to(loaded.cluster))
 }
 
 pub fn validate(flags: &Flags) -> Ending {

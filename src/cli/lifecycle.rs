@@ -25,7 +25,7 @@ pub enum Verb {
     /// Save an etcd snapshot and the PKI in one file
     #[command(after_help = "Example:\n  kubewright backup --output lab.tar.gz")]
     Backup {
-        /// A file that does not exist yet, or a folder [default: a dated name in this folder]
+        /// A file that does not exist yet, or a folder [default: a dated name in .kubewright/backups]
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
@@ -38,13 +38,22 @@ pub enum Verb {
         /// Old control planes that cannot be reached and will never start again
         #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
         gone: Vec<String>,
+        /// An age or SSH private key that opens an encrypted backup [default: your SSH keys]
+        #[arg(long = "identity", value_name = "FILE")]
+        identities: Vec<PathBuf>,
     },
-    /// Delete the cluster from its machines, or from some of them
+    /// Delete Kubernetes from some nodes, or with --all the whole cluster
     #[command(after_help = "Example:\n  kubewright reset worker3")]
     Reset {
-        /// Only these; they stay in the file, and `apply` joins them again
-        #[arg(value_name = "NODE", value_delimiter = ',')]
+        /// They stay in the file, and `apply` joins them again
+        #[arg(value_name = "NODE", value_delimiter = ',', required_unless_present = "all")]
         nodes: Vec<String>,
+        /// Delete the whole cluster, after a backup
+        #[arg(long, conflicts_with = "nodes")]
+        all: bool,
+        /// With --all: nodes that cannot be reached, and are left as they are
+        #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "nodes")]
+        gone: Vec<String>,
         #[command(flatten)]
         drain: Drain,
     },
@@ -59,11 +68,14 @@ pub enum Verb {
 
 #[derive(Subcommand)]
 pub enum NodeVerb {
-    /// Drain a node, take it out of the cluster and the cluster file, and reset it. It may be dead
+    /// Drain a node, take it out of the cluster and the cluster file, and reset it
     #[command(after_help = "Example:\n  kubewright node remove master1")]
     Remove {
         /// Its name in the file or in the cluster
         name: String,
+        /// It cannot be reached, and will never start again
+        #[arg(long)]
+        gone: bool,
         #[command(flatten)]
         drain: Drain,
     },
@@ -84,7 +96,7 @@ pub struct Drain {
     /// How long one node's drain may take [default: 300]
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..=86_400))]
     drain_timeout: Option<u64>,
-    /// Also evict pods that no controller would start again. Budgets still hold
+    /// Drain even if pods or their emptyDir data are lost, or pods have nowhere to go. Budgets still hold
     #[arg(long)]
     force_drain: bool,
 }
@@ -99,8 +111,9 @@ impl Verb {
     pub fn request(self) -> (Operation, Details) {
         let plain = Details::default();
         match self {
-            Self::Node(NodeVerb::Remove { name, drain }) => {
-                (Operation::RemoveNode, Details { nodes: vec![name], ..drain.into() })
+            Self::Node(NodeVerb::Remove { name, gone, drain }) => {
+                let gone = gone.then(|| name.clone()).into_iter().collect();
+                (Operation::RemoveNode, Details { nodes: vec![name], gone, ..drain.into() })
             }
             Self::Upgrade { batch, drain } => {
                 (Operation::Upgrade, Details { batch: Some(batch.into()), ..drain.into() })
@@ -108,10 +121,12 @@ impl Verb {
             Self::Certs(CertsVerb::Check) => (Operation::CheckCerts, plain),
             Self::Certs(CertsVerb::Renew) => (Operation::RenewCerts, plain),
             Self::Backup { output } => (Operation::Backup, Details { backup: output, ..plain }),
-            Self::Restore { backup, gone } => {
-                (Operation::Restore, Details { backup: Some(backup), gone, ..plain })
+            Self::Restore { backup, gone, identities } => {
+                (Operation::Restore, Details { backup: Some(backup), gone, identities, ..plain })
             }
-            Self::Reset { nodes, drain } => (Operation::Reset, Details { nodes, ..drain.into() }),
+            Self::Reset { nodes, all, gone, drain } => {
+                (Operation::Reset, Details { nodes, all, gone, ..drain.into() })
+            }
             Self::JoinCommand { control_plane } => {
                 (Operation::JoinCommand, Details { control_plane, ..plain })
             }

@@ -40,8 +40,7 @@ pub async fn run(Arguments { command, flags }: Arguments) -> Outcome {
     let ending = match command {
         None => match kubewright_config::load(&flags.file) {
             Ok(loaded) => {
-                let cluster = Arc::new(Cluster { adopt: flags.adopt, ..loaded.cluster });
-                interface(&flags, Start::Dashboard(cluster)).await
+                interface(&flags, Start::Dashboard(flags.applied_to(loaded.cluster))).await
             }
             // The wizard asks for whatever the file lacks.
             Err(_) => interface(&flags, Start::Wizard).await,
@@ -123,6 +122,8 @@ async fn interface(flags: &Flags, start: Start) -> Ending {
         assume_yes: flags.yes,
         accept_new_host_keys: flags.accept_new_host_keys,
         adopt: flags.adopt,
+        overwrite_edits: flags.overwrite_edits,
+        backups: store.backups(),
     };
     let exit = kubewright_ui::run(options, commands, events).await.map_err(|error| {
         message(&format!("error: the terminal failed: {error}"));

@@ -21,6 +21,9 @@ pub fn conclude(flags: &Flags, operation: Operation, ended: &Ended) {
         (Operation::Preflight | Operation::Doctor, Ended { findings: Some(list), .. }) => {
             report(json!({ "findings": list }), findings(list, &flags.file))
         }
+        (Operation::Kubeconfig | Operation::JoinCommand, Ended { findings: Some(list), .. }) => {
+            message(findings(list, &flags.file).trim_end())
+        }
         (Operation::Plan, Ended { changes: Some(changes), findings: found, .. }) => {
             report(json!({ "changes": changes }), plan(changes, true));
             let blocking: Vec<Finding> =
@@ -120,7 +123,9 @@ fn remedy(finding: &Finding, remedy: &Remedy, file: &Path) -> Vec<String> {
     if !remedy.actions.is_empty() {
         let is_first =
             finding.remedies.iter().find(|remedy| !remedy.actions.is_empty()) == Some(remedy);
-        let place = finding.node.as_ref().map(|node| format!("@{node}")).unwrap_or_default();
+        let node =
+            finding.target(remedy).filter(|_| finding.node.is_some() || remedy.needs_a_node());
+        let place = node.map(|node| format!("@{node}")).unwrap_or_default();
         let id = if is_first { &finding.id } else { &remedy.id };
         let flag = match file == DEFAULT_FILE {
             true => String::new(),
@@ -169,11 +174,14 @@ pub fn plan(changes: &[PlannedChange], with_diffs: bool) -> String {
 fn status(status: &ClusterStatus) -> String {
     let row = |node: &NodeStatus| -> [String; 8] {
         let state = match (node.ready, node.reachable) {
+            _ if node.needs_password => "needs a password",
             (_, false) => "unreachable",
             (Some(true), _) => "Ready",
             (Some(false), _) => "NotReady",
             (None, _) => "-",
         };
+        let vip =
+            node.holds_vip.then_some("holds").or(node.vip_obstacle.as_ref().map(|_| "unable"));
         let or_dash = |value: Option<String>| value.unwrap_or_else(|| "-".to_owned());
         [
             node.name.clone(),
@@ -185,7 +193,7 @@ fn status(status: &ClusterStatus) -> String {
                 node.etcd_healthy
                     .map(|healthy| if healthy { "healthy" } else { "unhealthy" }.to_owned()),
             ),
-            or_dash(node.holds_vip.then(|| "holds".to_owned())),
+            or_dash(vip.map(str::to_owned)),
             or_dash(node.certificates_expire.map(|end| end.strftime("%F").to_string())),
         ]
     };

@@ -41,9 +41,12 @@ impl Session {
         })
     }
 
-    pub(super) async fn survey_control_planes(&self, cluster: &Cluster) -> Result<Look, Failure> {
+    /// For handing out credentials, which must be this cluster's.
+    pub(super) async fn survey_control_planes(&self, cluster: &Cluster) -> Result<Look, End> {
         let nodes = cluster.control_planes().cloned().collect();
-        self.survey(&Arc::new(Cluster { nodes, ..cluster.clone() }), None).await
+        let look = self.survey(&Arc::new(Cluster { nodes, ..cluster.clone() }), None).await?;
+        self.require_one_cluster(&look).await?;
+        Ok(look)
     }
 
     pub(super) async fn fetch_kubeconfig(&self, cluster: &Cluster) -> Result<End, End> {
@@ -53,10 +56,11 @@ impl Session {
             .acting(cluster)
             .ok_or_else(|| Failure::new("No control plane could be reached."))?;
         let unbuilt = || {
-            Failure::new(format!(
-                "{} has no {ADMIN_CONF}. Run `kubewright apply` first.",
-                node.name
-            ))
+            let advice = match look.survey.unreachable.is_empty() {
+                true => "Run `kubewright apply` first",
+                false => "Other control planes could not be reached",
+            };
+            Failure::new(format!("{} has no {ADMIN_CONF}. {advice}.", node.name))
         };
         let admin = look.machines[&node.name].read_file(ADMIN_CONF).await?.ok_or_else(unbuilt)?;
         save_private(&self.store.kubeconfig(&cluster.name), &admin.content)?;

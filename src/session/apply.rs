@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use kubewright_engine::Run;
 use kubewright_model::{
-    Answer, Cluster, EventKind, Operation, Outcome, PlannedChange, Question, Risk,
+    Answer, Cluster, EventKind, Finding, Operation, Outcome, PlannedChange, Question, Risk,
 };
 use kubewright_node::Machine;
 use kubewright_steps::apply_tasks;
@@ -20,12 +20,7 @@ use super::{
 };
 
 impl Session {
-    pub(super) async fn make_plan(&self, run: &mut Run) -> Vec<PlannedChange> {
-        let changes = run.plan().await;
-        self.show_plan(run, changes)
-    }
-
-    fn show_plan(&self, run: &Run, changes: Vec<PlannedChange>) -> Vec<PlannedChange> {
+    pub(super) fn show_plan(&self, run: &Run, changes: Vec<PlannedChange>) -> Vec<PlannedChange> {
         self.reporter.emit(EventKind::Planned { tasks: run.tasks(), changes: changes.clone() });
         changes
     }
@@ -34,20 +29,30 @@ impl Session {
     async fn plan_beside(
         &self,
         look: &Look,
-        preflight: impl Future<Output = Result<(), End>>,
-    ) -> Result<(Run, Vec<PlannedChange>), End> {
+        preflight: impl Future<Output = Result<Vec<Finding>, End>>,
+    ) -> Result<(Run, Vec<PlannedChange>, Vec<Finding>), End> {
         let _remembering: Vec<_> = look.machines.values().map(Machine::remember_reads).collect();
         let tasks = apply_tasks(&self.site(look), &self.reporter);
         let mut run = Run::new(tasks, self.reporter.clone());
-        let ((), changes) = tokio::try_join!(preflight, run.plan().map(Ok))?;
+        let (findings, changes) = tokio::try_join!(preflight, run.plan().map(Ok))?;
+        Ok((run, changes, findings))
+    }
+
+    /// The plan, unless preflight or an edited file stands in its way.
+    async fn plan_to_apply(&self, look: &Look) -> Result<(Run, Vec<PlannedChange>), End> {
+        let (run, changes, findings) =
+            self.plan_beside(look, self.pass_preflight(look, &[])).await?;
+        self.add_findings(findings, look.edits_among(&changes, true))?;
         let changes = self.show_plan(&run, changes);
         Ok((run, changes))
     }
 
     pub(super) async fn plan(&self, cluster: &Arc<Cluster>) -> Result<End, End> {
         let look = self.survey_with_bundle(cluster, None).await?;
-        let preflight = self.preflight_findings(&look, &[]).map(|_| Ok(()));
-        let (_, changes) = self.plan_beside(&look, preflight).await?;
+        let preflight = self.preflight_findings(&look, &[]).map(Ok);
+        let (run, changes, findings) = self.plan_beside(&look, preflight).await?;
+        self.add_findings(findings, look.edits_among(&changes, true)).ok();
+        let changes = self.show_plan(&run, changes);
         let missed: Vec<&str> = look.survey.unreachable.keys().map(String::as_str).collect();
         Ok(match (&missed[..], changes.len()) {
             ([], 0) => End::new(Outcome::Succeeded, "Nothing to change."),
@@ -93,8 +98,7 @@ impl Session {
         loop {
             let survey = self.survey_with_bundle(cluster, Some(Operation::Apply));
             let look = controls.unless_stopped(survey).await??;
-            let planning = self.plan_beside(&look, self.pass_preflight(&look, &[]));
-            let (run, changes) = match controls.unless_stopped(planning).await? {
+            let (run, changes) = match controls.unless_stopped(self.plan_to_apply(&look)).await? {
                 Ok(planned) => planned,
                 Err(refusal) => {
                     self.await_mending(&look, controls).await.ok_or(refusal)?;
@@ -115,7 +119,9 @@ impl Session {
                 )
                 .await?;
             }
+            self.pin_on_consent(&look, None);
             if let Verdict::Finished = self.carry_out(run, &look, controls).await? {
+                self.pin_as_built(&look).await;
                 let state = if changes.is_empty() {
                     "was already as the file describes"
                 } else {

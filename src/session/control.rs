@@ -62,6 +62,11 @@ impl End {
     pub(super) fn new(outcome: Outcome, message: impl Into<String>) -> Self {
         Self { outcome, message: message.into(), access: None }
     }
+
+    /// An operation's refusal to start.
+    pub(super) fn refusal(why: impl std::fmt::Display) -> Self {
+        Self::new(Outcome::Blocked, format!("Nothing was changed: {why}."))
+    }
 }
 
 impl From<Failure> for End {

@@ -7,7 +7,7 @@ use kubewright_doctor::{Case, Stage};
 use kubewright_engine::Run;
 use kubewright_model::{
     Action, BundleSummary, Cluster, Evidence, Failure, Finding, Observation, PlannedChange, Probe,
-    Remedy, Survey, TaskId,
+    Remedy, Risk, Survey, TaskId,
 };
 use kubewright_node::{Machine, probe_script};
 use kubewright_steps::remedy_tasks;
@@ -32,6 +32,11 @@ pub(super) enum Occasion {
 impl Look {
     pub(super) async fn diagnose(&self, occasion: &Occasion) -> Vec<Finding> {
         self.investigate(occasion).await.0
+    }
+
+    /// What preflight can tell without asking the nodes anything more.
+    pub(super) async fn findings_of_survey(&self) -> Vec<Finding> {
+        Self { machines: BTreeMap::new(), ..self.clone() }.diagnose(&Occasion::Preflight).await
     }
 
     pub(super) async fn investigate(&self, occasion: &Occasion) -> (Vec<Finding>, Evidence) {
@@ -65,7 +70,13 @@ impl Session {
         }
         let tasks = remedy_tasks(&self.site(look), &remedy.actions, &self.reporter);
         let planned = Run::new(tasks.unwrap_or_default(), self.reporter.clone()).plan().await;
-        for PlannedChange { task, change, .. } in planned.into_iter().filter(|p| p.certain) {
+        for PlannedChange { task, change, .. } in
+            planned.into_iter().filter(|p| p.certain || p.change.edit.is_some())
+        {
+            // So that a bare `--fix` leaves it alone.
+            if change.edit.is_some() {
+                remedy.risk = remedy.risk.max(Risk::Disruptive);
+            }
             remedy.details.push(format!("{}: {}", task.node, change.summary));
             // Masked as one text, since a secret can span lines.
             let diff = self.hub.masker.mask(&change.diff.unwrap_or_default());

@@ -5,7 +5,9 @@ mod apply;
 mod build;
 mod control;
 mod diagnosis;
+mod edits;
 mod hub;
+mod identity;
 mod lifecycle;
 mod logins;
 mod operations;
@@ -72,6 +74,7 @@ fn jump_host(store: &Store, home: &std::path::Path, cluster: &str) -> JumpHost {
         home: home.to_owned(),
         pinned_hosts: store.pinned_hosts(),
         kubeconfig: store.kubeconfig(cluster),
+        backups: store.backups(),
     }
 }
 

@@ -24,6 +24,9 @@ impl Session {
         mut controls: Controls,
     ) {
         self.announce(operation, &cluster, &details);
+        for secret in cluster.salt.iter().flat_map(|salt| salt.secrets()) {
+            self.hub.masker.learn(&secret);
+        }
         // A dead Salt master must hold up no upgrade, backup or reset.
         let cluster = match operation {
             Apply | Plan | Preflight | Doctor | SupportBundle => cluster,

@@ -33,8 +33,25 @@ impl Session {
         findings
     }
 
-    pub(super) async fn pass_preflight(&self, look: &Look, expected: &[&str]) -> Result<(), End> {
-        blocked(&self.preflight_findings(look, expected).await).map_or(Ok(()), Err)
+    /// The findings that do not block, if there are no others.
+    pub(super) async fn pass_preflight(
+        &self,
+        look: &Look,
+        expected: &[&str],
+    ) -> Result<Vec<Finding>, End> {
+        let findings = self.preflight_findings(look, expected).await;
+        blocked(&findings).map_or(Ok(findings), Err)
+    }
+
+    /// Shows `more` with the findings that are on screen, and fails if any of them blocks.
+    pub(super) fn add_findings(&self, shown: Vec<Finding>, more: Vec<Finding>) -> Result<(), End> {
+        let has_more = !more.is_empty();
+        let findings: Vec<Finding> = more.into_iter().chain(shown).collect();
+        let end = blocked(&findings);
+        if has_more {
+            self.reporter.emit(EventKind::Findings { findings });
+        }
+        end.map_or(Ok(()), Err)
     }
 
     pub(super) async fn check(
@@ -42,22 +59,28 @@ impl Session {
         cluster: &Arc<Cluster>,
         occasion: Occasion,
     ) -> Result<End, End> {
-        let findings = match occasion {
-            Occasion::Preflight => {
-                let look = self.survey_with_bundle(cluster, None).await?;
-                self.preflight_findings(&look, &[]).await
-            }
-            _ => {
-                // A cluster can be ill long after its bundle has been put away.
-                let (bundle, look) =
-                    tokio::join!(self.open_bundle(&cluster.bundles), self.survey(cluster, None));
-                let look = Look { bundle: bundle.ok().flatten(), ..look? };
-                let findings = self.diagnose_with_diffs(&look, &occasion).await;
-                self.reporter.emit(EventKind::Findings { findings: findings.clone() });
-                findings
-            }
-        };
-        Ok(blocked(&findings).unwrap_or_else(|| End::new(Outcome::Succeeded, "No problems found.")))
+        if let Occasion::Preflight = occasion {
+            let look = self.survey_with_bundle(cluster, None).await?;
+            let findings = self.pass_preflight(&look, &[]).await?;
+            self.add_findings(findings, self.find_edits(&look, false).await)?;
+        } else {
+            // A cluster can be ill long after its bundle has been put away.
+            let (bundle, look) =
+                tokio::join!(self.open_bundle(&cluster.bundles), self.survey(cluster, None));
+            let look = Look { bundle: bundle.ok().flatten(), ..look? };
+            let (mut findings, edits) = tokio::join!(
+                self.diagnose_with_diffs(&look, &occasion),
+                self.find_edits(&look, true)
+            );
+            // An edit stands in the way of `apply`, but is no illness.
+            findings.extend(
+                edits.into_iter().map(|edit| Finding { severity: Severity::Warning, ..edit }),
+            );
+            let end = blocked(&findings);
+            self.reporter.emit(EventKind::Findings { findings });
+            end.map_or(Ok(()), Err)?;
+        }
+        Ok(End::new(Outcome::Succeeded, "No problems found."))
     }
 
     /// Whether the bundle and the other sources are enough for each node.

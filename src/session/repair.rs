@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use kubewright_engine::{Progress, Run};
-use kubewright_model::{Action, Cluster, EventKind, Failure, Finding, NodeAction, Remedy};
+use kubewright_model::{Action, Cluster, EventKind, Failure, Finding, NodeAction, Remedy, Risk};
 use kubewright_steps::remedy_tasks;
 use tokio::time::{Instant, sleep};
 
@@ -94,6 +94,11 @@ impl Session {
         if remedy.actions.is_empty() {
             return Err(Failure::new("this remedy has to be done by hand"));
         }
+        check_the_file_fits(remedy, look).await?;
+        // Only a remedy that the admin chose by name may replace an edited file.
+        let overwrite_edits = look.cluster.overwrite_edits || remedy.risk > Risk::Safe;
+        let cluster = Arc::new(Cluster { overwrite_edits, ..Cluster::clone(&look.cluster) });
+        let look = &Look { cluster, ..look.clone() };
         for action in &remedy.actions {
             if let Action::TrustHostKey { host, port, key } = &action.action {
                 self.logins.pin_host_key(host, *port, key)?;
@@ -181,6 +186,24 @@ impl Session {
                 .unwrap_or_else(|| "checked again, and the problem is gone".to_owned()),
         });
     }
+}
+
+/// A remedy acts on the file's addresses, and some write the file's settings to them.
+async fn check_the_file_fits(remedy: &Remedy, look: &Look) -> Result<(), Failure> {
+    let does =
+        |is_meant: fn(&Action) -> bool| remedy.actions.iter().any(|step| is_meant(&step.action));
+    let refusal = |why: String| Err(Failure::new(format!("nothing was done: {why}")));
+    if let Some((name, mismatch)) = look.survey.membership.in_doubt()
+        && does(|action| !matches!(action, Action::TrustHostKey { .. }))
+    {
+        return refusal(format!("{name} {mismatch}"));
+    }
+    if does(|action| matches!(action, Action::RerunStep { .. }) || action.changes_membership())
+        && let Some(why) = look.staleness(&[]).or(look.changed_settings().await)
+    {
+        return refusal(why);
+    }
+    Ok(())
 }
 
 /// How long a finding is given to clear by itself: no time at all unless it has just lost its cause.

@@ -31,9 +31,14 @@ impl Session {
         judge(&mut status, &look, Timestamp::now());
         let end = match status.problems.len() {
             0 => End::new(Outcome::Succeeded, format!("The cluster {} is healthy.", cluster.name)),
-            _ if !status.built => {
+            _ if status.is_unbuilt() => {
                 End::new(Outcome::Blocked, "`kubewright apply` builds the cluster.")
             }
+            _ if status.nodes.iter().any(|node| node.needs_password) => End::new(
+                Outcome::Blocked,
+                "A password is needed. Run this in a terminal, or set `ssh.password` or \
+                 `ssh.becomePassword` in the cluster file.",
+            ),
             count => End::new(
                 Outcome::Blocked,
                 format!("{}. `kubewright doctor` looks for the cause.", counted(count, "problem")),
@@ -62,7 +67,14 @@ async fn node_status(look: &Look, node: &Node) -> NodeStatus {
     };
     let expiry =
         async { machine?.certificates(&node.name).await.ok()?.iter().map(|it| it.expires).min() };
-    let (etcd_healthy, certificates_expire) = tokio::join!(etcd, expiry);
+    let membership = &look.survey.membership;
+    let is_balancer = node.is_control_plane()
+        && look.cluster.vip.is_some()
+        && membership.is_member(&node.name)
+        && facts.is_some_and(|facts| facts.packages.contains_key("keepalived"));
+    let vrrp = async { machine.filter(|_| is_balancer)?.vrrp().await.ok()?.obstacle() };
+    let (etcd_healthy, certificates_expire, vip_obstacle) = tokio::join!(etcd, expiry, vrrp);
+    let cause = look.survey.unreachable.get(&node.name).and_then(|why| why.cause.as_deref());
     NodeStatus {
         name: node.name.clone(),
         address: look
@@ -71,6 +83,8 @@ async fn node_status(look: &Look, node: &Node) -> NodeStatus {
             .map_or_else(|| node.address.clone(), |address| address.to_string()),
         role: node.role,
         reachable: facts.is_some(),
+        needs_password: matches!(cause, Some("sudo-needs-password" | "ssh-secret-needed")),
+        vip_obstacle,
         ready: live.map(|live| live.ready),
         version: live.and_then(|live| live.version),
         holds_vip: facts
@@ -83,19 +97,17 @@ async fn node_status(look: &Look, node: &Node) -> NodeStatus {
 
 fn judge(status: &mut ClusterStatus, look: &Look, now: Timestamp) {
     let ClusterStatus { problems, warnings, nodes, .. } = status;
-    problems.extend(
-        nodes
-            .iter()
-            .filter(|node| !node.reachable)
-            .map(|node| format!("{} cannot be reached", node.name)),
-    );
+    for NodeStatus { name, needs_password, .. } in nodes.iter().filter(|node| !node.reachable) {
+        problems.push(match look.survey.unreachable.get(name) {
+            Some(why) if *needs_password => format!("{name} was not examined: {why}"),
+            _ => format!("{name} cannot be reached"),
+        });
+    }
+    let foreign = look.survey.membership.foreign();
+    problems.extend(foreign.map(|(name, mismatch)| format!("{name} {mismatch}")));
     if !status.built {
-        problems.extend(
-            nodes
-                .iter()
-                .any(|node| node.reachable)
-                .then(|| "the cluster has not been built".to_owned()),
-        );
+        let is_known = nodes.iter().all(|node| node.reachable);
+        problems.extend(is_known.then(|| "the cluster has not been built".to_owned()));
         return;
     }
     problems.extend(
@@ -110,7 +122,11 @@ fn judge(status: &mut ClusterStatus, look: &Look, now: Timestamp) {
         0 | 1 => {}
         _ => problems.push(format!("{} all hold the VIP", holders.join(" and "))),
     }
-    for NodeStatus { name, ready, etcd_healthy, certificates_expire, .. } in nodes.iter() {
+    for NodeStatus { name, ready, etcd_healthy, certificates_expire, vip_obstacle, .. } in
+        nodes.iter()
+    {
+        problems
+            .extend(vip_obstacle.iter().map(|why| format!("{name} could not take the VIP: {why}")));
         match ready {
             Some(false) => problems.push(format!("{name} is not Ready")),
             None if look.survey.live.is_some() => problems.push(format!("{name} has not joined")),

@@ -10,7 +10,7 @@ use futures::{StreamExt, future::join_all, stream::FuturesOrdered};
 use jiff::Timestamp;
 use kubewright_bundle::Bundle;
 use kubewright_model::{
-    Cluster, EventKind, Facts, Failure, LiveCluster, Node, Operation, Survey, TaskId,
+    Cluster, EventKind, Facts, Failure, LiveCluster, Membership, Node, Operation, Survey, TaskId,
 };
 use kubewright_node::{Claimant, Machine, kube::ADMIN_CONF};
 use kubewright_steps::Site;
@@ -66,6 +66,7 @@ impl Session {
         cluster: &Arc<Cluster>,
         locking: Option<Operation>,
     ) -> Result<Look, Failure> {
+        self.store.known_cas(&cluster.name)?;
         for node in &cluster.nodes {
             self.report_connecting(node);
         }
@@ -113,9 +114,16 @@ impl Session {
             }
         }
         survey.salt_host = cluster.salt_host().and_then(|host| survey.facts.remove(&host.name));
+        if !cluster.adopt {
+            survey.known_cas = self.store.known_cas(&cluster.name).unwrap_or_default();
+        }
+        // Enough to tell whose API to ask. Who has finished joining is known only from its answer.
+        survey.membership = Membership::of(cluster, &survey);
         survey.live = live_cluster(cluster, &survey, &machines).await;
         let cluster = Arc::new(survey.recognise(cluster));
-        Look { cluster, survey: Arc::new(survey), machines, bundle: None }
+        let look = Look { cluster, survey: Arc::new(survey), machines, bundle: None };
+        self.pin_on_sight(&look);
+        look
     }
 
     pub(super) async fn facts(&self, name: &str, machine: &Machine) -> Result<Facts, Failure> {
@@ -210,7 +218,7 @@ fn claimant(purpose: &str) -> Claimant {
     }
 }
 
-/// What the first control plane that answers says. Those known to be this cluster's are asked first.
+/// What the first control plane that answers says. Another cluster's is not asked.
 async fn live_cluster(
     cluster: &Cluster,
     survey: &Survey,
@@ -220,11 +228,12 @@ async fn live_cluster(
         .control_planes()
         .filter_map(|node| Some((node, survey.facts.get(&node.name)?)))
         .collect();
-    candidates.retain(|(_, facts)| facts.kube.admin_conf);
-    candidates.sort_by_key(|(_, facts)| {
-        let is_foreign = facts.record.as_ref().is_none_or(|r| r.cluster != cluster.name);
+    let membership = &survey.membership;
+    candidates
+        .retain(|(node, facts)| facts.kube.admin_conf && membership.mismatch(&node.name).is_none());
+    candidates.sort_by_key(|(node, facts)| {
         let serves = facts.listeners.iter().any(|listener| listener.process == "kube-apiserver");
-        (is_foreign, !facts.kube.completed, !serves)
+        (!membership.is_claimed(&node.name), !facts.kube.completed, !serves)
     });
     let ask = |(rank, (node, facts)): (usize, (&Node, &Facts))| {
         let port = facts.kube.api_port.unwrap_or(cluster.kubernetes.api_port);

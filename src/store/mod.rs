@@ -1,5 +1,6 @@
-//! Local state, in `.kubewright/` beside the cluster file. Losing it loses nothing that a cluster needs.
+//! Local state, in `.kubewright/` beside the cluster file. A cluster runs without it, but its backups are here.
 
+mod identity;
 mod journal;
 
 use std::{
@@ -70,9 +71,13 @@ impl Store {
         &self.cluster_file
     }
 
-    /// Holds the backups that are taken before an upgrade or a restore.
-    pub fn backups(&self) -> Result<PathBuf, Failure> {
-        let folder = self.folder.join("backups");
+    /// Holds backups, and what is taken from a machine that leaves.
+    pub fn backups(&self) -> PathBuf {
+        self.folder.join("backups")
+    }
+
+    pub fn make_backups_folder(&self) -> Result<PathBuf, Failure> {
+        let folder = self.backups();
         fs::create_dir_all(&folder)
             .map_err(|error| Failure::new(format!("cannot make {}: {error}", folder.display())))?;
         Ok(folder)

@@ -27,4 +27,4 @@ fi
 # kubeadm stops the containers through containerd. It would also wait in vain for an etcd that is going away.
 systemctl start containerd
 kubeadm reset --force --cleanup-tmp-dir --cri-socket "$1" --skip-phases remove-etcd-member
-rm -rf --one-file-system /var/lib/etcd/member
+rm -rf --one-file-system /var/lib/etcd/member /var/lib/etcd/restored /var/lib/etcd/kubewright-snapshot.db*

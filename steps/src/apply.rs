@@ -9,7 +9,7 @@ use crate::{
     Site, adopt,
     check::Until,
     host, kubeadm, lb, network, quorum, repos, restore, runtime, salt,
-    table::{On::*, Row, Wait::*, plan, row},
+    table::{On::*, Row, Wait::*, plan, plan_for, row},
     trust, verify,
 };
 
@@ -32,7 +32,8 @@ pub(crate) fn table() -> Vec<Row> {
         row(SshTrust,   "root-keys",    All,           trust::RootKeys,     &[Own("login-key"), Own("node-key"), AfterAll("node-key")]),
         row(SshTrust,   "sshd",         All,           trust::Sshd,         &[Own("root-keys")]),
         row(SshTrust,   "ssh-config",   Acting,        trust::SshConfig,    &[Own("login-key")]),
-        row(Host,       "hosts",        All,           host::Hosts,         &[Own("claim"), Own("unfinished")]),
+        row(Host,       "salt-id",      All,           salt::MasterId,      &[Own("claim")]),
+        row(Host,       "hosts",        All,           host::Hosts,         &[Own("salt-id"), Own("unfinished")]),
         row(Host,       "hostname",     All,           host::Hostname,      &[Own("hosts")]),
         row(Host,       "swap",         All,           host::Swap,          &[Own("hostname")]),
         row(Host,       "modules",      All,           host::Modules,       &[Own("swap")]),
@@ -46,6 +47,7 @@ pub(crate) fn table() -> Vec<Row> {
         row(Host,       "time",         All,           host::Time,          &[Own("packages")]),
         row(Containerd, "containerd",   All,           runtime::Containerd, &[Own("packages"), AfterAll("unfinished")]).rolling(),
         row(Containerd, "images",       All,           runtime::Images,     &[Own("containerd"), Own("time"), Own("archives"), AfterActing("images")]),
+        row(Containerd, "pause",        All,           runtime::PauseKeeper, &[Own("images")]),
         row(Kubernetes, "kubelet",      All,           runtime::Kubelet,    &[Own("containerd")]),
         row(Lb,         "haproxy",      Balancers,     lb::Haproxy,         &[Own("packages")]).rolling(),
         row(Lb,         "keepalived",   Balancers,     lb::Keepalived,      &[Own("haproxy")]).rolling(),
@@ -64,6 +66,7 @@ pub(crate) fn table() -> Vec<Row> {
         row(Verify,     "ready",        WithNetwork,   Until(verify::Ready), &[Own("pod-routes")]),
         row(Verify,     "etcd",         ControlPlanes, Until(verify::Etcd),  &[Own("pod-routes")]),
         row(Verify,     "api",          All,           Until(verify::Api),   &[Own("pod-routes"), AfterAll("keepalived")]),
+        row(Verify,     "standby",      Balancers,     Until(lb::Standby),   &[Own("keepalived"), Own("pod-routes")]),
         row(Verify,     "restored",     ControlPlanes, restore::Forget,     &[Own("api")]),
         row(Verify,     "dns-spread",   Acting,        verify::DnsSpread,   &[Own("ready"), AfterAll("ready")]).interruptible(),
         row(Verify,     "pod-network",  Acting,        verify::PodNetwork,  &[Own("ready"), AfterAll("ready")]).interruptible(),
@@ -77,6 +80,14 @@ pub(crate) fn table() -> Vec<Row> {
 /// The rows that another operation shares with the build.
 pub(crate) fn rows(ids: &[&str]) -> Vec<Row> {
     table().into_iter().filter(|row| ids.contains(&row.id)).collect()
+}
+
+/// The steps that write files, on the named nodes. Inspecting them finds what has been edited.
+pub fn file_tasks(site: &Arc<Site>, nodes: &[&str], reporter: &Reporter) -> Vec<Task> {
+    let ids = "root-keys sshd hosts hostname modules sysctls routes repos time containerd pause haproxy \
+               keepalived kubeconfig cni pod-routes salt-master salt-minion";
+    let table = rows(&Vec::from_iter(ids.split(' ')));
+    plan_for(&table, site, reporter, &|node| nodes.contains(&node.name.as_str()))
 }
 
 pub fn apply_tasks(site: &Arc<Site>, reporter: &Reporter) -> Vec<Task> {

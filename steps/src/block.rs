@@ -1,7 +1,7 @@
 //! A marked block inside a file that somebody else owns.
 
 use kubewright_model::Failure;
-use kubewright_node::files::File;
+use kubewright_node::files::{File, Owned};
 
 use crate::{context::Context, step::Outcome};
 
@@ -64,7 +64,8 @@ impl Context<'_> {
             path,
             edited.map_err(|why| Failure::new(format!("cannot edit {path}: {why}")))?,
         )
-        .mode(mode))
+        .mode(mode)
+        .owning(Owned::Block))
     }
 }
 

@@ -57,6 +57,20 @@ impl<'a> Context<'a> {
         self.node.is_control_plane() && self.cluster.vip.is_some()
     }
 
+    /// Whether kubewright may reset the node.
+    pub(crate) fn is_managed(&self) -> bool {
+        self.site.survey.membership.is_managed(&self.node.name)
+    }
+
+    pub(crate) fn require_managed(&self) -> Outcome {
+        let (node, cluster) = (&self.node.name, &self.cluster.name);
+        let message =
+            format!("kubewright did not build {node} into {cluster}, so it was left alone");
+        self.is_managed()
+            .then_some(())
+            .ok_or_else(|| Failure::new(message).caused_by("foreign-cluster"))
+    }
+
     /// Whether the node's init or join has succeeded by now.
     pub(crate) async fn has_joined(&self) -> Outcome<bool> {
         let script =

@@ -8,13 +8,14 @@ use kubewright_engine::Inspection;
 use kubewright_model::{Change, Failure, Risk};
 use kubewright_node::{
     Script,
-    files::{File, Found},
+    files::{File, Found, Owned},
     units::{Refresh, Unit},
 };
-use similar::TextDiff;
 
 use crate::{
     context::Context,
+    diff::diff_of,
+    edits::{edit_in, make_way, replacing},
     step::{Outcome, Step},
 };
 
@@ -42,6 +43,7 @@ pub(crate) struct Desired {
 /// A piece of running state, which `holds` tests and `make` brings about.
 struct State {
     summary: String,
+    risk: Risk,
     holds: Script,
     make: Script,
 }
@@ -54,7 +56,9 @@ struct Service {
 }
 
 struct Differences<'a> {
-    files: Vec<(&'a File, Option<Found>)>,
+    files: Vec<(&'a File, Change)>,
+    /// Right already, but with no checksum that would show a later edit.
+    unnoted: Vec<&'a File>,
     states: Vec<&'a State>,
     unit: Unit,
 }
@@ -66,7 +70,12 @@ impl Desired {
 
     /// For a step that cannot know what it wants until an earlier one has run.
     pub(crate) fn later(summary: &str) -> Self {
-        Self { unknown: Some(summary.to_owned()), ..Self::default() }
+        Self::default().once_known(summary)
+    }
+
+    /// As `later`, but the files declared are near enough to be checked for edits now.
+    pub(crate) fn once_known(self, summary: &str) -> Self {
+        Self { unknown: Some(summary.to_owned()), ..self }
     }
 
     pub(crate) fn file(self, file: File) -> Self {
@@ -83,8 +92,15 @@ impl Desired {
         self.states.push(State {
             make: make.named(format!("trying to {summary}")),
             summary,
+            risk: Risk::Safe,
             holds,
         });
+        self
+    }
+
+    /// Gives the latest state this risk. Nodes take turns at what is disruptive.
+    pub(crate) fn at_risk(mut self, risk: Risk) -> Self {
+        self.states.last_mut().into_iter().for_each(|state| state.risk = risk);
         self
     }
 
@@ -115,28 +131,53 @@ impl Desired {
                 None => Ok(Unit { enabled: true, active: true, current: true }),
             }
         };
-        let (found, states, mut unit) = tokio::try_join!(found, self.unmet_states(cx), unit)?;
+        let (found, checksums, states, mut unit) =
+            tokio::try_join!(found, cx.machine.checksums(), self.unmet_states(cx), unit)?;
         let differs = |(file, found): &(&File, Option<Found>)| {
             found
                 .as_ref()
                 .is_none_or(|found| found.content != file.content || found.mode != file.mode)
         };
-        let files: Vec<_> = self.files.iter().zip(found).filter(differs).collect();
+        let (differing, right): (Vec<_>, Vec<_>) = self.files.iter().zip(found).partition(differs);
+        let checksums = &checksums;
+        let changes = differing.iter().map(|(file, found)| async move {
+            let change = file_change(file, found.as_ref());
+            let content = found.as_ref().map_or(&[][..], |found| &found.content);
+            Outcome::Ok(match edit_in(cx, checksums, file, content).await? {
+                Some(edit) => (*file, Change { diff: change.diff, ..replacing(&file.path, edit) }),
+                None => (*file, change),
+            })
+        });
+        let files = try_join_all(changes).await?;
+        let is_unnoted = |file: &&File| {
+            file.owned != Owned::Nothing
+                && !checksums.has(&file.path, file.owned.part_of(&file.content))
+        };
+        let unnoted = right.into_iter().map(|(file, _)| file).filter(is_unnoted).collect();
         let is_read = |file: &File| {
             self.service.as_ref().is_some_and(|service| service.reads.contains(&file.path))
         };
         unit.current &= !files.iter().any(|(file, _)| is_read(file));
-        Ok(Differences { files, states, unit })
+        Ok(Differences { files, unnoted, states, unit })
     }
 
     pub(crate) async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
-        if let Some(summary) = &self.unknown {
+        if let Some(summary) = self.unknown.as_ref().filter(|_| self.files.is_empty()) {
             return Ok(Inspection::Unknown(summary.clone()));
         }
-        let Differences { files, states, unit } = self.compare(cx).await?;
-        let mut changes: Vec<Change> =
-            files.iter().map(|(file, found)| file_change(file, found.as_ref())).collect();
-        changes.extend(states.iter().map(|state| Change::new(&state.summary)));
+        let Differences { files, unnoted, states, unit } = self.compare(cx).await?;
+        let mut changes: Vec<Change> = files.into_iter().map(|(_, change)| change).collect();
+        if let Some(summary) = &self.unknown {
+            changes.retain(|change| change.edit.is_some());
+            return Ok(match changes.is_empty() {
+                true => Inspection::Unknown(summary.clone()),
+                false => Inspection::of(changes),
+            });
+        }
+        let note = |file: &&File| Change::new(format!("note the checksum of {}", file.path));
+        changes.extend(unnoted.iter().map(note));
+        changes
+            .extend(states.iter().map(|state| Change::new(&state.summary).with_risk(state.risk)));
         if let Some(service) = &self.service {
             changes.extend(service.change(unit, cx.facts.kube.completed));
         }
@@ -147,8 +188,13 @@ impl Desired {
         if let Some(summary) = &self.unknown {
             return Err(Failure::new(format!("cannot {summary}: what it needs is missing")));
         }
-        let Differences { files, mut states, unit } = self.compare(cx).await?;
-        for (file, _) in &files {
+        let Differences { files, unnoted, mut states, unit } = self.compare(cx).await?;
+        let (files, changes): (Vec<&File>, Vec<Change>) = files.into_iter().unzip();
+        make_way(cx, &changes).await?;
+        for file in unnoted {
+            cx.machine.note_checksum(&file.path, file.owned.part_of(&file.content)).await?;
+        }
+        for file in &files {
             cx.reporter.output(&format!("writing {}", file.path));
             cx.machine.write_file(file).await?;
         }
@@ -215,13 +261,9 @@ pub(crate) fn file_change(file: &File, found: Option<&Found>) -> Change {
         }
         Some(_) => format!("change {path}"),
     };
-    let old = String::from_utf8_lossy(found.map_or(&[], |found| &found.content));
-    let diff = str::from_utf8(&file.content).ok().map(|new| diff(path, &old, new));
+    let diff = diff_of(file, found.map_or(&[], |found| &found.content), &file.content);
+    let diff = Some(diff).filter(|diff| !diff.is_empty());
     Change { path: Some(path.clone()), diff, ..Change::new(summary) }
-}
-
-pub(crate) fn diff(path: &str, old: &str, new: &str) -> String {
-    TextDiff::from_lines(old, new).unified_diff().header(path, path).to_string()
 }
 
 #[async_trait]

@@ -16,6 +16,8 @@ pub struct JumpHost {
     pub home: PathBuf,
     pub pinned_hosts: PathBuf,
     pub kubeconfig: PathBuf,
+    /// The folder for backups, and for what is taken off a machine that leaves.
+    pub backups: PathBuf,
 }
 
 impl JumpHost {

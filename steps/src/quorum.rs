@@ -44,6 +44,21 @@ impl Quorum {
         (voters - self.ailing().len()).saturating_sub(1) > voters / 2
     }
 
+    /// Fails if restarting the members in turn would cost a quorum that the cluster was built to keep.
+    /// Those that are down and `revived` go first, and so count as up.
+    pub(crate) fn check_restarts(&self, revived: impl Fn(&str) -> bool) -> Outcome {
+        let (voters, mut down) = (self.voters().count(), self.ailing());
+        down.retain(|name| !revived(name));
+        if down.is_empty() || (voters - down.len()).saturating_sub(1) > voters / 2 {
+            return Ok(());
+        }
+        Err(Failure::new(format!(
+            "etcd on {} is down, so restarting another member would cost its quorum. Fix or remove that \
+             node first",
+            down.join(" and ")
+        )))
+    }
+
     /// Fails unless more than half of the voters that stay are healthy.
     pub(crate) fn check_removal(&self, leaves: impl Fn(&Member) -> bool) -> Outcome {
         let staying: Vec<_> = self.voters().filter(|(member, _)| !leaves(member)).collect();
@@ -53,8 +68,10 @@ impl Quorum {
             return Ok(());
         }
         let message = match staying.len() {
-            0 => "that would remove etcd's last member; `kubewright reset` deletes the cluster"
-                .into(),
+            0 => {
+                "that would remove etcd's last member; `kubewright reset --all` deletes the cluster"
+                    .into()
+            }
             count => format!(
                 "that would cost etcd its quorum: of the {count} members that would stay, {} is down. \
                  Mend or remove that first",

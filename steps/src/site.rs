@@ -27,8 +27,6 @@ pub struct Site {
     pub(crate) vrrp_password: OnceCell<String>,
     /// As the first node with the file's version of kubeadm named them.
     pub(crate) kubeadm_images: OnceLock<Vec<String>>,
-    /// Whether the admin has let the nodes' own sources make up for the bundle. Locked while asking.
-    pub(crate) own_sources_allowed: tokio::sync::Mutex<bool>,
     api_has_answered: Arc<AtomicBool>,
     said: Mutex<BTreeSet<String>>,
 }
@@ -51,7 +49,6 @@ impl Site {
             jump_host,
             vrrp_password: OnceCell::new(),
             kubeadm_images: OnceLock::new(),
-            own_sources_allowed: tokio::sync::Mutex::default(),
             api_has_answered: Arc::default(),
             said: Mutex::default(),
         })
@@ -117,12 +114,18 @@ pub(crate) mod fixture {
         }
     }
 
+    pub(crate) fn reporter() -> Reporter {
+        Reporter::new(Arc::new(Nobody))
+    }
+
     /// Enough to lay tasks out, but not to run them.
     pub(crate) fn site(cluster: Cluster, survey: Survey) -> (Arc<Site>, Reporter) {
-        let (home, pinned_hosts, kubeconfig) = Default::default();
-        let jump_host = JumpHost { home, pinned_hosts, kubeconfig };
+        let (home, pinned_hosts, kubeconfig, backups) = Default::default();
+        let jump_host = JumpHost { home, pinned_hosts, kubeconfig, backups };
+        let membership = kubewright_model::Membership::of(&cluster, &survey);
+        let survey = Survey { membership, ..survey };
         let site = Site::new(cluster.into(), survey.into(), BTreeMap::new(), None, jump_host);
-        (site, Reporter::new(Arc::new(Nobody)))
+        (site, reporter())
     }
 
     /// The same nodes, built with these versions. master1 holds the VIP.

@@ -62,6 +62,8 @@ pub(crate) struct Row {
     lane: Option<Lane>,
     interruptible: bool,
     rolling: bool,
+    /// The nodes that have taken the step in an earlier stage.
+    skipped: Vec<String>,
 }
 
 pub(crate) fn row(
@@ -72,7 +74,17 @@ pub(crate) fn row(
     waits: &'static [Wait],
 ) -> Row {
     let interruptible = step.proves_itself();
-    Row { id, waits, phase, on, step: Arc::new(step), lane: None, interruptible, rolling: false }
+    Row {
+        id,
+        waits,
+        phase,
+        on,
+        step: Arc::new(step),
+        lane: None,
+        interruptible,
+        rolling: false,
+        skipped: Vec::new(),
+    }
 }
 
 impl Row {
@@ -82,6 +94,10 @@ impl Row {
 
     pub(crate) fn replace_step(&mut self, phase: Phase, step: Arc<dyn Step>) {
         (self.phase, self.step) = (phase, step);
+    }
+
+    pub(crate) fn skip(&mut self, nodes: &[&Node]) {
+        self.skipped.extend(nodes.iter().map(|node| node.name.clone()));
     }
 
     pub(crate) fn interruptible(self) -> Self {
@@ -96,6 +112,7 @@ impl Row {
 
     fn is_for(&self, node: &Node, cluster: &Cluster, acting: bool) -> bool {
         match self.on {
+            _ if self.skipped.contains(&node.name) => false,
             On::All => true,
             On::Acting => acting,
             On::ControlPlanes => node.is_control_plane(),

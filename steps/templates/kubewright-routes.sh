@@ -1,5 +1,5 @@
 #!/bin/bash
-# Managed by kubewright. Keeps the routes in /etc/kubewright/*.routes, and the pod network's NAT rules, in place.
+# Managed by kubewright. Keeps the routes in /etc/kubewright/*.routes, and the pod network's firewall rules, in place.
 # Usage: kubewright-routes watch|once|check|clear
 set -u
 protocol=@PROTOCOL@
@@ -9,18 +9,59 @@ present() { ip -4 route show proto "$protocol"; }
 # Destination and next hop, which is enough to tell two of these routes apart.
 essence() { awk '{ print $1, $2, $3 }' | sort; }
 
-# Runs its arguments once for each rule.
-each_rule() {
-    [ -r /etc/kubewright/pod-ranges ] || return 0
-    local own all mark=(-m comment --comment kubewright)
-    read -r own all </etc/kubewright/pod-ranges
-    "$@" nat POSTROUTING -s "$own" ! -d "$all" "${mark[@]}" -j MASQUERADE &&
-        "$@" filter FORWARD -s "$all" "${mark[@]}" -j ACCEPT &&
-        "$@" filter FORWARD -d "$all" "${mark[@]}" -j ACCEPT
+chain=KUBEWRIGHT-PODS
+own='' all='' services=''
+read_ranges() {
+    [ -r /etc/kubewright/pod-ranges ] && { read -r own all && { read -r services || true; }; } </etc/kubewright/pod-ranges
 }
-has_rule() { iptables --wait 5 -t "$1" -C "${@:2}" 2>/dev/null; }
-add_rule() { has_rule "$@" || iptables --wait 5 -t "$1" -A "${@:2}"; }
-drop_rule() { while has_rule "$@"; do iptables --wait 5 -t "$1" -D "${@:2}" || break; done; }
+table() { iptables --wait 5 -t "$@"; }
+nodes() { awk '{ print $3 }' /etc/kubewright/pod.routes; }
+
+# TABLE. What our chain should hold there. Nothing is opened to others but published ports, which are DNATed.
+rules() {
+    case $1 in
+    nat) echo "-s $own ! -d $all -j MASQUERADE" ;;
+    filter)
+        echo "-i cni0 -s $own -j ACCEPT"
+        echo "-s $all -d $all -j ACCEPT"
+        echo "-s $all -m conntrack --ctstate ESTABLISHED,RELATED -j ACCEPT"
+        echo "-d $all -m conntrack --ctstate ESTABLISHED,RELATED,DNAT -j ACCEPT"
+        nodes | sed "s|.*|-s & -d $own -j ACCEPT|"
+        ;;
+    mangle)
+        # kube-proxy forwards to a cluster IP for anybody, ahead of the admin's policy.
+        if [ -z "$services" ] || [ "$(table filter -S FORWARD | sed -n 1p)" != "-P FORWARD DROP" ]; then return; fi
+        echo "-m conntrack ! --ctstate NEW -j RETURN"
+        { echo "$all" && nodes; } | sed 's/.*/-s & -j RETURN/'
+        echo "-m conntrack --ctorigdst $services -j DROP"
+        ;;
+    esac
+}
+# iptables prints rules in words of its own, so the last one carries a checksum of those before it.
+seal() { echo "-m comment --comment $(rules "$1" | cksum | tr ' ' -) -j RETURN"; }
+hook() { if [ "$1" = nat ]; then echo POSTROUTING; else echo FORWARD; fi; }
+is_hooked() { table "$1" -C "$(hook "$1")" -j $chain 2>/dev/null; }
+has_rules() {
+    local listed
+    listed=$(table "$1" -S $chain 2>/dev/null) && is_hooked "$1" && [[ $listed == *"$(seal "$1")" ]] &&
+        [ "$(grep -c '^-A' <<<"$listed")" = $(($(rules "$1" | wc -l) + 1)) ]
+}
+put_rules() {
+    has_rules "$1" && return
+    { printf '*%s\n:%s - [0:0]\n' "$1" $chain; { rules "$1"; seal "$1"; } | sed "s/^/-A $chain /"; echo COMMIT; } |
+        iptables-restore --wait 5 --noflush || return
+    is_hooked "$1" || table "$1" -A "$(hook "$1")" -j $chain
+}
+drop_rules() {
+    while is_hooked "$1"; do table "$1" -D "$(hook "$1")" -j $chain || break; done
+    table "$1" -F $chain 2>/dev/null && table "$1" -X $chain
+    return 0
+}
+each_table() { ! read_ranges || { "$1" nat && "$1" filter && "$1" mangle; }; }
+# Earlier releases added these straight to the built-in chains, and let anybody through to the pods.
+drop_open_rules() {
+    table "$1" -S "$(hook "$1")" | sed -n '/--comment kubewright /s/^-A/-D/p' | xargs -r -L 1 iptables --wait 5 -t "$1"
+}
 
 routes_in_place() { [ "$(wanted | essence)" = "$(present | essence)" ]; }
 
@@ -30,17 +71,18 @@ put_back() (
         comm -13 <(wanted | essence) <(present | essence) | sed "s/.*/route delete & proto $protocol/" | ip -force -batch -
         wanted | sed "s/.*/route replace & proto $protocol/" | ip -force -batch -
     fi
-    each_rule add_rule
+    each_table put_rules
 ) 9>/run/kubewright-routes.lock
 
 case ${1-} in
-check) routes_in_place && each_rule has_rule ;;
+check) routes_in_place && each_table has_rules ;;
 once) put_back ;;
 clear)
-    each_rule drop_rule
+    each_table drop_rules
     ip -4 route flush proto "$protocol"
     ;;
 watch)
+    put_back && each_table drop_open_rules
     exec 3< <(ip -4 monitor address route)
     while true; do
         put_back

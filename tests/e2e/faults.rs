@@ -176,7 +176,7 @@ fn rebuild_without_the_worker(lab: &Scenario) -> Result<()> {
     let whole = std::fs::read_to_string(paths::work().join("cluster.yaml"))?;
     let lines = whole.lines().filter(|line| !line.contains("worker1"));
     lab.write("cluster.yaml", &lines.map(|line| format!("{line}\n")).collect::<String>())?;
-    lab.kubewright(&["reset", "--yes"])?;
+    lab.kubewright(&["reset", "--all", "--yes"])?;
     doomed_init(lab)?;
     lab.stage("an init that was cut short is reset, and starts again");
     MASTER.sh("kill $(ps -o pid= -C kubeadm)")?;

@@ -12,7 +12,7 @@ mod wizard;
 
 use anyhow::{Result, ensure};
 use kubewright_lab::Options;
-use kubewright_lab::harness::Scenario;
+use kubewright_lab::harness::{Difference, Scenario, Snapshot};
 use serde_json::Value;
 
 const APPLY: &[&str] = &["apply", "--yes", "--accept-new-host-keys"];
@@ -32,6 +32,23 @@ fn build(lab: &Scenario) -> Result<()> {
     lab.stage("apply builds the cluster");
     lab.kubewright(APPLY)?;
     cluster::check_built(lab)
+}
+
+/// Runs the product, which must end with `code` and say `words`.
+fn expect(lab: &Scenario, args: &[&str], code: i32, words: &str) -> Result<()> {
+    let output = lab.try_kubewright(args)?;
+    let is_said = output.stdout.contains(words) || output.stderr.contains(words);
+    ensure!(output.code == Some(code) && is_said, "expected {code} and {words:?}, got {output}");
+    Ok(())
+}
+
+/// Fails if anything changed since `before` that `is_expected` does not cover.
+fn check_untouched(before: &Snapshot, is_expected: impl Fn(&Difference) -> bool) -> Result<()> {
+    let changes = before.changes()?;
+    let unexpected: Vec<_> =
+        changes.iter().filter(|change| !is_expected(change)).map(ToString::to_string).collect();
+    ensure!(unexpected.is_empty(), "these should have been left alone:\n{}", unexpected.join("\n"));
+    Ok(())
 }
 
 fn planned_changes(lab: &Scenario) -> Result<Vec<Value>> {

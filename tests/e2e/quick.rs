@@ -9,7 +9,9 @@ use kubewright_lab::harness::{Difference, Scenario, Snapshot};
 use kubewright_lab::{Login, Node, Options, wait_until};
 
 use crate::cluster::{self, PATIENCE};
-use crate::{APPLY, check_plan_is_empty, planned_changes, scenario, vip, wizard};
+use crate::{
+    APPLY, check_plan_is_empty, check_untouched, expect, planned_changes, scenario, vip, wizard,
+};
 
 const HAPROXY_CONFIG: &str = "/etc/haproxy/haproxy.cfg";
 
@@ -39,15 +41,6 @@ fn status_and_kubeconfig(lab: &Scenario) -> Result<()> {
     lab.stage("the printed kubeconfig writes through the VIP");
     vip::fetch_kubeconfig(lab)?;
     vip::write(lab, 30.0)
-}
-
-/// Fails if anything changed since `before` that `is_expected` does not cover.
-fn check_untouched(before: &Snapshot, is_expected: impl Fn(&Difference) -> bool) -> Result<()> {
-    let changes = before.changes()?;
-    let unexpected: Vec<_> =
-        changes.iter().filter(|change| !is_expected(change)).map(ToString::to_string).collect();
-    ensure!(unexpected.is_empty(), "these should have been left alone:\n{}", unexpected.join("\n"));
-    Ok(())
 }
 
 fn second_apply_changes_nothing(lab: &Scenario) -> Result<()> {
@@ -84,8 +77,10 @@ fn apply_repairs_only_what_is_broken(lab: &Scenario) -> Result<()> {
         "{altered} and {stopped} need repair, but the plan is {plan:#?}"
     );
 
-    lab.stage("apply repairs exactly those");
-    lab.kubewright(&["apply", "--yes"])?;
+    lab.stage("apply keeps the edit until it is told otherwise, and then repairs exactly those");
+    expect(lab, &["apply", "--yes"], 3, "[file-edited]")?;
+    check_untouched(&before, |_| false)?;
+    lab.kubewright(&["apply", "--yes", "--overwrite-edits"])?;
     ensure!(read_config()? == original, "{HAPROXY_CONFIG} on {altered} was not restored");
     stopped.sh("systemctl is-active keepalived")?;
     check_untouched(&before, |Difference { node, item, .. }| {
@@ -125,7 +120,8 @@ fn the_vip_survives_its_holder(lab: &Scenario) -> Result<()> {
 
     lab.stage(&format!("{holder} is started again and rejoins unaided"));
     lab.start(holder)?;
-    cluster::wait_until_healthy(lab)
+    cluster::wait_until_healthy(lab)?;
+    vip::move_to(lab, holder)
 }
 
 fn networking_can_be_restarted(lab: &Scenario) -> Result<()> {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use kubewright_lab::harness::Scenario;
-use kubewright_lab::{Lab, Node, Run, VIP};
+use kubewright_lab::{Lab, Node, Run, VIP, wait_until};
 
 const KUBECONFIG: &str = "printed.kubeconfig";
 
@@ -19,6 +19,18 @@ pub fn holder(lab: &Lab) -> Result<Node> {
         [node] => Ok(node),
         _ => bail!("the VIP is held by {holders:?}"),
     }
+}
+
+/// Proves that `node` can serve the VIP, by taking the other balancers away for a while.
+pub fn move_to(lab: &Scenario, node: Node) -> Result<()> {
+    lab.stage(&format!("{node} takes the VIP when no other can"));
+    let others = || lab.masters().into_iter().filter(|other| *other != node);
+    others().try_for_each(|other| other.sh("systemctl stop haproxy").map(drop))?;
+    wait_until("it serves the VIP", Duration::from_secs(60), || {
+        ensure!(holder(lab)? == node, "another holds it");
+        write(lab, 3.0)
+    })?;
+    others().try_for_each(|other| other.sh("systemctl start haproxy").map(drop))
 }
 
 /// Saves what `kubeconfig` prints, for [`write`] to use.

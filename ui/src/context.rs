@@ -14,7 +14,7 @@ use kubewright_model::{
 use ratatui::text::Span;
 
 use crate::{
-    Language,
+    Language, Options,
     dialogs::{Decision, Dialog},
     files::Job,
     language::tr,
@@ -73,6 +73,8 @@ pub struct Context {
     pub now: Timestamp,
     pub file: PathBuf,
     pub adopt: bool,
+    pub overwrite_edits: bool,
+    pub backups: PathBuf,
     working_folder: Option<PathBuf>,
     pub fixing: Vec<Fixing>,
     pub toast: Option<Toast>,
@@ -83,12 +85,14 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(language: Language, file: PathBuf, adopt: bool, now: Timestamp) -> Self {
+    pub fn new(options: &Options, now: Timestamp) -> Self {
         Self {
-            language,
+            language: options.language,
             now,
-            file,
-            adopt,
+            file: options.file.clone(),
+            adopt: options.adopt,
+            overwrite_edits: options.overwrite_edits,
+            backups: options.backups.clone(),
             working_folder: std::env::current_dir().ok(),
             fixing: Vec::new(),
             toast: None,
@@ -153,8 +157,11 @@ impl Context {
 
     pub fn start_with(&mut self, operation: Operation, cluster: Arc<Cluster>, details: Details) {
         self.command_words = command_words(operation, &details);
-        if cluster.adopt && operation == Operation::Apply {
+        if cluster.adopt && matches!(operation, Operation::Apply | Operation::Restore) {
             self.command_words += " --adopt";
+        }
+        if cluster.overwrite_edits && operation.changes_nodes() {
+            self.command_words += " --overwrite-edits";
         }
         self.operations.start(Command::Start { operation, cluster, details });
         self.send_due();

@@ -53,6 +53,9 @@ pub struct Options {
     pub accept_new_host_keys: bool,
     /// For the clusters that the wizard makes.
     pub adopt: bool,
+    pub overwrite_edits: bool,
+    /// Where backups go unless the admin says otherwise.
+    pub backups: PathBuf,
 }
 
 pub struct Exit {

@@ -12,7 +12,12 @@ pub fn command_words(operation: Operation, details: &Details) -> String {
     words.extend(details.nodes.iter().map(|name| shell_word(name.as_ref())));
     let flag = if operation == Operation::Backup { "--output " } else { "" };
     words.extend(details.backup.iter().map(|path| format!("{flag}{}", shell_word(path))));
-    words.extend(details.gone.iter().map(|name| format!("--gone={}", shell_word(name.as_ref()))));
+    words.extend(details.all.then(|| "--all".to_owned()));
+    words.extend(details.gone.iter().map(|name| match operation {
+        Operation::RemoveNode => "--gone".to_owned(),
+        _ => format!("--gone={}", shell_word(name.as_ref())),
+    }));
+    words.extend(details.identities.iter().map(|path| format!("--identity {}", shell_word(path))));
     words.extend(details.batch.filter(|batch| *batch > 1).map(|batch| format!("--batch={batch}")));
     words.extend(details.drain_timeout.map(|seconds| format!("--drain-timeout={seconds}")));
     words.extend(details.force_drain.then(|| "--force-drain".to_owned()));

@@ -20,6 +20,8 @@ pub struct Draft {
     pub registries: BTreeMap<String, RegistryDraft>,
     pub proxy: ProxyDraft,
     pub ntp: Vec<String>,
+    pub containerd: ContainerdDraft,
+    pub backups: BackupsDraft,
     pub ignore: Vec<String>,
     pub salt: SaltDraft,
     /// Keys of the text that no field holds. Saving keeps them, so checking reports them.
@@ -66,6 +68,7 @@ pub struct NodeDraft {
     pub labels: BTreeMap<String, String>,
     pub taints: Vec<String>,
     pub ssh: SshDraft,
+    pub containerd: ContainerdDraft,
     /// As [`Draft::unread`], with paths from this node, so that they move and go with it.
     pub unread: Vec<Problem>,
 }
@@ -148,6 +151,17 @@ pub struct ProxyDraft {
     pub no_proxy: Vec<String>,
     pub username: String,
     pub password: CredentialDraft,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ContainerdDraft {
+    /// TOML.
+    pub config: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct BackupsDraft {
+    pub recipients: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -54,7 +54,8 @@ section!(Draft {
     "name" => name, "kubernetes" => kubernetes, "ssh" => ssh, "nodes" => nodes, "vip" => vip,
     "endpoint" => endpoint, "network" => network, "trust" => trust, "bundle" => bundle as one_or_list,
     "repositories" => repositories, "packages" => packages, "registries" => registries,
-    "proxy" => proxy, "ntp" => ntp, "ignore" => ignore, "salt" => salt,
+    "proxy" => proxy, "ntp" => ntp, "containerd" => containerd, "backups" => backups,
+    "ignore" => ignore, "salt" => salt,
 });
 section!(KubernetesDraft {
     "version" => version, "imageRepository" => image_repository, "apiPort" => api_port as number,
@@ -68,6 +69,7 @@ section!(SshDraft {
 section!(NodeDraft {
     "name" => name, "address" => address, "role" => role, "clusterAddress" => cluster_address,
     "interface" => interface, "labels" => labels, "taints" => taints, "ssh" => ssh,
+    "containerd" => containerd,
 });
 section!(VipDraft {
     "address" => address, "port" => port as number, "interface" => interface,
@@ -101,9 +103,12 @@ section!(SaltMasterDraft {
     "publishPort" => publish_port as number, "fileRoots" => file_roots,
     "workerThreads" => worker_threads as number, "settings" => settings,
 });
+section!(ContainerdDraft { "config" => config });
+section!(BackupsDraft { "recipients" => recipients });
 section!(CredentialDraft { "env" => env, "file" => file });
 
 nothing_but_keys!(KubernetesDraft, SshDraft, VipDraft, NetworkDraft, TrustDraft);
+nothing_but_keys!(ContainerdDraft, BackupsDraft);
 nothing_but_keys!(RepositoriesDraft, RepositoryDraft, RegistryDraft, ProxyDraft, SaltDraft);
 
 fn number(value: Value) -> Value {

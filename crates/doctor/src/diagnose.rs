@@ -19,6 +19,7 @@ pub fn diagnose(case: &Case) -> Diagnosis {
     if let Stage::Failed { task, failure } = case.stage {
         reports = weigh(reports, &settled, task, failure);
     }
+    withhold_remedies(&inquiry, &mut reports);
     reports.extend(inquiry.unavailable.take().into_iter().map(|(node, why)| {
         Report::of(NOT_EXAMINED).on(&node).severity(Severity::Warning).quoting([why])
     }));
@@ -31,6 +32,13 @@ pub fn diagnose(case: &Case) -> Diagnosis {
         }
     }
     Diagnosis { findings: arrange(reports), probes: inquiry.wanted.take().into_iter().collect() }
+}
+
+/// While the file lists a machine of another cluster, any of its addresses may be wrong.
+fn withhold_remedies(inquiry: &Inquiry, reports: &mut [Report]) {
+    if inquiry.case.survey.membership.in_doubt().is_some() {
+        reports.iter_mut().for_each(|report| report.remedies.clear());
+    }
 }
 
 /// Also returns the causes on which the failed node's present state has had the last word.

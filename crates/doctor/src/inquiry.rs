@@ -7,7 +7,8 @@ use std::{
 };
 
 use kubewright_model::{
-    Cluster, DEFAULT_API_PORT, Facts, LiveCluster, LiveNode, Node, Observation, Probe, TaskId,
+    Cluster, DEFAULT_API_PORT, Facts, LiveCluster, LiveNode, Mismatch, Node, Observation, Probe,
+    TaskId,
 };
 
 use crate::{Case, Stage, causes::Cause, report::Report};
@@ -23,6 +24,9 @@ pub struct Machine<'a> {
     pub is_control_plane: bool,
     /// Its record names this cluster and this node, so the steps of `apply` may be run on it.
     pub is_ours: bool,
+    /// Why it must be left alone, if it must.
+    pub mismatch: Option<&'a Mismatch>,
+    has_joined: bool,
 }
 
 impl Machine<'_> {
@@ -32,8 +36,7 @@ impl Machine<'_> {
 
     /// Its init or join has succeeded, as far as can be told when something else ran it.
     pub fn is_member(&self) -> bool {
-        let kube = &self.facts.kube;
-        (kube.completed && kube.is_touched()) || (self.facts.record.is_none() && kube.kubelet_conf)
+        self.has_joined
     }
 
     pub fn holds(&self, address: Ipv4Addr) -> bool {
@@ -72,7 +75,6 @@ impl<'a> Inquiry<'a> {
             let facts = survey.facts.get(name)?;
             let known_as = if node.is_some() { name } else { &facts.hostname };
             let live = survey.live.as_ref().and_then(|live| live.node(known_as));
-            let record = facts.record.as_ref().zip(case.cluster);
             Some(Machine {
                 name,
                 facts,
@@ -80,7 +82,9 @@ impl<'a> Inquiry<'a> {
                 live,
                 address: node.map_or_else(|| live?.address, |node| survey.address_of(node)),
                 is_control_plane: node.map_or(facts.kube.admin_conf, Node::is_control_plane),
-                is_ours: record.is_some_and(|(r, file)| r.cluster == file.name && r.node == name),
+                is_ours: survey.membership.is_claimed(name),
+                mismatch: survey.membership.mismatch(name),
+                has_joined: survey.membership.has_joined(name),
             })
         };
         Self {

@@ -51,6 +51,7 @@ fn sources(cause: &Cause) -> String {
             "preflight",
             scopes()
                 .any(|s| [Scope::Login, Scope::Build, Scope::Review, Scope::Always].contains(&s))
+                || cause == FILE_EDITED
                 || crate::supply::CAUSES.contains(&cause),
         ),
         ("nodes", scopes().any(|scope| scope != Scope::Build) || ALSO_ON_NODES.contains(&cause)),

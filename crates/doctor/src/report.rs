@@ -138,7 +138,10 @@ impl Report {
         let needs_advice = self.remedies.is_empty() || self.advice.is_some();
         if needs_advice && self.cause != HARMLESS_MESSAGE {
             let advice = self.advice.as_deref().unwrap_or(self.cause.fix);
-            self.remedies.push(remedy("by-hand", self.cause.risk, advice).0);
+            // Further lines are for copying, such as a piece of the cluster file.
+            let mut lines = advice.lines().map(str::to_owned);
+            let by_hand = remedy("by-hand", self.cause.risk, lines.next().unwrap_or_default()).0;
+            self.remedies.push(Remedy { details: lines.collect(), ..by_hand });
         }
         let Self { id, node, severity, summary, evidence, remedies, .. } = self;
         Finding { id, node, severity, summary, evidence, caused_by, remedies }

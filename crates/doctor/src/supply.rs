@@ -75,7 +75,9 @@ fn reports(shortage: &Shortage) -> Vec<Report> {
             let names = || missing.iter().map(|package| package.name.as_str());
             let unversioned = missing.iter().filter(|package| !package.version.starts_with('='));
             let own = match has_own_source {
-                true => "Otherwise `apply` asks whether to use the node's own apt sources.",
+                true => {
+                    "To take them from the node's own apt sources instead, add this finding's id to `ignore`."
+                }
                 false => "The node reaches no apt source of its own.",
             };
             Report::of(REPO_MISSING_DEPENDENCY)
@@ -88,7 +90,6 @@ fn reports(shortage: &Shortage) -> Vec<Report> {
                     "{} {own}",
                     command(shortage, unversioned.map(|package| package.name.as_str()))
                 ))
-                .error_if(!has_own_source)
         }
         Lack::Installation { why, output } => Report::of(BUNDLE_NOT_INSTALLABLE)
             .saying(format!("The bundle cannot be installed on {node}: {why}"))

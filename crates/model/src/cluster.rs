@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, net::Ipv4Addr, path::PathBuf};
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
-use crate::{Salt, Version};
+use crate::{Salt, Version, containerd};
 
 pub const DEFAULT_IMAGE_REPOSITORY: &str = "registry.k8s.io";
 pub const DEFAULT_API_PORT: u16 = 6443;
@@ -30,11 +30,17 @@ pub struct Cluster {
     pub registries: BTreeMap<String, Registry>,
     pub proxy: Option<Proxy>,
     pub ntp: Vec<String>,
+    /// Merged over kubewright's own configuration of containerd.
+    pub containerd: containerd::Settings,
+    /// age or SSH public keys, to which backups are encrypted.
+    pub backup_recipients: Vec<String>,
     /// Finding ids that do not block a build.
     pub ignore: Vec<String>,
     pub salt: Option<Salt>,
     /// Whether nodes that something else built may be taken over. Set by `--adopt`, never by the file.
     pub adopt: bool,
+    /// Whether files that somebody else wrote or edited may be replaced. Set by `--overwrite-edits`.
+    pub overwrite_edits: bool,
 }
 
 impl Cluster {
@@ -60,9 +66,12 @@ impl Cluster {
             registries: BTreeMap::new(),
             proxy: None,
             ntp: Vec::new(),
+            containerd: containerd::Settings::default(),
+            backup_recipients: Vec::new(),
             ignore: Vec::new(),
             salt: None,
             adopt: false,
+            overwrite_edits: false,
         }
     }
 
@@ -72,6 +81,11 @@ impl Cluster {
 
     pub fn control_planes(&self) -> impl Iterator<Item = &Node> {
         self.nodes.iter().filter(|node| node.is_control_plane())
+    }
+
+    /// The cluster's containerd settings, with the node's own merged over them.
+    pub fn containerd_of(&self, node: &Node) -> containerd::Settings {
+        self.containerd.clone().merged(&node.containerd)
     }
 
     pub fn ignores(&self, finding: &str) -> bool {
@@ -108,6 +122,7 @@ pub struct Node {
     pub interface: Option<String>,
     pub labels: BTreeMap<String, String>,
     pub taints: Vec<Taint>,
+    pub containerd: containerd::Settings,
 }
 
 impl Node {
@@ -121,6 +136,7 @@ impl Node {
             interface: None,
             labels: BTreeMap::new(),
             taints: Vec::new(),
+            containerd: containerd::Settings::default(),
         }
     }
 
@@ -267,6 +283,18 @@ pub enum Cni {
     None,
 }
 
+impl Cni {
+    /// As node records and backups have it.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Routed => "routed",
+            Self::Flannel => "flannel",
+            Self::Manifest(_) => "manifest",
+            Self::None => "none",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Trust {
     pub node_to_node: bool,
@@ -292,6 +320,24 @@ pub struct AptRepository {
     pub components: Vec<String>,
     /// Without one, a flat repository's `Release.key` is used, and otherwise the node's own keyrings.
     pub key: Option<AptKey>,
+}
+
+impl AptRepository {
+    /// Its `key`, or else the one beside a flat repository.
+    pub fn key_source(&self) -> Option<AptKey> {
+        let beside = || AptKey::Url(format!("{}/Release.key", self.url.trim_end_matches('/')));
+        self.key.clone().or_else(|| self.suite.ends_with('/').then(beside))
+    }
+}
+
+/// Whether what comes from `url` could be altered on the way: plain HTTP, from another machine.
+pub fn is_unprotected(url: &str) -> bool {
+    let is_local = |rest: &str| {
+        let server = rest.split('/').next().and_then(|server| server.rsplit('@').next());
+        let host = server.and_then(|server| server.split(':').next()).unwrap_or_default();
+        host == "localhost" || host.parse::<Ipv4Addr>().is_ok_and(|address| address.is_loopback())
+    };
+    url.strip_prefix("http://").is_some_and(|rest| !is_local(rest))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

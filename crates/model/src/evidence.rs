@@ -44,11 +44,16 @@ pub enum Probe {
     Manifests,
     /// `now SECONDS`, `certificate PATH DER`, and `trusts KUBECONFIG DER`, with DER in base64.
     Certificates,
-    /// `bind ADDRESS`, `server ADDRESS`, and `error TEXT` if the configuration is invalid.
+    /// `bind ADDRESS`, `server ADDRESS`, `named NAME ADDRESS`, and `error TEXT` if the configuration is invalid.
     Haproxy,
     /// `interface`, `virtual_router_id`, `script` and `password DIGEST` from the configuration. From
     /// the journal, `check LINE` on the script's latest result and `said LINE` for the last seconds.
     Keepalived,
+    /// Parsed by [`Vrrp`](crate::Vrrp).
+    Vrrp,
+    /// What a build would disturb: `config PATH` for a balancer's own configuration, `setting PATH: LINE`
+    /// for its main lines, `running UNIT` for that balancer, and `workload TEXT` for anything else.
+    InUse,
     /// `config FILE` for the one in use, `type NAME` for what it calls, and `plugin PATH`.
     Cni,
     /// `proxy` if the running kubelet has an HTTPS proxy, and `except LIST` for its NO_PROXY.

@@ -54,6 +54,8 @@ pub struct Facts {
     pub setup: Setup,
     pub record: Option<NodeRecord>,
     pub adoption: Option<Adoption>,
+    /// The [kind](crate::Cni::kind) of pod network that the record names.
+    pub recorded_cni: Option<String>,
 }
 
 impl Facts {
@@ -160,6 +162,8 @@ pub struct KubeState {
     /// On a control plane: the port of its API server, and the `host:port` in its admin.conf.
     pub api_port: Option<u16>,
     pub endpoint: Option<String>,
+    /// The `host:port` that the kubelet calls.
+    pub server: Option<String>,
     /// kubewright saw this node's init or join succeed, or has recognised it as a member.
     pub completed: bool,
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Remedy;
+use crate::{Remedy, Risk};
 
 /// Why a step or a login did not succeed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,8 +82,21 @@ pub struct Finding {
     pub remedies: Vec<Remedy>,
 }
 
+impl Remedy {
+    /// Whether the command line must name its node, so that one word cannot run it everywhere.
+    pub fn needs_a_node(&self) -> bool {
+        self.risk == Risk::Destructive
+            || self.actions.iter().any(|step| step.action.changes_membership())
+    }
+}
+
 impl Finding {
     pub fn blocks(&self) -> bool {
         self.severity == Severity::Error
+    }
+
+    /// The node that `--fix=ID@NODE` names for `remedy`: the finding's, or else the first that it acts on.
+    pub fn target<'a>(&'a self, remedy: &'a Remedy) -> Option<&'a str> {
+        self.node.as_deref().or_else(|| Some(&remedy.actions.first()?.node))
     }
 }

@@ -61,17 +61,21 @@ impl fmt::Display for Operation {
 pub struct Details {
     /// The nodes to remove or reset.
     pub nodes: Vec<String>,
-    /// Unreachable control planes that the admin declares gone for good.
+    /// Whether a reset is of the whole cluster.
+    pub all: bool,
+    /// Unreachable nodes that the admin declares gone for good.
     pub gone: Vec<String>,
     /// The backup to write or to restore.
     pub backup: Option<PathBuf>,
+    /// Private keys that may open an encrypted backup.
+    pub identities: Vec<PathBuf>,
     /// Whether a join command is for a control plane.
     pub control_plane: bool,
     /// How many workers are upgraded at once, unless it is one.
     pub batch: Option<usize>,
     /// How many seconds a drain may take, unless it is the default.
     pub drain_timeout: Option<u64>,
-    /// Whether a drain may delete pods that no controller would bring back, and their emptyDir data.
+    /// Whether a drain may lose pods or their emptyDir data, or leave pods with no node to run on.
     pub force_drain: bool,
 }
 
@@ -160,11 +164,23 @@ pub struct Change {
     /// A unified diff of `path`, with secrets masked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// The work of somebody else that this would undo.
+    #[serde(skip)]
+    pub edit: Option<Edit>,
+}
+
+/// What a file has that kubewright did not write.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    /// From kubewright's version to the node's. Empty if it cannot be shown.
+    pub diff: String,
+    /// How to make it permanent, if there is a way.
+    pub to_keep: Option<String>,
 }
 
 impl Change {
     pub fn new(summary: impl Into<String>) -> Self {
-        Self { summary: summary.into(), risk: Risk::Safe, path: None, diff: None }
+        Self { summary: summary.into(), risk: Risk::Safe, path: None, diff: None, edit: None }
     }
 
     pub fn with_risk(self, risk: Risk) -> Self {

@@ -49,7 +49,10 @@ pub enum Action {
     RerunStep {
         step: String,
     },
-    /// Unmasks, enables and restarts a unit.
+    UnmaskUnit {
+        unit: String,
+    },
+    /// Enables and restarts a unit.
     RestartUnit {
         unit: String,
     },
@@ -119,9 +122,10 @@ impl Action {
             Self::RerunStep { step } => {
                 vec![format!("run the `{step}` step of apply")]
             }
-            Self::RestartUnit { unit } => ["unmask", "enable", "restart"]
-                .map(|verb| format!("systemctl {verb} {unit}"))
-                .into(),
+            Self::UnmaskUnit { unit } => vec![format!("systemctl unmask {unit}")],
+            Self::RestartUnit { unit } => {
+                ["enable", "restart"].map(|verb| format!("systemctl {verb} {unit}")).into()
+            }
             Self::Salt(action) => action.commands(),
             Self::ConfigurePackages => vec!["dpkg --configure -a".into()],
             Self::RebuildEtcd => vec![
@@ -155,7 +159,9 @@ impl Action {
             }
             Self::RenewIdentity { host_keys } => {
                 let keys = host_keys.then(|| "replace /etc/ssh/ssh_host_* by ssh-keygen -A".into());
-                ["write a new /etc/machine-id".into()].into_iter().chain(keys).collect()
+                let always =
+                    ["keep the DHCP client id, if it has one", "write a new /etc/machine-id"];
+                always.map(String::from).into_iter().chain(keys).collect()
             }
             Self::TrustHostKey { host, port, .. } => {
                 vec![format!("pin the new host key of {host}:{port}")]

@@ -20,6 +20,31 @@ pub struct Salt {
     pub grains: BTreeMap<String, Value>,
 }
 
+impl Salt {
+    /// The values of the settings and grains whose names say that they are secret.
+    pub fn secrets(&self) -> Vec<String> {
+        let master = self.master.setup.iter().flat_map(|setup| &setup.settings);
+        let all = self.settings.iter().chain(&self.grains).chain(master);
+        let mut left: Vec<(&String, &Value)> = all.collect();
+        let mut secrets = Vec::new();
+        while let Some((name, value)) = left.pop() {
+            let lowercase = name.to_lowercase();
+            let is_secret =
+                ["pass", "secret", "token", "key"].iter().any(|it| lowercase.contains(it));
+            match value {
+                Value::Object(fields) => left.extend(fields),
+                Value::Array(items) => left.extend(items.iter().map(|item| (name, item))),
+                Value::String(text) if is_secret && !text.starts_with('/') => {
+                    secrets.push(text.clone())
+                }
+                Value::Number(number) if is_secret => secrets.push(number.to_string()),
+                _ => {}
+            }
+        }
+        secrets
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct SaltMaster {
     pub address: String,

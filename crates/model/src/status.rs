@@ -21,6 +21,13 @@ pub struct ClusterStatus {
     pub last_run: Option<LastRun>,
 }
 
+impl ClusterStatus {
+    /// Known only if every node was seen.
+    pub fn is_unbuilt(&self) -> bool {
+        !self.built && self.nodes.iter().all(|node| node.reachable)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeStatus {
@@ -28,10 +35,16 @@ pub struct NodeStatus {
     pub address: String,
     pub role: Role,
     pub reachable: bool,
+    /// It answered, but logging in or becoming root takes a password that nobody gave.
+    #[serde(default)]
+    pub needs_password: bool,
     /// None when the API does not list the node, or does not answer.
     pub ready: Option<bool>,
     pub version: Option<Version>,
     pub holds_vip: bool,
+    /// Why this control plane could not take the VIP.
+    #[serde(default)]
+    pub vip_obstacle: Option<String>,
     /// None on a worker, and on a node that was not reached.
     pub etcd_healthy: Option<bool>,
     /// When the first of its certificates expires.

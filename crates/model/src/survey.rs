@@ -8,7 +8,7 @@ use std::{
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cluster, Facts, Failure, Node, Taint, Version};
+use crate::{Cluster, Facts, Failure, Membership, Node, Taint, Version};
 
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
@@ -18,6 +18,10 @@ pub struct Survey {
     pub live: Option<LiveCluster>,
     /// Of [`Cluster::salt_host`], which is no node and so is not among `facts`.
     pub salt_host: Option<Facts>,
+    /// The CAs that the jump host knows this cluster by. Empty if it has not seen it yet.
+    pub known_cas: Vec<String>,
+    /// Set by [`Survey::recognise`].
+    pub membership: Membership,
 }
 
 impl Survey {
@@ -57,6 +61,7 @@ impl Survey {
         let reachable = || {
             cluster
                 .control_planes()
+                .filter(|node| self.membership.mismatch(&node.name).is_none())
                 .filter_map(|node| Some((node, &self.facts.get(&node.name)?.kube)))
         };
         let completed = reachable().find(|(_, kube)| kube.completed);
@@ -64,9 +69,30 @@ impl Survey {
         completed.or_else(touched).or_else(|| reachable().next()).map(|(node, _)| node)
     }
 
-    /// The identity of the cluster that the acting control plane belongs to.
-    pub fn ca(&self, cluster: &Cluster) -> Option<&str> {
-        self.facts.get(&self.acting(cluster)?.name)?.kube.ca.as_deref()
+    /// The control planes that the cluster has, and the file does not list.
+    pub fn unlisted_control_planes(&self, cluster: &Cluster) -> Vec<&LiveNode> {
+        let nodes = self.live.iter().flat_map(|live| &live.nodes);
+        nodes.filter(|node| node.control_plane && cluster.node(&node.name).is_none()).collect()
+    }
+
+    /// The pod network that the members run, unless it is the file's or they have none yet.
+    pub fn other_cni(&self, cluster: &Cluster) -> Option<&str> {
+        let members = || self.facts.iter().filter(|(name, _)| self.membership.is_member(name));
+        let filed = cluster.network.cni.kind();
+        let mut recorded = members().filter_map(|(_, facts)| facts.recorded_cni.as_deref());
+        if let Some(running) = recorded.find(|kind| *kind != "none") {
+            return (running != filed).then_some(running);
+        }
+        let configs = members().flat_map(|(_, facts)| &facts.setup.cni_configs);
+        let configs: Vec<&str> = configs.map(String::as_str).collect();
+        if configs.contains(&"10-kubewright.conflist") {
+            return (filed != "routed").then_some("routed");
+        }
+        // Whatever the admin brought may be described as a manifest, or not at all.
+        let is_for_pods = |name: &&str| !name.contains("podman") && !name.contains("nerdctl");
+        let running = configs.into_iter().find(is_for_pods)?;
+        let fits = matches!(filed, "manifest" | "none") || running.contains(filed);
+        (!fits).then_some(running)
     }
 }
 

@@ -64,6 +64,7 @@ done
 [ -d /var/lib/etcd/member ] && echo etcd-data
 sed -n 's/^ *- --secure-port=/api-port /p' /etc/kubernetes/manifests/kube-apiserver.yaml
 sed -n 's|^ *server: https://|endpoint |p' /etc/kubernetes/admin.conf
+sed -n 's|^ *server: https://|server |p' /etc/kubernetes/kubelet.conf
 sed -n 's/^ *- --advertise-address=/advertised /p; s|^ *image: \(.*\)/kube-apiserver[:@].*|image-repository \1|p' \
     /etc/kubernetes/manifests/kube-apiserver.yaml
 sed -n 's/^cgroupDriver: */cgroup-driver /p' /var/lib/kubelet/config.yaml
@@ -87,14 +88,25 @@ if [ ! -e /var/lib/kubewright/node.json ]; then
     awk '$1 == "virtual_router_id" { print "router-id", $2 }' "$keepalived"
     awk '$1 ~ /^(include|virtual_server|virtual_routes|use_vmac|vrrp_sync_group|notify.*)$/ ||
         $1 == "vrrp_instance" && instances++ { print "customised", FILENAME ":", $1, $2 }' "$keepalived"
-    awk '$1 == "bind" && binds++ { print "customised", FILENAME ":", $1, $2 }' /etc/haproxy/haproxy.cfg
-    grep -HE '^ *(root|state|imports|snapshotter|default_runtime_name) *=|^ *\[.*\.(runtimes|configs)\.' \
-        /etc/containerd/config.toml |
-        grep -vE '= *(["'\''](/var/lib/containerd|/run/containerd|overlayfs|runc)?["'\'']|\[\])|\.runtimes\.runc[].]' |
-        grep -v 'imports = ../etc/containerd/conf.d/[*].toml.]' | sed 's/: */: /' | each customised
+    tr '{}' '\n\n' <"$keepalived" | awk -v file="$keepalived" '
+        $1 ~ /^[a-z_]+$/ { inside = $1 ~ /^virtual_ipaddress/ }
+        inside && $1 ~ /^[0-9a-f]+[.:]/ { print "customised", file ": virtual_ipaddress", $1 }'
+    awk '$1 == "bind" { print "customised", FILENAME ":", $1, $2 }' /etc/haproxy/haproxy.cfg
+
+    config=/etc/containerd/config.toml
+    if [ -s "$config" ] && ! grep -q '^# Managed by kubewright' "$config" &&
+        { [ -e /etc/kubernetes/kubelet.conf ] || ! is_package_default "$config"; }; then
+        say containerd-config "$(base64 -w 0 "$config")"
+        say containerd-defaults "$(containerd config default | base64 -w 0)"
+    fi
     find /etc/containerd/conf.d -name '*.toml' | sed 's/$/: no longer imported/' | each customised
-    grep -HE '^ *endpoint *= *\[' /etc/containerd/config.toml | grep -vF '["https://registry-1.docker.io"]' |
-        sed 's/: */: /; s|//[^/@"]*@|//|g' | each customised
+fi
+if [ ! -e /var/lib/kubewright/completed ]; then
+    # A pod's logs outlive it, and its folder does not.
+    for logs in /var/log/pods/*_*_*; do
+        case ${logs##*/} in kube-system_* | kube-flannel_* | calico-system_* | tigera-operator_*) continue ;; esac
+        [ -d "/var/lib/kubelet/pods/${logs##*_}" ] && echo workloads && break
+    done
 fi
 [ -e /var/lib/kubewright/completed ] && echo completed-marker
 say record "$(tr -d '\n' </var/lib/kubewright/node.json)"

@@ -1,8 +1,8 @@
 #!/bin/sh
-# PATH MODE BASE64 [VALIDATOR...]
+# PATH MODE BASE64 CHECKSUM [VALIDATOR...]
 original=/var/lib/kubewright/originals$1
-path=$(readlink -m "$1") mode=$2 content=$3
-shift 3
+path=$(readlink -m "$1") mode=$2 content=$3 entry=${4:+$4 $1}
+shift 4
 folder=${path%/*}
 mkdir -p "$folder"
 new=$(mktemp "$folder/.kubewright.XXXXXX")
@@ -30,6 +30,8 @@ case $path in
     ;;
 esac
 
+# First, so that whichever version a crash leaves in place is known as ours.
+if [ -n "$entry" ]; then note_checksum "$entry"; fi
 sync "$new"
 # Containers bind-mount /etc/hosts and its like, and a mount point cannot be renamed over.
 if mountpoint -q "$path" 2>/dev/null; then

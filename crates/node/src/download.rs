@@ -8,14 +8,13 @@ use kubewright_ssh::{Stdin, Stream};
 use crate::{Machine, Pending, Script, login_failure};
 
 impl Machine {
-    /// Whoever calls checks that the content is whole.
+    /// Streams what `script` prints. Whoever calls checks that the content is whole.
     pub fn download<'a>(
         &'a self,
-        path: &'a str,
+        script: Script,
         into: &'a mut (dyn Write + Send),
     ) -> Pending<'a, ()> {
         Box::pin(async move {
-            let script = Script::command(["cat", path]);
             let (mut written, mut said) = (Ok(()), Vec::new());
             let mut keep = |stream: Stream, bytes: &[u8]| match stream {
                 Stream::Stdout if written.is_ok() => written = into.write_all(bytes),
@@ -27,7 +26,7 @@ impl Machine {
             match (status.map_err(login_failure)?, written) {
                 (0, Ok(())) => Ok(()),
                 (0, Err(error)) => {
-                    Err(Failure::new(format!("cannot keep {path} on the jump host: {error}")))
+                    Err(Failure::new(format!("cannot keep the copy on the jump host: {error}")))
                 }
                 (status, _) => Err(script.failure(status, said)),
             }

@@ -65,6 +65,12 @@ impl Machine {
         Ok(members.into_iter().map(with_health).collect())
     }
 
+    /// Why a snapshot would fill etcd's own disk, if it would.
+    pub async fn lack_of_room_for_snapshot(&self) -> Result<Option<String>, Failure> {
+        let size = self.bytes_in("/var/lib/etcd/member/snap/db").await?;
+        self.lack_of_room(&[("/var/lib/etcd", size)]).await
+    }
+
     /// It passes through etcd's data folder, the only place that its container can write to.
     pub async fn etcd_snapshot(
         &self,
@@ -81,7 +87,7 @@ impl Machine {
                 }
             })
             .await?;
-            self.download(PATH, into).await
+            self.download(Script::command(["cat", PATH]), into).await
         }
         .await;
         let removed = self.run(Script::new(r#"rm -f "$1" "$1.part""#).arg(PATH), on_line).await;

@@ -2,11 +2,12 @@
 
 use std::{collections::HashMap, net::IpAddr};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use ipnet::Ipv4Net;
 use jiff::Timestamp;
 use kubewright_model::{
     Facts, Failure, Interface, KubeState, Listener, LoginFacts, NodeRecord, Os, ProxyMode, Route,
-    Setup, TimeSource,
+    Setup, TimeSource, containerd::Settings,
 };
 use serde_json::Value;
 
@@ -18,9 +19,12 @@ impl Machine {
     pub fn facts(&self) -> Pending<'_, Facts> {
         Box::pin(async move {
             let modules = [ProxyMode::Ipvs.modules(), ProxyMode::Nftables.modules()].concat();
-            let script = Script::new(include_str!("../scripts/facts.sh"))
-                .args(modules)
-                .named("gathering facts");
+            let script = Script::new(concat!(
+                include_str!("../scripts/package-default.sh"),
+                include_str!("../scripts/facts.sh")
+            ))
+            .args(modules)
+            .named("gathering facts");
             let report = self.read(script).await?;
             let login = self.login();
             let latency_ms = login.round_trip.as_millis() as u64;
@@ -76,10 +80,8 @@ fn parse(text: &str, now_ms: i64) -> Result<Facts, Failure> {
         let (key, value) = line.split_once(' ').unwrap_or((line, ""));
         report.0.entry(key).or_default().push(value.trim());
     }
-    let record = report.all("record").next().map(serde_json::from_str::<NodeRecord>).transpose();
-    let record =
-        record.map_err(|error| Failure::new(format!("{} is damaged: {error}", crate::RECORD)))?;
     let recorded: Value = serde_json::from_str(&report.text("record")).unwrap_or_default();
+    let record = report.all("record").next().map(record).transpose()?;
     let container = report.has("container");
     let capabilities = u64::from_str_radix(&report.text("capabilities"), 16).unwrap_or_default();
     let nameservers = report.all("nameserver").filter_map(|address| address.parse::<IpAddr>().ok());
@@ -126,7 +128,32 @@ fn parse(text: &str, now_ms: i64) -> Result<Facts, Failure> {
         setup: setup(&report),
         record,
         adoption: serde_json::from_value(recorded["adoption"].clone()).ok(),
+        recorded_cni: recorded["cni"].as_str().map(str::to_owned),
     })
+}
+
+/// Of a record in a newer format, only the version can be relied on.
+fn record(text: &str) -> Result<NodeRecord, Failure> {
+    let damaged = |error| Failure::new(format!("{} is damaged: {error}", crate::RECORD));
+    let record: Value = serde_json::from_str(text).map_err(damaged)?;
+    match record["version"].as_u64().and_then(|version| u32::try_from(version).ok()) {
+        Some(version) if version > NodeRecord::VERSION => {
+            Ok(NodeRecord { version, cluster: String::new(), node: String::new() })
+        }
+        _ => serde_json::from_value(record).map_err(damaged),
+    }
+}
+
+/// The settings in containerd's configuration that somebody has chosen.
+fn containerd_choices(report: &Report<'_>) -> Vec<String> {
+    let settings = |key: &str| {
+        let text = BASE64_STANDARD.decode(report.text(key)).unwrap_or_default();
+        String::from_utf8_lossy(&text).parse::<Settings>()
+    };
+    let defaults = settings("containerd-defaults").unwrap_or_default();
+    let lines = settings("containerd-config").map(|found| found.chosen(&defaults).lines());
+    let lines = lines.unwrap_or_else(|why| vec![format!("cannot be read: {why}")]);
+    lines.iter().map(|line| format!("/etc/containerd/config.toml: {line}")).collect()
 }
 
 fn setup(report: &Report<'_>) -> Setup {
@@ -141,7 +168,8 @@ fn setup(report: &Report<'_>) -> Setup {
         cgroup_driver: first("cgroup-driver"),
         cni_configs: report.list("cni-config"),
         router_id: report.text("router-id").parse().ok(),
-        customised: report.list("customised"),
+        customised: [report.list("customised"), containerd_choices(report)].concat(),
+        runs_workloads: report.has("workloads"),
     }
 }
 
@@ -154,6 +182,7 @@ fn kube_state(report: &Report<'_>) -> KubeState {
         etcd_data: report.has("etcd-data"),
         api_port: report.text("api-port").parse().ok(),
         endpoint: report.all("endpoint").next().map(str::to_owned),
+        server: report.all("server").next().map(str::to_owned),
         completed: false,
     };
     // A `kubeadm reset` run by hand leaves our marker behind.
@@ -232,5 +261,18 @@ clock-ms 1500
     #[test]
     fn a_damaged_record_is_not_taken_for_a_fresh_machine() {
         assert!(parse("record {\"vers", 0).unwrap_err().message.contains("node.json is damaged"));
+    }
+
+    #[test]
+    fn the_first_record_opens_and_a_newer_one_gives_its_version() {
+        let first = include_str!("../../../tests/fixtures/0.1.0/node.json");
+        let facts = parse(&format!("record {first}"), 0).unwrap();
+        let expected = NodeRecord { version: 1, cluster: "lab".into(), node: "master1".into() };
+        assert_eq!(
+            (facts.record, facts.adoption, facts.recorded_cni),
+            (Some(expected), None, None)
+        );
+        assert_eq!(record(r#"{"version": 2, "cluster": {"id": 7}}"#).unwrap().version, 2);
+        assert!(record(r#"{"version": 1}"#).unwrap_err().message.contains("damaged"));
     }
 }

@@ -20,11 +20,57 @@ pub struct File {
     pub mode: u32,
     /// A command that is given the new file's path, and must accept it before it replaces the old.
     pub validator: &'static [&'static str],
+    pub owned: Owned,
+    /// Its values are shown in no diff.
+    pub is_secret: bool,
+}
+
+/// The part of a file that is kubewright's, and so has a checksum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owned {
+    Whole,
+    /// From `# BEGIN kubewright` to `# END kubewright`.
+    Block,
+    /// The new content is made from the old, or other programs are meant to rewrite it.
+    Nothing,
+}
+
+impl Owned {
+    pub fn part_of(self, content: &[u8]) -> &[u8] {
+        let line_of = |marker: &str| {
+            let mut lines = content.split_inclusive(|byte| *byte == b'\n').scan(0, |end, line| {
+                *end += line.len();
+                Some((*end - line.len(), *end, line))
+            });
+            lines.find(|(.., line)| line.trim_ascii() == marker.as_bytes())
+        };
+        match (self, line_of("# BEGIN kubewright"), line_of("# END kubewright")) {
+            (Self::Whole, ..) => content,
+            (Self::Block, Some((start, ..)), Some((_, end, _))) if start < end => {
+                &content[start..end]
+            }
+            _ => &[],
+        }
+    }
 }
 
 impl File {
     pub fn new(path: impl Into<String>, content: impl Into<Vec<u8>>) -> Self {
-        Self { path: path.into(), content: content.into(), mode: 0o644, validator: &[] }
+        let (path, content) = (path.into(), content.into());
+        Self { path, content, mode: 0o644, validator: &[], owned: Owned::Whole, is_secret: false }
+    }
+
+    pub fn owning(self, owned: Owned) -> Self {
+        Self { owned, ..self }
+    }
+
+    /// For a file that is changed in place, or that others go on to change.
+    pub fn shared(self) -> Self {
+        self.owning(Owned::Nothing)
+    }
+
+    pub fn secret(self) -> Self {
+        Self { is_secret: true, mode: 0o600, ..self }
     }
 
     pub fn mode(self, mode: u32) -> Self {
@@ -71,10 +117,17 @@ impl Machine {
     }
 
     pub async fn write_file(&self, file: &File) -> Result<(), Failure> {
-        let script = Script::new(include_str!("../scripts/write-file.sh"))
+        let text = concat!(
+            include_str!("../scripts/note-checksum.sh"),
+            include_str!("../scripts/write-file.sh")
+        );
+        let checksum =
+            (file.owned != Owned::Nothing).then(|| sha256(file.owned.part_of(&file.content)));
+        let script = Script::new(text)
             .arg(&file.path)
             .arg(format!("{:o}", file.mode))
             .arg(BASE64_STANDARD.encode(&file.content))
+            .arg(checksum.unwrap_or_default())
             .args(file.validator);
         self.run(script.named(format!("writing {}", file.path)), &|_| {}).await
     }

@@ -22,15 +22,50 @@ fn ctr(words: &[&str]) -> Script {
     Script::new(text).args(words)
 }
 
+/// By name.
+pub type Images = BTreeMap<String, Image>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Image {
+    /// Of its manifest or index, as `sha256:HEX`.
+    pub digest: String,
+    pub is_pinned: bool,
+}
+
+/// Succeeds if the manifest or index with this digest, or a manifest in that index, has the text.
+const MENTIONS: &str = r#"get() { ctr -n k8s.io content get "$1" 2>/dev/null; }
+top=$(get "$1")
+case $top in *"$2"*) exit 0 ;; *'"manifests"'*) ;; *) exit 1 ;; esac
+for digest in $(printf %s "$top" | grep -o 'sha256:[0-9a-f]*'); do
+    if get "$digest" | grep -qF "$2"; then exit 0; fi
+done
+exit 1"#;
+
+/// `checked` is the table of `ctr images check`.
+fn whole_images(checked: &str, pinned: &str) -> Images {
+    let image = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [name, _, digest, "complete", .., "true"] => {
+            let is_pinned = pinned.lines().any(|line| line == name);
+            Some((name.to_owned(), Image { digest: digest.to_owned(), is_pinned }))
+        }
+        _ => None,
+    };
+    checked.lines().filter_map(image).collect()
+}
+
 impl Machine {
-    /// Whether each whole, unpacked image is pinned, by name. None when containerd does not answer.
-    pub async fn images(&self) -> Result<Option<BTreeMap<String, bool>>, Failure> {
+    /// The images that are whole and unpacked. None when containerd does not answer.
+    pub async fn images(&self) -> Result<Option<Images>, Failure> {
         // Unless it is quiet, a list has containerd read every manifest.
         let (list, check) =
-            (ctr(&["images", "list", "--quiet", IS_PINNED]), ctr(&["images", "check", "--quiet"]));
-        let (pinned, ready) = tokio::try_join!(self.ask(&list), self.ask(&check))?;
-        let image = |name: &str| (name.to_owned(), pinned.stdout.lines().any(|line| line == name));
-        Ok(pinned.succeeded().then(|| ready.stdout.lines().map(image).collect()))
+            (ctr(&["images", "list", "--quiet", IS_PINNED]), ctr(&["images", "check"]));
+        let (pinned, checked) = tokio::try_join!(self.ask(&list), self.ask(&check))?;
+        Ok(pinned.succeeded().then(|| whole_images(&checked.stdout, &pinned.stdout)))
+    }
+
+    /// Whether `image` is made of the manifest or configuration with this SHA-256.
+    pub async fn image_has(&self, image: &Image, sha256: &str) -> Result<bool, Failure> {
+        self.test(Script::new(MENTIONS).args([&image.digest, sha256])).await
     }
 
     /// The SHA-256 of every manifest and layer that containerd holds. None if it does not answer.

@@ -5,6 +5,7 @@
 pub mod apt;
 mod batch;
 pub mod certificates;
+pub mod checksums;
 mod download;
 mod error;
 pub mod etcd;
@@ -21,6 +22,7 @@ mod memory;
 pub mod net;
 mod outage;
 mod probes;
+mod room;
 pub mod salt;
 mod script;
 pub mod units;

@@ -1,7 +1,7 @@
 //! The scripts behind the doctor's probes. What each prints is described on [`Probe`].
 
 use futures::future::join_all;
-use kubewright_model::Probe;
+use kubewright_model::{Failure, Probe, Vrrp};
 
 use crate::{Machine, Script, etcd, net};
 
@@ -44,6 +44,8 @@ pub fn probe_script(probe: &Probe) -> Script {
         Probe::Certificates => script!("certificates"),
         Probe::Haproxy => script!("haproxy"),
         Probe::Keepalived => script!("keepalived").arg("/etc/keepalived/keepalived.conf"),
+        Probe::Vrrp => script!("vrrp").arg("/etc/keepalived/keepalived.conf"),
+        Probe::InUse => script!("in-use", using "../../scripts/package-default"),
         Probe::Cni => script!("cni"),
         Probe::KubeletProxy => script!("kubelet-proxy"),
         Probe::SystemPods { server } => script!("system-pods").arg(server),
@@ -58,6 +60,10 @@ pub fn probe_script(probe: &Probe) -> Script {
 }
 
 impl Machine {
+    pub async fn vrrp(&self) -> Result<Vrrp, Failure> {
+        Ok(Vrrp::parse(&self.read(probe_script(&Probe::Vrrp)).await?))
+    }
+
     /// By name, the ends of those logs that bear on a cluster and are not empty. They are not masked.
     pub async fn recent_logs(&self) -> Vec<(&'static str, String)> {
         let units =

@@ -124,7 +124,7 @@ impl<'a> Drill<'a> {
             let bare = self.kubewright(&["doctor", "--fix", "--yes", "--accept-new-host-keys"])?;
             ensure!(run_on(nodes[0], fault.works).is_err(), "nobody was asked: {bare}");
         }
-        let fix = format!("--fix={}", fault.finding());
+        let fix = self.fix_flag(fault);
         let fixed = self.kubewright(&["doctor", &fix, "--json", "-f", file])?;
         let verdict = format!("fixed {}: checked again", fault.finding());
         ensure!(fixed.stderr.contains(&verdict), "the doctor says that it failed: {fixed}");
@@ -135,14 +135,21 @@ impl<'a> Drill<'a> {
         Ok(fixed)
     }
 
+    /// Names the finding on every node, since a destructive remedy runs only where it is named.
+    fn fix_flag(&self, fault: &Fault) -> String {
+        let (id, nodes) = (fault.finding(), self.lab.nodes());
+        let names = nodes.iter().map(Node::to_string).chain(["spare".to_owned()]);
+        format!("--fix={id}{}", names.map(|name| format!(",{id}@{name}")).collect::<String>())
+    }
+
     /// So that one failure does not become a failure of every fault after it.
     fn restore(&self, placed: &[Placed]) -> Result<()> {
         for (fault, nodes) in placed {
             // It may have been undone already.
             in_parallel(nodes, |node| run_on(*node, fault.undo)).ok();
             if fault.cure != Cure::Hand {
-                self.kubewright(&["doctor", &format!("--fix={}", fault.finding())])?;
-                self.kubewright(&["apply", "--yes"])?;
+                self.kubewright(&["doctor", &self.fix_flag(fault)])?;
+                self.kubewright(&["apply", "--yes", "--overwrite-edits"])?;
             }
         }
         self.wait_until_no_error()

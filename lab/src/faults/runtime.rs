@@ -14,7 +14,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "containerd-not-running.masked",
         place: Worker,
-        cure: Remedy,
+        cure: Decision,
         plant: "systemctl mask --now containerd",
         works: "cri_works",
         undo: "",
@@ -63,10 +63,11 @@ pub const FAULTS: &[Fault] = &[
         name: "images-wrong-namespace",
         place: Worker,
         cure: Remedy,
-        plant: r#"ctr -n k8s.io images export /root/pause.tar "$(sandbox_image)"; ctr images import /root/pause.tar
+        plant: r#"systemctl stop kubewright-pause.timer
+            ctr -n k8s.io images export /root/pause.tar "$(sandbox_image)"; ctr images import /root/pause.tar
             ctr -n k8s.io images rm "$(sandbox_image)""#,
         works: r#"has_image "$(sandbox_image)""#,
-        undo: r#"rm /root/pause.tar; ctr images rm "$(sandbox_image)""#,
+        undo: r#"systemctl start kubewright-pause.timer; rm /root/pause.tar; ctr images rm "$(sandbox_image)""#,
     },
     Fault {
         name: "image-missing",

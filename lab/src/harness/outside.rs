@@ -63,6 +63,13 @@ impl Lab {
         let flags = vec![
             format!("--os-mirror=http://{JUMP_ADDRESS}/debian"),
             format!("--os-key={}", parts::mirror(version)?.join(parts::MIRROR_KEY).display()),
+            format!(
+                "--kubernetes-key={}",
+                parts::mirror(version)?
+                    .join(parts::kubernetes_path(version))
+                    .join("Release.key")
+                    .display()
+            ),
             format!("--kubernetes-repository={}", servers::kubernetes_url(version)),
         ];
         Ok((servers, flags))

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use kubewright_model::{CertificateStatus, Cluster, EventKind, Failure, Operation, Outcome};
 use kubewright_steps::renewal_tasks;
 
-use super::{End, Look, Session, Work, refused};
+use super::{End, Look, Session, Work, require_current};
 use crate::session::status::EXPIRY_WARNING;
 
 async fn certificates(look: &Look) -> Result<Vec<CertificateStatus>, Failure> {
@@ -58,8 +58,11 @@ impl Session {
 
     pub(super) async fn prepare_renewal(&self, cluster: &Arc<Cluster>) -> Result<Work, End> {
         let look = self.survey(cluster, Some(Operation::RenewCerts)).await?;
+        self.require_one_cluster(&look).await?;
+        require_current(&look, &[])?;
         let tasks = renewal_tasks(&self.site(&look), &certificates(&look).await?, &self.reporter)
-            .map_err(refused)?;
+            .await
+            .map_err(End::refusal)?;
         let name = &cluster.name;
         let question = self.with_outage(format!("Renew the certificates of {name}?"), &look).await;
         let done =

@@ -5,13 +5,14 @@ mod certs;
 mod join_command;
 mod remove;
 mod reset;
+mod restore;
 mod upgrade;
 
 use std::sync::Arc;
 
 use kubewright_engine::{Run, Task};
 use kubewright_model::{
-    Cluster, Details, Failure, Operation, Outcome, Question, Risk, Severity, Survey,
+    Cluster, Details, Failure, Finding, Operation, Outcome, Question, Risk, Severity, Survey,
 };
 use kubewright_steps::outage_warning;
 
@@ -32,12 +33,17 @@ struct Work {
     word: Option<String>,
     /// Nodes that go out of the cluster file once it has succeeded.
     departed: Vec<String>,
+    /// What preflight found that does not block.
+    findings: Vec<Finding>,
+    /// The CA that the cluster will have, if it may be another.
+    coming_ca: Option<String>,
     done: String,
 }
 
 impl Work {
     fn new(look: Look, tasks: Vec<Task>, done: String) -> Self {
-        Self { look, tasks, question: None, word: None, departed: Vec::new(), done }
+        let (question, word, departed, findings, coming_ca) = Default::default();
+        Self { look, tasks, question, word, departed, findings, coming_ca, done }
     }
 
     fn asking(self, question: String) -> Self {
@@ -49,23 +55,30 @@ impl Work {
     }
 }
 
-/// An operation's refusal to start.
-fn refused(why: impl std::fmt::Display) -> End {
-    End::new(Outcome::Blocked, format!("Nothing was changed: {why}."))
-}
+const UNADOPTED: &str = "`kubewright apply --adopt` takes it over first";
 
 /// Changing a cluster means rewriting its balancers and packages, which is ours to do only after `--adopt`.
-fn require_ours(look: &Look) -> Result<(), End> {
+fn require_adopted(look: &Look) -> Result<(), End> {
     let acting = look.survey.acting(&look.cluster).and_then(|it| look.survey.facts.get(&it.name));
-    match acting.map(|facts| (&facts.record, facts.is_foreign())) {
-        Some((Some(record), _)) if record.cluster != look.cluster.name => {
-            Err(refused(format!("these machines belong to the cluster {}", record.cluster)))
-        }
-        Some((_, true)) => Err(refused(
-            "something else built this cluster; `kubewright apply --adopt` takes it over first",
-        )),
-        _ => Ok(()),
+    match acting.is_some_and(|facts| facts.is_foreign()) {
+        true => Err(End::refusal(format!("something else built this cluster; {UNADOPTED}"))),
+        false => Ok(()),
     }
+}
+
+fn require_current(look: &Look, except: &[String]) -> Result<(), End> {
+    look.staleness(except).map_or(Ok(()), |why| Err(End::refusal(why)))
+}
+
+/// Refuses a drain with any of these `costs`.
+fn require_harmless(costs: &[String], details: &Details) -> Result<(), End> {
+    if costs.is_empty() || details.force_drain {
+        return Ok(());
+    }
+    Err(End::refusal(format!(
+        "the drain would evict {}. `--force-drain` goes ahead all the same",
+        costs.join("; and ")
+    )))
 }
 
 impl Look {
@@ -102,17 +115,25 @@ impl Session {
         controls: &mut Controls,
     ) -> Result<End, End> {
         loop {
-            let Work { look, tasks, question, word, departed, done } =
+            let Work { look, tasks, question, word, departed, findings, coming_ca, done } =
                 controls.unless_stopped(self.prepare(operation, cluster, details)).await??;
             let mut run = Run::new(tasks, self.reporter.clone());
-            let changes = controls.unless_stopped(self.make_plan(&mut run)).await?;
+            let changes = controls.unless_stopped(run.plan()).await?;
+            self.add_findings(findings, look.edits_among(&changes, false))?;
+            let changes = self.show_plan(&run, changes);
             let risk = changes.iter().map(|planned| planned.change.risk).max();
             if let (Some(text), Some(risk)) = (question, risk) {
                 let risk = if word.is_some() { risk.max(Risk::Destructive) } else { risk };
                 let question = Question::Confirm { text, risk, type_to_confirm: word };
                 self.confirm_plan(question, controls).await?;
             }
+            if operation != Operation::Backup {
+                self.pin_on_consent(&look, coming_ca.clone());
+            }
             if let Verdict::Finished = self.carry_out(run, &look, controls).await? {
+                if coming_ca.is_some() || details.all {
+                    self.pin(&cluster.name, coming_ca.into_iter().collect());
+                }
                 departed.iter().for_each(|name| self.strike_from_file(name));
                 let renews_access = matches!(
                     operation,
@@ -138,10 +159,18 @@ impl Session {
         }
     }
 
+    /// Says `warning` now, for a run that asks nothing, and adds it to the question.
+    fn with_warning(&self, question: String, warning: String) -> String {
+        let question = format!("{question} Note that {warning}.");
+        self.reporter.notice(Severity::Warning, warning);
+        question
+    }
+
     /// Adds to a question that restarting control planes will stop the API, if it will.
     pub(super) async fn with_outage(&self, question: String, look: &Look) -> String {
-        let Some(warning) = outage_warning(&self.site(look)).await else { return question };
-        self.reporter.notice(Severity::Warning, warning.clone());
-        format!("{question} Note that {warning}.")
+        match outage_warning(&self.site(look)).await {
+            Some(warning) => self.with_warning(question, warning),
+            None => question,
+        }
     }
 }

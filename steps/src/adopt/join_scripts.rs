@@ -93,7 +93,7 @@ impl Step for JoinScripts {
                 revoke(cx, &ids).await?;
                 cx.run(Script::command(["rm", "-fv", KEPT]).args(paths)).await
             }
-            Answer::No => cx.machine.write_file(&File::new(KEPT, "")).await,
+            Answer::No => cx.machine.write_file(&File::new(KEPT, "").shared()).await,
             Answer::Secret(_) | Answer::Unavailable => Ok(()),
         }
     }

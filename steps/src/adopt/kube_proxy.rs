@@ -8,7 +8,7 @@ use kubewright_node::kube::text;
 
 use crate::{
     context::Context,
-    desired::diff,
+    diff::diff,
     step::{Outcome, Step},
 };
 

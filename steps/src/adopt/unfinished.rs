@@ -8,7 +8,7 @@ use kubewright_model::{Answer, Change, Facts, Failure, Question, Risk};
 
 use crate::{
     context::Context,
-    remedy::reset_node,
+    remedy::reset_claimed,
     step::{Outcome, Step},
 };
 
@@ -49,6 +49,6 @@ impl Step for Unfinished {
         }
         // The survey is from before the node was claimed.
         let facts = cx.machine.facts().await?;
-        reset_node(&Context { facts: &facts, ..*cx }).await
+        reset_claimed(&Context { facts: &facts, ..*cx }).await
     }
 }

@@ -3,18 +3,22 @@
 use std::{
     collections::BTreeMap,
     fs::File,
-    io::{self, Read, Seek, Write},
-    path::Path,
+    io::{self, Read, Seek},
+    path::{Path, PathBuf},
 };
 
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use kubewright_engine::Reporter;
 use kubewright_model::Failure;
 use kubewright_node::files::sha256;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use super::Manifest;
+use super::{
+    Manifest,
+    storage::{self, folder_of},
+};
 use crate::step::Outcome;
 
 const MANIFEST: &str = "manifest.json";
@@ -29,10 +33,6 @@ pub struct Backup {
     /// By their paths on the node.
     pub(crate) files: BTreeMap<String, Vec<u8>>,
     pub(crate) snapshot: NamedTempFile,
-}
-
-pub(super) fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 fn damaged(why: impl Into<String>) -> io::Error {
@@ -63,12 +63,13 @@ pub(super) fn write(
     mut manifest: Manifest,
     files: BTreeMap<String, Vec<u8>>,
     mut snapshot: File,
+    recipients: &[String],
 ) -> Outcome {
     let write = move || -> io::Result<()> {
         let named = || files.iter().map(|(path, content)| (format!("{FILES}{path}"), content));
         manifest.files = named().map(|(name, content)| (name, sha256(content))).collect();
         manifest.files.insert(SNAPSHOT.to_owned(), checked_hash(&mut snapshot)?);
-        let file = NamedTempFile::new_in(folder_of(path))?;
+        let file = tempfile::tempfile_in(folder_of(path))?;
         let mut tar = tar::Builder::new(GzEncoder::new(file, Compression::fast()));
         let mut add = |name: &str, size: u64, content: &mut dyn Read| {
             let mut header = tar::Header::new_gnu();
@@ -85,11 +86,9 @@ pub(super) fn write(
         add(SNAPSHOT, snapshot.metadata()?.len(), &mut snapshot)?;
         drop(snapshot);
         let mut file = tar.into_inner()?.finish()?;
-        file.flush()?;
-        file.as_file().sync_all()?;
-        read(file.path(), folder_of(path))?;
-        file.persist_noclobber(path).map_err(|error| error.error)?;
-        File::open(folder_of(path))?.sync_all()
+        file.rewind()?;
+        read(&file, folder_of(path))?;
+        storage::save(file, path, recipients)
     };
     write().map_err(|error| Failure::new(format!("cannot write {}: {error}", path.display())))
 }
@@ -102,8 +101,8 @@ fn manifest_from(text: &[u8]) -> io::Result<Manifest> {
     Ok(serde_json::from_value(document)?)
 }
 
-fn read(path: &Path, scratch: &Path) -> io::Result<Backup> {
-    let mut tar = tar::Archive::new(GzDecoder::new(File::open(path)?));
+fn read(content: impl Read, scratch: &Path) -> io::Result<Backup> {
+    let mut tar = tar::Archive::new(GzDecoder::new(content));
     let (mut manifest, mut snapshot) = (None, NamedTempFile::new_in(scratch)?);
     let (mut files, mut hashes) = (BTreeMap::new(), BTreeMap::new());
     for entry in tar.entries()? {
@@ -139,11 +138,27 @@ fn read(path: &Path, scratch: &Path) -> io::Result<Backup> {
 }
 
 impl Backup {
-    /// The snapshot is unpacked in the folder `scratch` for as long as the backup is open.
-    pub fn open(path: &Path, scratch: &Path) -> Result<Self, Failure> {
-        read(path, scratch).map_err(|error| {
+    /// The snapshot is unpacked in the folder `scratch` for as long as the backup is open. `keys` are the
+    /// private keys that may open an encrypted one.
+    pub async fn open(
+        path: &Path,
+        scratch: &Path,
+        keys: &[PathBuf],
+        reporter: &Reporter,
+    ) -> Result<Self, Failure> {
+        let open = async {
+            let (content, scratch) =
+                (storage::open(path, keys, reporter).await?, scratch.to_owned());
+            tokio::task::spawn_blocking(move || read(content, &scratch)).await?
+        };
+        open.await.map_err(|error| {
             Failure::new(format!("cannot use the backup {}: {error}", path.display()))
         })
+    }
+
+    /// The SHA-256 of the cluster's CA certificate, as nodes report it.
+    pub fn ca(&self) -> Option<String> {
+        self.files.get("/etc/kubernetes/pki/ca.crt").map(|certificate| sha256(certificate))
     }
 
     /// Tells this backup from any other.
@@ -154,7 +169,9 @@ impl Backup {
 
 #[cfg(test)]
 mod tests {
-    use std::{fs, os::unix::fs::PermissionsExt};
+    use std::{fs, io::Write, os::unix::fs::PermissionsExt};
+
+    use secrecy::ExposeSecret;
 
     use super::*;
     use crate::site::fixture;
@@ -162,11 +179,21 @@ mod tests {
     const CA: &str = "/etc/kubernetes/pki/ca.crt";
 
     fn save(path: &Path, snapshot: &[u8], format: u32) -> Outcome {
+        save_for(&[], path, snapshot, format)
+    }
+
+    fn save_for(recipients: &[String], path: &Path, snapshot: &[u8], format: u32) -> Outcome {
         let (cluster, survey) = fixture::fresh();
         let manifest = Manifest::of(&cluster, &survey, None, jiff::Timestamp::UNIX_EPOCH);
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(snapshot).unwrap();
-        write(path, Manifest { format, ..manifest }, [(CA.into(), b"ca".into())].into(), file)
+        write(
+            path,
+            Manifest { format, ..manifest },
+            [(CA.into(), b"ca".into())].into(),
+            file,
+            recipients,
+        )
     }
 
     fn snapshot() -> Vec<u8> {
@@ -181,10 +208,36 @@ mod tests {
         assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
         assert!(save(&path, &snapshot(), 1).unwrap_err().message.contains("exists"));
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
-        let backup = Backup::open(&path, folder.path()).unwrap();
+        let backup = read(File::open(&path).unwrap(), folder.path()).unwrap();
         assert_eq!(backup.files[CA], b"ca");
         assert_eq!(fs::read(&backup.snapshot).unwrap(), snapshot());
         assert_eq!(backup.manifest.misfits(&fixture::fresh().0), [""; 0]);
+    }
+
+    #[tokio::test]
+    async fn an_encrypted_backup_opens_only_with_a_recipients_key() {
+        let folder = tempfile::tempdir().unwrap();
+        let [path, age_key, stranger, ssh_key] =
+            ["b", "age", "other", "ssh"].map(|n| folder.path().join(n));
+        let generate = |file: &Path| {
+            let identity = age::pq::Identity::generate();
+            fs::write(file, identity.to_string().expose_secret()).unwrap();
+            identity.to_public().to_string()
+        };
+        generate(&stranger);
+        let recipients = [generate(&age_key), kubewright_node::ssh::ensure_key(&ssh_key).unwrap()];
+        let reporter = fixture::reporter();
+        for (recipient, key) in recipients.into_iter().zip([age_key, ssh_key]) {
+            fs::remove_file(&path).ok();
+            save_for(&[recipient], &path, &snapshot(), 1).unwrap();
+            assert!(read(File::open(&path).unwrap(), folder.path()).is_err());
+            let backup =
+                Backup::open(&path, folder.path(), &[stranger.clone(), key], &reporter).await;
+            assert_eq!(backup.unwrap().files[CA], b"ca");
+        }
+        let refusal =
+            Backup::open(&path, folder.path(), &[stranger], &reporter).await.err().unwrap();
+        assert!(refusal.message.contains("--identity"), "{refusal}");
     }
 
     #[test]
@@ -202,10 +255,7 @@ mod tests {
         let path = folder.path().join("b");
         save(&path, &snapshot(), 1).unwrap();
         let whole = fs::read(&path).unwrap();
-        let opens = |bytes: &[u8]| {
-            fs::write(&path, bytes).unwrap();
-            Backup::open(&path, folder.path()).is_ok()
-        };
+        let opens = |bytes: &[u8]| read(bytes, folder.path()).is_ok();
         // The first ten bytes are gzip's header, most of which means nothing.
         for at in (10..whole.len()).step_by(7) {
             let mut flipped = whole.clone();

@@ -20,6 +20,12 @@ pub struct Manifest {
     pub nodes: Vec<Member>,
     /// The path of the API server's encryption configuration, which is then among the files.
     pub encryption_config: Option<String>,
+    /// The [kind](kubewright_model::Cni::kind) of pod network.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cni: Option<String>,
+    /// What was set by hand in the static pods, as a patch for kubeadm's ClusterConfiguration.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hand_edits: Option<serde_json::Value>,
     /// SHA-256, by name in the archive.
     pub files: BTreeMap<String, String>,
 }
@@ -74,6 +80,8 @@ impl Manifest {
             domain: live.map_or(&network.domain, |it| &it.domain).clone(),
             nodes: members(cluster, survey),
             encryption_config: encryption_config.map(str::to_owned),
+            cni: survey.other_cni(cluster).is_none().then(|| network.cni.kind().to_owned()),
+            hand_edits: None,
             files: BTreeMap::new(),
         }
     }
@@ -83,6 +91,7 @@ impl Manifest {
         let shown = |endpoint: Option<String>| endpoint.unwrap_or_else(|| "none".to_owned());
         let endpoint = cluster.shared_endpoint().map(|endpoint| endpoint.to_string());
         let network = &cluster.network;
+        let filed_cni = network.cni.kind().to_owned();
         let settings = [
             ("name", self.cluster.clone(), cluster.name.clone()),
             (
@@ -98,19 +107,13 @@ impl Manifest {
                 network.service_subnet.to_string(),
             ),
             ("network.domain", self.domain.clone(), network.domain.clone()),
+            ("network.cni", self.cni.clone().unwrap_or(filed_cni.clone()), filed_cni),
         ];
         let differing = settings.into_iter().filter(|(_, saved, filed)| saved != filed);
-        let mut misfits: Vec<String> = differing
+        differing
             .map(|(what, saved, filed)| {
                 format!("{what} is {saved} in the backup, and {filed} in the file")
             })
-            .collect();
-        let is_patched_in = |path: &&String| {
-            cluster.kubernetes.patches.iter().any(|patch| patch.to_string().contains(*path))
-        };
-        misfits.extend(self.encryption_config.as_ref().filter(|path| !is_patched_in(path)).map(|path| {
-            format!("Secrets are encrypted with {path}, which kubernetes.patches must give to the API server")
-        }));
-        misfits
+            .collect()
     }
 }

@@ -7,7 +7,7 @@ use kubewright_model::{CertificateStatus, Change, Failure, Risk};
 use kubewright_node::{Script, certificates::KUBELET_CLIENT, kube::KUBELET_CONF};
 
 use super::offline_config;
-use crate::{context::Context, once::Deed, step::Outcome};
+use crate::{context::Context, once::Deed, quorum::Quorum, step::Outcome};
 
 pub(super) struct Renew {
     /// It can still ask the cluster for its configuration.
@@ -24,6 +24,14 @@ impl Deed for Renew {
     }
 
     async fn perform(&self, cx: &Context<'_>) -> Outcome {
+        if self.in_service {
+            // Another member may have gone down since the run began.
+            let spare = || async {
+                let quorum = Quorum(cx.machine.etcd_health().await?);
+                quorum.check_restarts(|name| name == cx.node.name).map(|()| None)
+            };
+            cx.wait("etcd to spare this member", Duration::from_secs(60), spare).await?;
+        }
         let before = cx.machine.certificates(&cx.node.name).await?;
         let config =
             if self.in_service { String::new() } else { offline_config(cx.site, cx.node)? };

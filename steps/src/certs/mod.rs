@@ -15,6 +15,7 @@ use crate::{
     context::Context,
     kubeadm::{self, config},
     once::once,
+    quorum::Quorum,
     repos::version_of,
     serving::Serving,
     stages::{Stages, control_planes_in_turn},
@@ -33,9 +34,18 @@ fn turn(in_service: bool) -> Vec<Row> {
 }
 
 /// `certificates` are those of all the nodes that were reached.
-pub fn renewal_tasks(
+pub async fn renewal_tasks(
     site: &Arc<Site>,
     certificates: &[CertificateStatus],
+    reporter: &Reporter,
+) -> Result<Vec<Task>, Failure> {
+    lay_out(site, certificates, working_quorum(site).await, reporter)
+}
+
+fn lay_out(
+    site: &Arc<Site>,
+    certificates: &[CertificateStatus],
+    quorum: Option<Quorum>,
     reporter: &Reporter,
 ) -> Result<Vec<Task>, Failure> {
     let expired = || certificates.iter().filter(|it| it.expires <= Timestamp::now());
@@ -45,19 +55,8 @@ pub fn renewal_tasks(
             ca.path, ca.node
         )));
     }
-    let is_member = |node: &&Node| {
-        site.survey.facts.get(&node.name).is_some_and(|facts| facts.kube.kubelet_conf)
-    };
+    let is_member = |node: &&Node| site.survey.membership.has_joined(&node.name);
     let members: Vec<&Node> = site.cluster.nodes.iter().filter(is_member).collect();
-    let is_a_stranger = |node: &&&Node| {
-        site.survey.facts.get(&node.name).is_some_and(|facts| {
-            facts.kube.ca.as_deref() != site.survey.ca(&site.cluster)
-                || facts.record.as_ref().is_some_and(|record| record.cluster != site.cluster.name)
-        })
-    };
-    if let Some(node) = members.iter().find(is_a_stranger) {
-        return Err(Failure::new(format!("{} belongs to another cluster", node.name)));
-    }
     let mut planes: Vec<&Node> =
         control_planes_in_turn(site).into_iter().filter(is_member).collect();
     if planes.is_empty() {
@@ -66,16 +65,31 @@ pub fn renewal_tasks(
     let mut stages = Stages::new(site, reporter);
     // First, since a kubelet that is locked out does not start, and runs no control plane either.
     stages.on(&members, &[row(Certs, "kubelet-certificate", All, kubelet::Reissue, &[])]);
-    if site.survey.live.is_none() {
+    let is_sound = |name: &str| !expired().any(|it| it.node == name);
+    // etcd decides, since an API that is only slow must not have all members restarted at once.
+    match quorum {
         // None can be waited for alone: they need each other to make a quorum.
-        stages.on(&planes, &turn(false));
-    } else {
-        let is_sound = |node: &Node| !expired().any(|it| it.node == node.name);
-        planes.sort_by_key(|node| is_sound(node));
-        planes.into_iter().for_each(|node| stages.on(&[node], &turn(is_sound(node))));
+        None => stages.on(&planes, &turn(false)),
+        Some(quorum) => {
+            quorum.check_restarts(|name| !is_sound(name))?;
+            planes.sort_by_key(|node| is_sound(&node.name));
+            for node in planes {
+                stages.on(&[node], &turn(is_sound(&node.name) && site.survey.live.is_some()));
+            }
+        }
     }
     stages.on(&members, &[row(Verify, "ready", WithNetwork, Until(verify::Ready), &[])]);
     Ok(stages.into_tasks())
+}
+
+async fn working_quorum(site: &Site) -> Option<Quorum> {
+    for (node, _) in site.reached_control_planes() {
+        let health = site.machine(&node.name).ok()?.etcd_health().await.ok();
+        if let Some(health) = health.filter(|health| health.iter().any(|(_, healthy)| *healthy)) {
+            return Some(Quorum(health));
+        }
+    }
+    None
 }
 
 fn node_time(cx: &Context<'_>) -> Timestamp {
@@ -94,29 +108,33 @@ fn offline_config(site: &Site, node: &Node) -> Outcome<String> {
 
 #[cfg(test)]
 mod tests {
+    use kubewright_node::etcd::Member;
+
     use super::*;
     use crate::{site::fixture, stages::waits_for};
 
     #[test]
-    fn control_planes_go_together_only_when_the_api_is_down() {
-        let (cluster, mut survey) = fixture::running("1.33.4", "1.33.4");
-        let tasks = |survey: &kubewright_model::Survey, authority| {
-            let (site, reporter) = fixture::site(cluster.clone(), survey.clone());
-            let expired = |node: &str| CertificateStatus {
-                node: node.into(),
+    fn control_planes_go_together_only_when_etcd_is_down_and_never_cost_its_quorum() {
+        let (cluster, survey) = fixture::running("1.33.4", "1.33.4");
+        let (site, reporter) = fixture::site(cluster, survey);
+        let tasks = |expired: &[&str], authority, health: Option<[bool; 3]>| {
+            let certificate = |node: &&str| CertificateStatus {
+                node: (*node).into(),
                 path: "x.crt".into(),
                 expires: Timestamp::UNIX_EPOCH,
                 authority,
             };
-            renewal_tasks(&site, &["master1", "master3"].map(expired), &reporter)
+            let member = |number| Member { name: format!("master{number}"), ..Member::default() };
+            let quorum = health.map(|health| Quorum((1..).map(member).zip(health).collect()));
+            lay_out(&site, &Vec::from_iter(expired.iter().map(certificate)), quorum, &reporter)
         };
-        let rolling = tasks(&survey, false).unwrap();
+        let two = ["master1", "master3"];
+        let rolling = tasks(&two, false, Some([true; 3])).unwrap();
         assert!(waits_for(&rolling, "master1/renew", "master3/serving"));
         assert!(waits_for(&rolling, "master2/renew", "master1/serving"));
-        assert!(tasks(&survey, true).is_err());
-        survey.live = None;
-        assert!(!waits_for(&tasks(&survey, false).unwrap(), "master1/renew", "master3/serving"));
-        survey.facts.get_mut("master2").unwrap().kube.ca = Some("another".into());
-        assert!(tasks(&survey, false).is_err());
+        assert!(tasks(&two, true, Some([true; 3])).is_err());
+        assert!(!waits_for(&tasks(&two, false, None).unwrap(), "master1/renew", "master3/serving"));
+        assert!(tasks(&[], false, Some([true, true, false])).is_err());
+        assert!(tasks(&["master3"], false, Some([true, true, false])).is_ok());
     }
 }

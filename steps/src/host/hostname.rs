@@ -22,7 +22,7 @@ impl Configure for Hostname {
         let name = &cx.node.name;
         let cloud_init = cx.machine.exists("/etc/cloud/cloud.cfg.d").await?;
         Ok(Desired::nothing()
-            .file(File::new("/etc/hostname", format!("{name}\n")))
+            .file(File::new("/etc/hostname", format!("{name}\n")).shared())
             .files(
                 cloud_init
                     .then(|| File::new("/etc/cloud/cloud.cfg.d/99-kubewright.cfg", CLOUD_INIT)),

@@ -1,6 +1,7 @@
 //! Swap off, for good.
 
 use async_trait::async_trait;
+use kubewright_model::Risk;
 use kubewright_node::{Script, files::File};
 
 use crate::{
@@ -30,14 +31,18 @@ impl Configure for Swap {
 
     async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
         let fstab = cx.machine.read_file(FSTAB).await?;
-        let desired = Desired::nothing()
-            .files(fstab.map(|old| File::new(FSTAB, without_swap(&old.content)).mode(old.mode)));
+        let desired = Desired::nothing().files(
+            fstab.map(|old| File::new(FSTAB, without_swap(&old.content)).mode(old.mode).shared()),
+        );
         // A container's swap is its host's: kubelet is told to put up with it instead.
         if cx.facts.container {
             return Ok(desired);
         }
         let script = |verb: &str| Script::new(include_str!("../../scripts/swap.sh")).arg(verb);
-        Ok(desired.state("turn swap off, now and at boot", script("check"), script("off")))
+        // All that is swapped out comes back into memory at once, which can stall a node in service.
+        let is_in_use = cx.facts.kube.completed && !cx.facts.swap.is_empty();
+        let off = desired.state("turn swap off, now and at boot", script("check"), script("off"));
+        Ok(off.at_risk(if is_in_use { Risk::Disruptive } else { Risk::Safe }))
     }
 }
 

@@ -27,8 +27,42 @@ struct Documents<'a> {
 }
 
 pub(crate) fn init(cluster: &Cluster, survey: &Survey, node: &Node) -> Outcome<String> {
+    init_with_stored(cluster, survey, node, &[])
+}
+
+/// As `init`, but each of the `stored` documents takes the place of the file's own of that kind.
+pub(crate) fn init_with_stored(
+    cluster: &Cluster,
+    survey: &Survey,
+    node: &Node,
+    stored: &[Value],
+) -> Outcome<String> {
     let documents = Documents::new(cluster, survey, node)?;
-    documents.text([documents.init(), documents.cluster(), documents.kubelet(), documents.proxy()])
+    let choose = |own: Value| {
+        let own = documents.patched(own);
+        let Some(mut kept) = stored.iter().find(|it| it["kind"] == own["kind"]).cloned() else {
+            return own;
+        };
+        // The control planes may be new machines.
+        for name in own["apiServer"]["certSANs"].as_array().into_iter().flatten() {
+            if !kept["apiServer"]["certSANs"].as_array().is_some_and(|names| names.contains(name)) {
+                merge(&mut kept, &json!({ "apiServer": { "certSANs": [name] } }));
+            }
+        }
+        kept
+    };
+    yaml(
+        [documents.init(), documents.cluster(), documents.kubelet(), documents.proxy()].map(choose),
+    )
+}
+
+fn yaml(documents: impl IntoIterator<Item = Value>) -> Outcome<String> {
+    let text = |document: Value| {
+        serde_saphyr::to_string(&document).map_err(|error| {
+            Failure::new(format!("cannot write the {}: {error}", document["kind"]))
+        })
+    };
+    Ok(documents.into_iter().map(text).collect::<Outcome<Vec<String>>>()?.join("---\n"))
 }
 
 /// `discovery` is the path of a kubeconfig that names the cluster's endpoint and CA.
@@ -49,7 +83,7 @@ pub(super) fn join(
     if node.is_control_plane() {
         join["controlPlane"] = json!({ "localAPIEndpoint": documents.local_endpoint() });
     }
-    documents.text([join])
+    yaml([documents.patched(join)])
 }
 
 impl<'a> Documents<'a> {
@@ -161,24 +195,18 @@ impl<'a> Documents<'a> {
         document
     }
 
-    fn text(&self, documents: impl IntoIterator<Item = Value>) -> Outcome<String> {
-        let yaml = |mut document: Value| {
-            let kind = document["kind"].clone();
-            for patch in
-                self.cluster.kubernetes.patches.iter().filter(|patch| patch["kind"] == kind)
-            {
-                merge(&mut document, patch);
-            }
-            serde_saphyr::to_string(&document)
-                .map_err(|error| Failure::new(format!("cannot write the {kind}: {error}")))
-        };
-        Ok(documents.into_iter().map(yaml).collect::<Outcome<Vec<String>>>()?.join("---\n"))
+    fn patched(&self, mut document: Value) -> Value {
+        let kind = document["kind"].clone();
+        for patch in self.cluster.kubernetes.patches.iter().filter(|patch| patch["kind"] == kind) {
+            merge(&mut document, patch);
+        }
+        document
     }
 }
 
 /// Mappings merge and null deletes, as in RFC 7386. Lists are added to instead of replaced, so that a patch
 /// cannot drop the node's address or the certificate's names by accident.
-pub(super) fn merge(target: &mut Value, patch: &Value) {
+pub(crate) fn merge(target: &mut Value, patch: &Value) {
     match (target, patch) {
         (Value::Object(target), Value::Object(patch)) => {
             for (key, value) in patch {

@@ -23,7 +23,8 @@ fn config_file(cx: &Context<'_>) -> Outcome<File> {
         "/etc/kubewright/kubeadm.yaml",
         config::init(cx.cluster, &cx.site.survey, cx.node)?,
     )
-    .mode(0o600))
+    .mode(0o600)
+    .shared())
 }
 
 /// Preflight refuses these too, but a retry may come long after it, and a second cluster cannot be undone.

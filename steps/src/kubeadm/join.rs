@@ -46,7 +46,7 @@ async fn pki_file(from: &Machine, name: &str) -> Outcome<File> {
         .read_file(&path)
         .await?
         .ok_or_else(|| Failure::new(format!("the acting control plane has no {path}")))?;
-    Ok(File::new(path, found.content).mode(found.mode))
+    Ok(File::new(path, found.content).mode(found.mode).shared())
 }
 
 /// Tells the node whom to trust. A control plane also gets the CA keys: they travel over SSH, so unlike
@@ -65,7 +65,7 @@ async fn introduce(cx: &Context<'_>) -> Outcome {
     let cluster =
         json!({ "server": format!("https://{endpoint}"), "certificate-authority-data": ca });
     let discovery = json!({ "apiVersion": "v1", "kind": "Config", "clusters": [{ "name": "", "cluster": cluster }] });
-    let mut files = vec![File::new(DISCOVERY, discovery.to_string())];
+    let mut files = vec![File::new(DISCOVERY, discovery.to_string()).shared()];
     if cx.node.is_control_plane() {
         files.extend(try_join_all(SHARED_PKI.map(|name| pki_file(from, name))).await?);
     }

@@ -1,13 +1,15 @@
 //! The admin kubeconfig: for root on each control plane, and on the jump host.
 
 use async_trait::async_trait;
+use base64::{Engine, prelude::BASE64_STANDARD};
 use kubewright_engine::Inspection;
-use kubewright_model::{Change, Failure};
+use kubewright_model::{Change, Edit, Failure};
 use kubewright_node::{files::File, kube::ADMIN_CONF};
 use serde_json::Value;
 
 use crate::{
     context::Context,
+    edits::{make_way, replacing},
     jump_host,
     step::{Outcome, Step},
 };
@@ -21,19 +23,13 @@ fn has_credentials_of(copy: &str, admin: &str) -> bool {
     admin.lines().filter(|line| line.contains("-data: ")).all(|line| copy.contains(line.trim()))
 }
 
-/// What a copy should become, or None to leave it. One that also leads to other clusters is never replaced:
-/// only this cluster's credentials change in it.
-fn refreshed(copy: &str, admin: &str) -> Option<String> {
-    let list = |text: &str, key: &str| {
-        let document: Value = serde_saphyr::from_str(text).unwrap_or_default();
-        document[key].as_array().cloned().unwrap_or_default()
-    };
-    if has_credentials_of(copy, admin) {
-        return None;
-    }
-    if list(copy, "contexts").len() <= 1 {
-        return Some(admin.to_owned());
-    }
+fn list(kubeconfig: &str, key: &str) -> Vec<Value> {
+    let document: Value = serde_saphyr::from_str(kubeconfig).unwrap_or_default();
+    document[key].as_array().cloned().unwrap_or_default()
+}
+
+/// `copy` with the credentials of `admin`, if it has an older admin of the same cluster.
+fn with_new_credentials(copy: &str, admin: &str) -> Option<String> {
     let ca = |cluster: &Value| cluster["cluster"]["certificate-authority-data"].clone();
     let (our_ca, new) = (ca(list(admin, "clusters").first()?), list(admin, "users").pop()?);
     let is_ours = |context: &Value| {
@@ -44,13 +40,35 @@ fn refreshed(copy: &str, admin: &str) -> Option<String> {
     };
     list(copy, "contexts").iter().find(|context| is_ours(context))?;
     let old = list(copy, "users").into_iter().find(|user| user["name"] == new["name"])?;
-    ["client-certificate-data", "client-key-data"]
-        .iter()
-        .try_fold(copy.to_owned(), |text, key| {
-            let old = old["user"][key].as_str().filter(|old| !old.is_empty())?;
-            Some(text.replace(old, new["user"][key].as_str()?))
-        })
-        .filter(|text| text != copy)
+    ["client-certificate-data", "client-key-data"].iter().try_fold(copy.to_owned(), |text, key| {
+        let old = old["user"][key].as_str().filter(|old| !old.is_empty())?;
+        Some(text.replace(old, new["user"][key].as_str()?))
+    })
+}
+
+/// What a copy should become, or None to leave it. One that leads to several other clusters is left.
+fn refreshed(copy: &str, admin: &str) -> Option<String> {
+    if has_credentials_of(copy, admin) {
+        return None;
+    }
+    let whole = || (list(copy, "contexts").len() <= 1).then(|| admin.to_owned());
+    with_new_credentials(copy, admin).or_else(whole).filter(|text| text != copy)
+}
+
+/// The change to root's copy, if that is somebody's way into another cluster.
+async fn edits(cx: &Context<'_>) -> Outcome<Vec<Change>> {
+    let (copy, ca, was_written) = tokio::try_join!(
+        cx.machine.read_text(ROOT_KUBECONFIG),
+        cx.machine.read_text("/etc/kubernetes/pki/ca.crt"),
+        cx.machine.has_written(ROOT_KUBECONFIG)
+    )?;
+    let is_anothers = copy.is_some_and(|copy| {
+        let has_our_ca = ca.is_some_and(|ca| copy.contains(&BASE64_STANDARD.encode(ca)));
+        list(&copy, "contexts").len() == 1 && !has_our_ca
+    });
+    let is_edit = is_anothers && !was_written && cx.adoption().is_none();
+    let edit = Edit { diff: String::new(), to_keep: Some("To keep it, rename it.".to_owned()) };
+    Ok(Vec::from_iter(is_edit.then(|| replacing(ROOT_KUBECONFIG, edit))))
 }
 
 /// What root's copy and the jump host's should become. None while there is no admin.conf.
@@ -71,7 +89,11 @@ impl Step for Kubeconfig {
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let for_root = format!("copy admin.conf to {ROOT_KUBECONFIG}");
-        let Some([roots, local]) = look(cx).await? else {
+        let (copies, edits) = tokio::try_join!(look(cx), edits(cx))?;
+        if !edits.is_empty() {
+            return Ok(Inspection::of(edits));
+        }
+        let Some([roots, local]) = copies else {
             return Ok(Inspection::Unknown(for_root));
         };
         let for_admin = format!("save {} on the jump host", cx.site.jump_host.kubeconfig.display());
@@ -87,7 +109,8 @@ impl Step for Kubeconfig {
         let [roots, local] =
             look(cx).await?.ok_or_else(|| Failure::new(format!("{ADMIN_CONF} is missing")))?;
         if let Some(text) = roots {
-            cx.machine.write_file(&File::new(ROOT_KUBECONFIG, text).mode(0o600)).await?;
+            make_way(cx, &edits(cx).await?).await?;
+            cx.machine.write_file(&File::new(ROOT_KUBECONFIG, text).mode(0o600).shared()).await?;
         }
         if let Some(text) = local {
             jump_host::save_private(&cx.site.jump_host.kubeconfig, text.as_bytes())?;

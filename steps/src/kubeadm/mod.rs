@@ -5,6 +5,7 @@ mod init;
 mod join;
 mod kubeconfig;
 mod labels;
+pub(crate) mod static_pods;
 pub(crate) mod tokens;
 mod unapplied;
 

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use futures::future::try_join_all;
 use kubewright_model::Failure;
-use kubewright_node::{files::File, units::Refresh};
+use kubewright_node::{Script, files::File, units::Refresh};
 use rand::distr::{Alphanumeric, SampleString};
 use serde_json::{Value, json};
 
@@ -66,6 +66,14 @@ async fn adopted_group(cx: &Context<'_>) -> Outcome<Option<(Value, Option<String
     Ok(Some((group, interface.filter(exists).map(str::to_owned))))
 }
 
+async fn group(cx: &Context<'_>) -> Outcome<(Value, Option<String>)> {
+    if let Some(adopted) = adopted_group(cx).await? {
+        return Ok(adopted);
+    }
+    let password = cx.site.vrrp_password.get_or_try_init(|| password(cx.site)).await?;
+    Ok((vrrp::own_group(settings(cx.cluster)?.router_id, password), None))
+}
+
 /// The interface for the VIP, and the node's own address on it.
 fn leg(site: &Site, name: &str) -> Outcome<Option<(String, ipnet::Ipv4Net)>> {
     let vip = settings(&site.cluster)?;
@@ -107,13 +115,7 @@ impl Configure for Keepalived {
                     .map_or_else(|| cx.site.address(node), |(_, net)| Ok(net.addr()))?,
             );
         }
-        let (group, used) = match adopted_group(cx).await? {
-            Some(adopted) => adopted,
-            None => {
-                let password = cx.site.vrrp_password.get_or_try_init(|| password(cx.site)).await?;
-                (vrrp::own_group(vip.router_id, password), None)
-            }
-        };
+        let ((group, used), running) = tokio::try_join!(group(cx), cx.machine.vrrp())?;
         let values = json!({
             "name": cx.node.name,
             "interface": used.filter(|_| vip.interface.is_none()).unwrap_or(interface),
@@ -128,11 +130,20 @@ impl Configure for Keepalived {
         let config = File::new(CONFIG, render(TEMPLATE, values)?);
         let membership = include_str!("../../templates/check-membership.sh");
         // The checks go first: the validator wants to find them.
-        Ok(Desired::nothing()
+        let desired = Desired::nothing()
             .file(File::new(CHECK, include_str!("../../templates/check-haproxy.sh")).mode(0o755))
             .file(File::new(MEMBERSHIP, membership).mode(0o755))
             .file(config.mode(0o600).validated_by(&["keepalived", "--config-test", "--use-file"]))
-            .service("keepalived", Refresh::Reload))
+            .service("keepalived", Refresh::Reload);
+        let restart = Script::command(["systemctl", "restart", "keepalived"]);
+        Ok(match running.is_stuck() {
+            true => desired.state(
+                "bring keepalived out of its FAULT state",
+                Script::new("false"),
+                restart,
+            ),
+            false => desired,
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod haproxy;
 mod keepalived;
+mod standby;
 mod vip;
 mod vrrp;
 
@@ -11,6 +12,7 @@ pub(crate) use keepalived::{
     MEMBERSHIP as KEEPALIVED_MEMBERSHIP,
 };
 use kubewright_model::{Cluster, Facts, Failure};
+pub(crate) use standby::Standby;
 pub(crate) use vip::Vip;
 
 use crate::step::Outcome;

@@ -9,7 +9,7 @@ use kubewright_node::kube::text;
 
 use crate::{
     context::Context,
-    desired::diff,
+    diff::diff,
     step::{Outcome, Step},
 };
 

@@ -76,11 +76,12 @@ impl Configure for PodRoutes {
             .iter()
             .filter_map(|node| Some(format!("{} via {}\n", node.pod_range?, node.address?)))
             .collect();
+        let network = &cx.cluster.network;
         let desired = Desired::nothing()
             .file(File::new("/etc/kubewright/pod.routes", routes))
             .file(File::new(
                 "/etc/kubewright/pod-ranges",
-                format!("{own_range} {}\n", cx.cluster.network.pod_subnet),
+                format!("{own_range} {}\n{}\n", network.pod_subnet, network.service_subnet),
             ));
         Ok(in_force(desired, summary))
     }

@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use kubewright_engine::{Inspection, Reporter, Task};
 use kubewright_model::{Action, Failure, NodeAction, Phase, TaskId};
 use kubewright_node::Script;
-pub(crate) use reset_node::reset_node;
+pub(crate) use reset_node::reset_claimed;
 
 use crate::{
     Site, apply_tasks,
@@ -22,6 +22,10 @@ use crate::{
 
 /// Where `dated_backup` makes its folders.
 pub(crate) const BACKUPS: &str = "/var/lib/kubewright/backups";
+
+pub(crate) async fn keep_copy(cx: &Context<'_>, path: &str) -> Outcome {
+    cx.run(repairs::keep_copy(path, BACKUPS)).await
+}
 
 /// One task for each action, in order. `TrustHostKey` is the session's own to do, and yields none.
 pub fn remedy_tasks(
@@ -69,6 +73,9 @@ impl Step for Perform {
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         match &self.0 {
+            Action::UnmaskUnit { unit } => {
+                cx.run(Script::command(["systemctl", "unmask", unit])).await
+            }
             Action::RestartUnit { unit } => cx.run(repairs::restart_service(unit)).await,
             Action::ConfigurePackages => {
                 let script = Script::new(
@@ -83,10 +90,10 @@ impl Step for Perform {
                     .await
             }
             Action::Salt(action) => crate::salt::perform(cx, action).await,
-            Action::ResetNode => reset_node(cx).await,
+            Action::ResetNode => reset_node::reset_node(cx).await,
             Action::LeaveOldCluster { new_ca } => reset_node::leave_old_cluster(cx, new_ca).await,
             Action::RebuildEtcd => quorum::rebuild(cx).await,
-            Action::KeepCopy { path } => cx.run(repairs::keep_copy(path, BACKUPS)).await,
+            Action::KeepCopy { path } => keep_copy(cx, path).await,
             Action::DisableDiscSources { path } => cx.run(repairs::disable_discs(path)).await,
             Action::RestrictWriting { path } => cx.run(repairs::restrict_writing(path)).await,
             Action::RemoveEtcdMember { id } => etcd_member::remove(cx, id).await,

@@ -5,12 +5,10 @@ use std::time::Duration;
 use kubewright_model::Failure;
 use kubewright_node::{Script, net::Reach};
 
-use crate::{context::Context, reset::is_ours, step::Outcome};
+use crate::{context::Context, step::Outcome};
 
 pub(super) async fn rebuild(cx: &Context<'_>) -> Outcome {
-    if !is_ours(cx)? {
-        return Err(Failure::new("kubewright has not built anything on this node"));
-    }
+    cx.require_managed()?;
     refuse_if_there_may_be_a_quorum(cx).await?;
     // Were they to recover before they are reset, the others would be a second cluster.
     let others = cx.site.reached_control_planes().filter(|(node, _)| node.name != cx.node.name);

@@ -2,14 +2,10 @@
 
 use std::time::Duration;
 
-use kubewright_model::Failure;
+use kubewright_model::{Failure, Mismatch};
 use kubewright_node::Machine;
 
-use crate::{
-    context::Context,
-    reset::{is_ours, undo_kubeadm},
-    step::Outcome,
-};
+use crate::{context::Context, reset::undo_kubeadm, step::Outcome};
 
 /// Another control plane, whose etcd has a quorum.
 async fn healthy_peer<'a>(
@@ -39,9 +35,15 @@ async fn leave_etcd(cx: &Context<'_>, peer: &Machine) -> Outcome {
     cx.wait("etcd to let the member go", Duration::from_secs(20), remove).await
 }
 
-pub(crate) async fn reset_node(cx: &Context<'_>) -> Outcome {
-    if !is_ours(cx)? {
-        return Err(Failure::new("kubewright has not built anything on this node"));
+pub(super) async fn reset_node(cx: &Context<'_>) -> Outcome {
+    cx.require_managed()?;
+    reset_claimed(cx).await
+}
+
+/// For a node that has been claimed since the survey.
+pub(crate) async fn reset_claimed(cx: &Context<'_>) -> Outcome {
+    if cx.machine.facts().await?.setup.runs_workloads {
+        return Err(Failure::new("the node runs pods, so it was not reset"));
     }
     match healthy_peer(cx).await {
         Some((peer, machine)) => {
@@ -63,12 +65,11 @@ pub(crate) async fn reset_node(cx: &Context<'_>) -> Outcome {
 
 /// `new_ca` is what the admin was shown, and agreed to trust.
 pub(super) async fn leave_old_cluster(cx: &Context<'_>, new_ca: &str) -> Outcome {
-    let record = cx.facts.record.as_ref();
-    let is_named = record.is_some_and(|r| r.cluster == cx.cluster.name && r.node == cx.node.name);
-    if !is_named || cx.facts.kube.etcd_data {
+    let (membership, name) = (&cx.site.survey.membership, &cx.node.name);
+    if !membership.is_claimed(name) || membership.mismatch(name) != Some(&Mismatch::ReplacedCa) {
         return Err(Failure::new("only a worker that kubewright built is moved to another CA"));
     }
-    if cx.site.survey.ca(cx.cluster) != Some(new_ca) {
+    if membership.ca() != Some(new_ca) {
         return Err(Failure::new("the cluster's CA is no longer the one that was shown"));
     }
     undo_kubeadm(cx, true).await?;

@@ -1,7 +1,6 @@
 #!/bin/sh
 # NAME
 if [ -d /run/systemd/system ]; then
-    systemctl unmask "$1"
     systemctl enable --quiet "$1"
     systemctl reset-failed "$1" 2>/dev/null || true
     exec systemctl restart "$1"

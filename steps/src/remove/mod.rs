@@ -11,15 +11,24 @@ pub(crate) use membership::{delete_mirror_pods, delete_node};
 
 use crate::{
     Site, apply,
-    context::Context,
     drain::Drain,
+    lb::holds_vip,
     once::once,
     quorum::{Quorum, is_member_of},
-    reset::{Balancer, Leave, Release, is_ours},
+    reset::{Balancer, Leave, Release, Salvage},
     stages::Stages,
     step::Outcome,
-    table::{On::All, Wait::Own, row},
+    table::{On::All, Row, Wait::Own, row},
 };
+
+#[rustfmt::skip]
+fn departure(for_good: bool) -> Vec<Row> {
+    vec![
+        row(Remove, "salvage", All, once(Salvage { for_good, with_etcd: false }), &[]),
+        row(Remove, "leave",   All, Leave,                                        &[Own("salvage")]),
+        row(Remove, "release", All, Release,                                      &[Own("leave")]),
+    ]
+}
 
 /// `site` has the leaving nodes, which `details` names. `rest` is the cluster as it should be afterwards:
 /// without them if they go for good, or None if they are only reset and stay in the file.
@@ -31,24 +40,19 @@ pub async fn removal_tasks(
 ) -> Result<Vec<Task>, Failure> {
     let leaving: Vec<&Node> =
         site.cluster.nodes.iter().filter(|node| details.nodes.contains(&node.name)).collect();
-    let mut ours = Vec::new();
-    for node in &leaving {
-        match Context::new(site, &node.name, reporter).and_then(|cx| is_ours(&cx)) {
-            Ok(_) => ours.push(*node),
-            Err(failure) if rest.is_none() => return Err(failure),
-            // Dead, or put to another use: either way the machine is not ours to reset.
-            Err(_) => {}
-        }
-    }
+    let membership = &site.survey.membership;
+    // One that is dead, or was put to another use, is not ours to reset.
+    let ours: Vec<&Node> =
+        leaving.iter().copied().filter(|node| membership.is_managed(&node.name)).collect();
     // Any other machine in the file is for `apply` to check and to build.
     let stays = |node: &&Node| {
-        let is_built = |cx: Context<'_>| {
-            cx.facts.kube.completed && cx.facts.record.is_some() && is_ours(&cx) == Ok(true)
-        };
-        !leaving.contains(node) && Context::new(site, &node.name, reporter).is_ok_and(is_built)
+        !leaving.contains(node)
+            && membership.is_member(&node.name)
+            && membership.is_claimed(&node.name)
     };
     let staying: Vec<&Node> = site.cluster.nodes.iter().filter(stays).collect();
     let is_live = check_the_rest_survives(site, &leaving, rest.is_some()).await?;
+    check_the_vip_can_move(site, &leaving, &staying).await?;
     let mut stages = Stages::new(site, reporter);
     for node in leaving.iter().filter(|_| is_live) {
         stages.about(&node.name, (Remove, "drain"), once(Drain::new(&node.name, details)))?;
@@ -62,8 +66,7 @@ pub async fn removal_tasks(
             stages.about(&node.name, (Remove, "etcd-member"), EtcdMember((*node).clone()))?;
         }
         if ours.contains(node) {
-            let leave = row(Remove, "leave", All, Leave, &[]);
-            stages.on(&[node], &[leave, row(Remove, "release", All, Release, &[Own("leave")])]);
+            stages.on(&[node], &departure(rest.is_some()));
         }
         if is_live {
             stages.about(&node.name, (Remove, "node"), NodeObject(node.name.clone()))?;
@@ -99,4 +102,20 @@ async fn check_the_rest_survives(site: &Site, leaving: &[&Node], for_good: bool)
             "the API does not answer, so nothing can be removed safely; `kubewright doctor` looks for the cause",
         )),
     }
+}
+
+/// Fails if the VIP's holder is leaving, and no balancer that stays would take over.
+async fn check_the_vip_can_move(site: &Site, leaving: &[&Node], staying: &[&Node]) -> Outcome {
+    let mut facts = leaving.iter().filter_map(|node| site.survey.facts.get(&node.name));
+    if !facts.any(|facts| holds_vip(&site.cluster, facts)) {
+        return Ok(());
+    }
+    let mut reasons = String::new();
+    for node in staying.iter().filter(|node| node.is_control_plane()) {
+        let Some(why) = site.machine(&node.name)?.vrrp().await?.obstacle() else { return Ok(()) };
+        reasons += &format!(" On {}, {why}.", node.name);
+    }
+    Err(Failure::new(format!(
+        "no control plane that stays could take the VIP.{reasons} Run `kubewright apply` first"
+    )))
 }

@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
+use futures::future::try_join_all;
 use kubewright_bundle::{
     Parcel, Part, Variant, import_index,
     needs::{is_for_control_planes, short_name, split_tag},
 };
 use kubewright_engine::Inspection;
 use kubewright_model::Change;
+use kubewright_node::images::Images;
 
 use super::{parts, prune, send};
 use crate::{
@@ -29,13 +31,30 @@ pub(crate) struct Bundled<'a> {
 
 impl Bundled<'_> {
     /// A member whose containerd does not answer is taken to have its images, until it answers again.
-    pub(crate) fn is_lacking(
-        &self,
-        cx: &Context<'_>,
-        present: Option<&BTreeMap<String, bool>>,
-    ) -> bool {
-        present.map_or(!cx.facts.kube.completed, |present| !present.contains_key(self.name))
+    async fn is_lacking(&self, cx: &Context<'_>, present: Option<&Images>) -> Outcome<bool> {
+        let Some(present) = present else { return Ok(!cx.facts.kube.completed) };
+        let (Some(image), Some(first)) = (present.get(self.name), self.variant.files.first())
+        else {
+            return Ok(true);
+        };
+        let digest = format!("sha256:{}", first.sha256);
+        if self.variant.media_type.is_some() {
+            return Ok(image.digest != digest);
+        }
+        // `docker save` has no manifest, only a configuration, under whose digest the kubelet lists the image too.
+        let is_same = present.get(&digest).is_some_and(|by_id| by_id.digest == image.digest);
+        Ok(!is_same && !cx.machine.image_has(image, &first.sha256).await?)
     }
+}
+
+/// The bundle's images that the node does not have, or has another build of.
+pub(crate) async fn lacking_images<'a>(
+    cx: &'a Context<'_>,
+    present: Option<&Images>,
+) -> Outcome<Vec<Bundled<'a>>> {
+    let images = bundled_images(cx);
+    let verdicts = try_join_all(images.iter().map(|image| image.is_lacking(cx, present))).await?;
+    Ok(images.into_iter().zip(verdicts).filter(|(_, lacks)| *lacks).map(|(it, _)| it).collect())
 }
 
 /// The bundle's images that are for this node. Of two with one name, the first counts.
@@ -81,8 +100,7 @@ struct Lacking<'a> {
 
 async fn lacking<'a>(cx: &'a Context<'_>) -> Outcome<Lacking<'a>> {
     let present = cx.machine.images().await?;
-    let mut images = bundled_images(cx);
-    images.retain(|image| image.is_lacking(cx, present.as_ref()));
+    let images = lacking_images(cx, present.as_ref()).await?;
     let (mut blobs, mut parcels) = (BTreeSet::new(), Vec::new());
     if images.is_empty() {
         return Ok(Lacking { images, blobs, parcels });

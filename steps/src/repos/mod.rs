@@ -8,7 +8,7 @@ mod proxy;
 mod sources;
 mod supply;
 
-pub(crate) use archives::{Archives, bundled_images, import_images};
+pub(crate) use archives::{Archives, bundled_images, import_images, lacking_images};
 pub(crate) use packages::{Packages, install, runtime_package, version_of};
 pub(crate) use proxy::{proxy_file, proxy_for};
 pub(crate) use sources::Sources;

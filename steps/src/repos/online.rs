@@ -20,11 +20,8 @@ pub(super) fn repositories(cluster: &Cluster) -> Outcome<Online> {
     for repository in
         [&kubernetes_repository(cluster)].into_iter().chain(&cluster.repositories.extra)
     {
-        let AptRepository { url, suite, components, key } = repository;
-        let beside = suite
-            .ends_with('/')
-            .then(|| AptKey::Url(format!("{}/Release.key", url.trim_end_matches('/'))));
-        let options = match key.clone().or(beside) {
+        let AptRepository { url, suite, components, .. } = repository;
+        let options = match repository.key_source() {
             Some(key) => format!("[signed-by={}] ", online.add_key(key)?),
             None => String::new(),
         };

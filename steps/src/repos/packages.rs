@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use kubewright_bundle::needs::{self, BALANCER, KUBERNETES, TOOLS};
 use kubewright_engine::Inspection;
-use kubewright_model::{Answer, Failure, Question, Risk, Severity, Version};
+use kubewright_model::{Failure, Severity, Version};
 use kubewright_node::apt::{self, Simulation};
 
 use super::{
@@ -112,28 +112,11 @@ async fn installable(
     Ok(installable)
 }
 
-async fn may_use_own_sources(cx: &Context<'_>, why: &Failure) -> bool {
-    let mut allowed = cx.site.own_sources_allowed.lock().await;
-    if !*allowed {
-        let text = format!(
-            "The bundle is not enough for {}: {why}. Take what it lacks from the nodes' own apt sources?",
-            cx.node.name
-        );
-        *allowed = matches!(
-            cx.reporter
-                .ask(Question::Confirm { text, risk: Risk::Safe, type_to_confirm: None })
-                .await,
-            Answer::Yes
-        );
-    }
-    *allowed
-}
-
-/// The sources that can supply the required packages.
+/// The sources that can supply the required packages. Beside a bundle, the node's own need the file's consent.
 async fn sufficient_sources(cx: &Context<'_>, required: &[String]) -> Outcome<apt::Sources> {
     let first = sources(cx);
     let Some(why) = objection(cx, first, required).await? else { return Ok(first) };
-    if first == apt::Sources::Ours && may_use_own_sources(cx, &why).await {
+    if first == apt::Sources::Ours && cx.cluster.ignores("repo-missing-dependency") {
         cx.machine.apt_update(apt::Sources::WithTheNodes, &cx.echo()).await?;
         if objection(cx, apt::Sources::WithTheNodes, required).await?.is_none() {
             return Ok(apt::Sources::WithTheNodes);

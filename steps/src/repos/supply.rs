@@ -9,11 +9,12 @@ use kubewright_model::{Failure, Lack, Node, Shortage, Target};
 use kubewright_node::{
     apt::{self, Simulation},
     http::Url,
+    images::Images,
     net::Reach,
 };
 
 use super::{
-    bundled_images,
+    lacking_images,
     packages::{Lacking, harm, lacking, version_of},
     parts,
     sources::sources,
@@ -76,20 +77,18 @@ async fn lacks(cx: &Context<'_>) -> Outcome<Vec<Lack>> {
     }
     let (packages, images) =
         tokio::try_join!(packages(cx, wanted), unobtainable_images(cx, present.as_ref()))?;
-    let bytes = packages.as_ref().unwrap_or(&0) + LAYER_COPIES * layer_bytes(cx, present.as_ref());
+    let layers = layer_bytes(cx, present.as_ref()).await?;
+    let bytes = packages.as_ref().unwrap_or(&0) + LAYER_COPIES * layers;
     let (needed_mb, free_mb) = ((WORKING_ROOM + bytes) >> 20, cx.facts.disk_free_mb);
     let room = (bytes > 0 && free_mb < needed_mb).then_some(Lack::Room { needed_mb, free_mb });
     let images = (!images.is_empty()).then_some(Lack::Images(images));
     Ok([packages.err(), images, room].into_iter().flatten().collect())
 }
 
-fn layer_bytes(cx: &Context<'_>, present: Option<&BTreeMap<String, bool>>) -> u64 {
-    let images = bundled_images(cx);
-    let files = images
-        .iter()
-        .filter(|image| image.is_lacking(cx, present))
-        .flat_map(|image| &image.variant.files);
-    files.map(|file| (&file.sha256, file.size)).collect::<BTreeMap<_, _>>().values().sum()
+async fn layer_bytes(cx: &Context<'_>, present: Option<&Images>) -> Outcome<u64> {
+    let images = lacking_images(cx, present).await?;
+    let files = images.iter().flat_map(|image| &image.variant.files);
+    Ok(files.map(|file| (&file.sha256, file.size)).collect::<BTreeMap<_, _>>().values().sum())
 }
 
 /// Lets the node's own apt plan the installation from the bundle's index. Gives the bytes that it would take.

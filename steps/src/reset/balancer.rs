@@ -2,16 +2,24 @@
 
 use async_trait::async_trait;
 use kubewright_engine::Inspection;
-use kubewright_node::Script;
+use kubewright_model::Change;
+use kubewright_node::{Script, files::Owned};
 
-use super::is_ours;
 use crate::{
     context::Context,
+    edits::{edits_among, make_way},
     lb::{HAPROXY_CONFIG, KEEPALIVED_CHECK, KEEPALIVED_CONFIG, KEEPALIVED_MEMBERSHIP},
     step::{Outcome, Step},
 };
 
+const FILES: [&str; 4] =
+    [KEEPALIVED_CONFIG, KEEPALIVED_CHECK, KEEPALIVED_MEMBERSHIP, HAPROXY_CONFIG];
+
 pub(crate) struct Balancer;
+
+async fn edits(cx: &Context<'_>) -> Outcome<Vec<Change>> {
+    edits_among(cx, &FILES.map(|path| (path, Owned::Whole))).await
+}
 
 /// The units that run with a configuration of ours. A balancer that the admin set up is not one of them.
 async fn our_units(cx: &Context<'_>) -> Outcome<Vec<&'static str>> {
@@ -31,13 +39,15 @@ impl Step for Balancer {
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let units = our_units(cx).await?;
-        Ok(Inspection::unless(
-            !is_ours(cx)? || units.is_empty(),
-            format!("stop {}", units.join(" and ")),
-        ))
+        if !cx.is_managed() || units.is_empty() {
+            return Ok(Inspection::Done);
+        }
+        let stop = Change::new(format!("stop {}", units.join(" and ")));
+        Ok(Inspection::of([stop].into_iter().chain(edits(cx).await?)))
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        make_way(cx, &edits(cx).await?).await?;
         cx.run(
             Script::command(["systemctl", "disable", "--quiet", "--now"])
                 .args(our_units(cx).await?),
@@ -54,13 +64,13 @@ impl Step for Balancer {
             ]))
             .await?;
         }
-        cx.machine
-            .restore_files(&[
-                KEEPALIVED_CONFIG,
-                KEEPALIVED_CHECK,
-                KEEPALIVED_MEMBERSHIP,
-                HAPROXY_CONFIG,
-            ])
-            .await
+        cx.machine.restore_files(&FILES).await?;
+        // What an adopted node had before was this cluster's balancer too, so a new join may replace it again.
+        for path in FILES.iter().filter(|_| cx.facts.adoption.is_some()) {
+            if let Some(original) = cx.machine.read_file(path).await? {
+                cx.machine.note_checksum(path, &original.content).await?;
+            }
+        }
+        Ok(())
     }
 }

@@ -8,7 +8,6 @@ use kubewright_engine::Inspection;
 use kubewright_model::{Change, Cni, Risk};
 use kubewright_node::{COMPLETED, Script};
 
-use super::is_ours;
 use crate::{
     context::Context,
     network::BRIDGE_CONFIG,
@@ -50,7 +49,7 @@ impl Step for Leave {
         // The marker goes last, so a reset that was cut short is finished by the next.
         let (facts, marked) = tokio::try_join!(cx.machine.facts(), cx.machine.exists(COMPLETED))?;
         let kube = facts.kube;
-        let left = is_ours(cx)? && (kube.is_touched() || marked || kube.ca.is_some());
+        let left = cx.is_managed() && (kube.is_touched() || marked || kube.ca.is_some());
         let data = if kube.etcd_data {
             "pods, certificates and etcd data"
         } else {

@@ -3,20 +3,23 @@
 mod balancer;
 mod leave;
 mod release;
+mod salvage;
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 pub(crate) use balancer::Balancer;
 use kubewright_engine::{Reporter, Task};
 use kubewright_model::{Failure, Phase::Reset};
 pub(crate) use leave::{Leave, undo_kubeadm};
 pub(crate) use release::Release;
+pub(crate) use salvage::Salvage;
 
 use crate::{
-    Site,
+    Site, backup,
     context::Context,
-    step::Outcome,
-    table::{On::*, Row, Wait::*, plan, row},
+    once::once,
+    stages::Stages,
+    table::{On::*, Row, Wait::*, row},
 };
 
 #[rustfmt::skip]
@@ -28,35 +31,34 @@ fn table() -> Vec<Row> {
     ]
 }
 
-pub fn reset_tasks(site: &Arc<Site>, reporter: &Reporter) -> Vec<Task> {
-    plan(&table(), site, reporter)
+/// What a reset of the whole cluster keeps of its data.
+pub enum Kept {
+    /// There is none.
+    Nothing,
+    Backup,
+    /// etcd's own files, since no backup can be taken, for this reason.
+    Files(String),
 }
 
-/// Such a node has no record of its own, but it trusts the CA of a control plane that is ours.
-fn was_joined_by_hand(cx: &Context<'_>) -> bool {
-    let vouches = |facts: &kubewright_model::Facts| {
-        facts.record.as_ref().is_some_and(|record| record.cluster == cx.cluster.name)
-            && facts.kube.completed
-            && facts.kube.ca == cx.facts.kube.ca
+/// `snapshot` is where the backup goes that is taken first.
+pub async fn reset_tasks(
+    site: &Arc<Site>,
+    snapshot: &Path,
+    reporter: &Reporter,
+) -> Result<(Vec<Task>, Kept), Failure> {
+    let kept = match site.survey.facts.values().any(|facts| facts.kube.etcd_data) {
+        true => {
+            let acting = Context::new(site, &site.acting()?.name, reporter)?;
+            backup::obstacle(&acting).await?.map_or(Kept::Backup, Kept::Files)
+        }
+        false => Kept::Nothing,
     };
-    let is_named_so = cx.facts.setup.node_name.as_ref().is_none_or(|name| *name == cx.node.name);
-    cx.facts.kube.ca.is_some() && is_named_so && cx.site.survey.facts.values().any(vouches)
-}
-
-/// False for a machine that we never touched. One that belongs to another cluster is an error.
-pub(crate) fn is_ours(cx: &Context<'_>) -> Outcome<bool> {
-    let kube = &cx.facts.kube;
-    let named = match &cx.facts.record {
-        Some(record) => record.cluster == cx.cluster.name && record.node == cx.node.name,
-        None => was_joined_by_hand(cx),
-    };
-    let other_ca = matches!((kube.ca.as_deref(), cx.site.survey.ca(cx.cluster)), (Some(own), Some(ours)) if own != ours);
-    if kube.completed && other_ca || !named && (kube.is_touched() || cx.facts.record.is_some()) {
-        let message = format!(
-            "{} is not part of the cluster {}, so it was left alone",
-            cx.node.name, cx.cluster.name
-        );
-        return Err(Failure::new(message).caused_by("foreign-cluster"));
+    let mut stages = Stages::new(site, reporter);
+    if let Kept::Backup = kept {
+        stages.on_all(&backup::table(snapshot));
     }
-    Ok(named)
+    let salvage = Salvage { for_good: false, with_etcd: matches!(kept, Kept::Files(_)) };
+    stages.on_all(&[row(Reset, "salvage", All, once(salvage), &[])]);
+    stages.on_all(&table());
+    Ok((stages.into_tasks(), kept))
 }

@@ -13,7 +13,7 @@ use crate::{
 const MARKER: &str = "/var/lib/kubewright/restoring";
 
 pub(super) async fn set(cx: &Context<'_>, backup: &Backup) -> Outcome {
-    cx.machine.write_file(&File::new(MARKER, backup.snapshot_hash())).await
+    cx.machine.write_file(&File::new(MARKER, backup.snapshot_hash()).shared()).await
 }
 
 /// Whether some control plane already runs on this backup's data. The old ones were all set aside before it began.

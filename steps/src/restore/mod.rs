@@ -4,6 +4,8 @@ mod fence;
 mod marker;
 mod nodes;
 mod seed;
+mod settings;
+mod snapshot;
 
 use std::{path::Path, sync::Arc};
 
@@ -12,6 +14,7 @@ use kubewright_engine::{Reporter, Task};
 use kubewright_model::{Failure, Node, Phase::Restore, Severity};
 use kubewright_node::files::sha256;
 pub(crate) use marker::Forget;
+use settings::{NamedFiles, Settings};
 
 use crate::{
     Backup, Site, apply, backup,
@@ -51,6 +54,37 @@ fn must_rejoin(node: &Node, site: &Site, backup: &Backup, ca: &str) -> bool {
     !fits && (facts.kube.is_touched() || facts.kube.completed)
 }
 
+/// What a new control plane needs before it can rehearse.
+const PREPARATION: &str = "claim salt-id hosts hostname swap modules sysctls resolver routes repos archives \
+                           packages time containerd images";
+
+/// Fails unless every control plane has the room and the files for it.
+async fn check_control_planes(
+    site: &Site,
+    backup: &Backup,
+    settings: &Settings,
+    reporter: &Reporter,
+) -> Outcome {
+    for (node, _) in site.reached_control_planes() {
+        let (name, cx) = (&node.name, Context::new(site, &node.name, reporter)?);
+        if let Some(lack) = snapshot::lack_of_room(&cx, backup).await? {
+            return Err(Failure::new(format!("{name} has no room for the restore: {lack}")));
+        }
+        if let Some(path) = settings.missing_file(&cx, backup).await? {
+            return Err(Failure::new(format!(
+                "the control plane's flags name {path}, which the backup lacks. Put it on {name}"
+            )));
+        }
+    }
+    Ok(())
+}
+
+pub struct RestorePlan {
+    pub tasks: Vec<Task>,
+    /// The workers that are reset and joined again, which ends their pods.
+    pub reset_workers: Vec<String>,
+}
+
 /// `gone` are the old control planes that will never return. What runs now is first saved in `snapshot`.
 pub async fn restore_tasks(
     site: &Arc<Site>,
@@ -58,35 +92,56 @@ pub async fn restore_tasks(
     gone: &[String],
     snapshot: &Path,
     reporter: &Reporter,
-) -> Result<Vec<Task>, Failure> {
+) -> Result<RestorePlan, Failure> {
     SHARED_PKI.iter().try_for_each(|name| pki_file(backup, name).map(drop))?;
     let ca = sha256(pki_file(backup, "ca.crt")?.1);
+    let settings = Settings::of(backup, &site.cluster)?;
     let mut stages = Stages::new(site, reporter);
+    let mut build = apply::table();
+    build.retain(|row| row.id != "unfinished");
     let acting = Context::new(site, &site.acting()?.name, reporter)?;
-    let resumes = marker::is_under_way(&acting, backup, &ca).await?;
-    if resumes {
+    let mut old: Vec<&Node> = Vec::new();
+    if marker::is_under_way(&acting, backup, &ca).await? {
         reporter
             .notice(Severity::Warning, "going on with a restore of this backup that was cut short");
     } else {
+        check_control_planes(site, backup, &settings, reporter).await?;
+        old.extend(site.cluster.nodes.iter().filter(|node| must_rejoin(node, site, backup, &ca)));
+        let new: Vec<&Node> =
+            site.cluster.control_planes().filter(|node| !old.contains(node)).collect();
+        let preparation: Vec<&str> = PREPARATION.split(' ').collect();
         if acting.machine.etcd_has_quorum().await? {
             stages.on_all(&backup::table(snapshot));
         }
-        let old: Vec<&Node> =
-            site.cluster.nodes.iter().filter(|node| must_rejoin(node, site, backup, &ca)).collect();
-        stages.on(&old, &[row(Restore, "set-aside", All, once(nodes::SetAside), &[])]);
+        stages.on(&new, &apply::rows(&preparation));
+        stages.on_all(&[row(
+            Restore,
+            "rehearse",
+            ControlPlanes,
+            once(snapshot::Rehearse(backup.clone())),
+            &[],
+        )]);
+        // Claimed first: the claim marks a member that something else built as joined.
+        let mut set_aside = apply::rows(&["claim"]);
+        set_aside.push(row(Restore, "set-aside", All, once(nodes::SetAside), &[Own("claim")]));
+        stages.on(&old, &set_aside);
+        for row in build.iter_mut().filter(|row| preparation.contains(&row.id)) {
+            row.skip(&new);
+            row.skip(if row.id == "claim" { &old } else { &[] });
+        }
     }
-    if let Some(path) = &backup.manifest.encryption_config {
-        let keys = nodes::EncryptionConfig { backup: backup.clone(), path: path.clone() };
-        stages.on_all(&[row(Restore, "encryption", ControlPlanes, keys, &[])]);
-    }
-    let mut build = apply::table();
+    stages.on_all(&[row(Restore, "files", ControlPlanes, NamedFiles(settings.files(backup)), &[])]);
 
-    let seed = Arc::new(once(seed::Seed { backup: backup.clone(), gone: gone.to_vec() }));
+    let seed = Arc::new(once(seed::Seed { backup: backup.clone(), settings, gone: gone.to_vec() }));
     for row in build.iter_mut().filter(|row| row.id == "init") {
         row.replace_step(Restore, seed.clone());
     }
     build.push(row(Restore, "wake", Workers, once(nodes::Wake), &[OnActing("init"), Own("join")]));
     stages.on_all(&build);
 
-    Ok(stages.into_tasks())
+    let workers = old.iter().filter(|node| !node.is_control_plane());
+    Ok(RestorePlan {
+        tasks: stages.into_tasks(),
+        reset_workers: workers.map(|it| it.name.clone()).collect(),
+    })
 }

@@ -1,19 +1,12 @@
 //! What a restore does to the nodes around its first control plane.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, Failure, Risk};
-use kubewright_node::{files::File, kube::text, units::Refresh};
+use kubewright_model::{Change, Risk};
+use kubewright_node::{kube::text, units::Refresh};
 
-use crate::{
-    Backup,
-    context::Context,
-    once::Deed,
-    reset::undo_kubeadm,
-    step::{Outcome, Step},
-};
+use crate::{context::Context, once::Deed, reset::undo_kubeadm, step::Outcome};
 
 pub(super) struct SetAside;
 
@@ -28,39 +21,6 @@ impl Deed for SetAside {
 
     async fn perform(&self, cx: &Context<'_>) -> Outcome {
         undo_kubeadm(cx, true).await
-    }
-}
-
-/// The keys for Secrets at rest. They are shown in no diff.
-pub(super) struct EncryptionConfig {
-    pub(super) backup: Arc<Backup>,
-    pub(super) path: String,
-}
-
-impl EncryptionConfig {
-    fn file(&self) -> Outcome<File> {
-        let missing = || Failure::new(format!("the backup has no {}", self.path));
-        let content = self.backup.files.get(&self.path).ok_or_else(missing)?;
-        Ok(File::new(&self.path, content.clone()).mode(0o600))
-    }
-}
-
-#[async_trait]
-impl Step for EncryptionConfig {
-    fn title(&self) -> &'static str {
-        "restoring the encryption keys"
-    }
-
-    async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
-        let found = cx.machine.read_file(&self.path).await?.map(|found| found.content);
-        Ok(Inspection::unless(
-            found == Some(self.file()?.content),
-            format!("restore {}", self.path),
-        ))
-    }
-
-    async fn apply(&self, cx: &Context<'_>) -> Outcome {
-        cx.machine.write_file(&self.file()?).await
     }
 }
 

@@ -1,28 +1,30 @@
 //! Starts the first control plane on the backup's CAs and data. The others then join it as in any build.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use kubewright_model::{Change, Cluster, Failure, LiveNode};
-use kubewright_node::{COMPLETED, Script, files::File};
+use kubewright_model::{Change, Cluster, LiveNode};
+use kubewright_node::{COMPLETED, files::File};
 use serde_json::json;
 
-use super::{has_moved, marker, pki_file};
+use super::{
+    has_moved, marker, pki_file,
+    settings::{NamedFiles, Settings},
+    snapshot,
+};
 use crate::{
     Backup,
     context::Context,
-    kubeadm::{SHARED_PKI, await_registration, config, required_images, run_unchecked, tokens},
+    kubeadm::{SHARED_PKI, await_registration, config, run_unchecked, tokens},
     once::Deed,
     remove::{delete_mirror_pods, delete_node},
     reset::undo_kubeadm,
-    step::Outcome,
+    step::{Outcome, Step},
 };
-
-/// Beside the dated copies, in a folder that only root can enter.
-const SNAPSHOT: &str = "/var/lib/kubewright/backups/restoring.db";
 
 pub(super) struct Seed {
     pub(super) backup: Arc<Backup>,
+    pub(super) settings: Settings,
     pub(super) gone: Vec<String>,
 }
 
@@ -31,21 +33,14 @@ impl Seed {
         if cx.machine.facts().await?.kube.is_touched() {
             undo_kubeadm(cx, true).await?;
         }
+        // A reset takes those that lie among the certificates.
+        NamedFiles(self.settings.files(&self.backup)).apply(cx).await?;
         for name in SHARED_PKI {
             let (path, content) = pki_file(&self.backup, name)?;
             let mode = if name.ends_with(".crt") { 0o644 } else { 0o600 };
-            cx.machine.write_file(&File::new(path, content).mode(mode)).await?;
+            cx.machine.write_file(&File::new(path, content).mode(mode).shared()).await?;
         }
-        let images = required_images(cx).await?.unwrap_or_default();
-        let etcd = images.iter().find(|image| image.contains("/etcd:"));
-        let etcd = etcd.ok_or_else(|| Failure::new("kubeadm names no etcd image"))?;
-        cx.run(Script::new(r#"install -d -m 700 "${1%/*}""#).arg(SNAPSHOT)).await?;
-        let (snapshot, hash) = (self.backup.snapshot.path(), self.backup.snapshot_hash());
-        cx.machine.upload(snapshot, hash, SNAPSHOT, &|_| {}).await?;
-        let script = Script::new(include_str!("../../scripts/restore-etcd.sh"));
-        let script = script.arg(etcd).arg(SNAPSHOT).arg(&cx.node.name).arg(cx.address()?);
-        let script = script.named("etcdutl snapshot restore");
-        cx.machine.run_job(script, Duration::from_secs(1800), &cx.echo()).await
+        snapshot::restore(cx, &self.backup).await
     }
 
     /// The backup's Node objects stay, with their labels and pod ranges, unless their machines are gone.
@@ -68,7 +63,7 @@ impl Seed {
 }
 
 /// The add-ons come back as the admin left them, unless kube-proxy has to learn a new address.
-fn init_config(cx: &Context<'_>, backup: &Backup) -> Outcome<String> {
+fn init_config(cx: &Context<'_>, backup: &Backup, settings: &Settings) -> Outcome<String> {
     let mut kept = vec!["addon/coredns"];
     kept.extend((!has_moved(cx.site, backup)).then_some("addon/kube-proxy"));
     let mut cluster = Cluster::clone(cx.cluster);
@@ -77,7 +72,7 @@ fn init_config(cx: &Context<'_>, backup: &Backup) -> Outcome<String> {
         "skipPhases": kept,
         "nodeRegistration": { "ignorePreflightErrors": ["DirAvailable--var-lib-etcd"] },
     }));
-    config::init(&cluster, &cx.site.survey, cx.node)
+    config::init_with_stored(&cluster, &cx.site.survey, cx.node, &settings.0)
 }
 
 #[async_trait]
@@ -93,7 +88,7 @@ impl Deed for Seed {
         if !cx.has_joined().await? {
             self.lay_data(cx).await?;
             marker::set(cx, &self.backup).await?;
-            run_unchecked(cx, "init", &init_config(cx, &self.backup)?).await?;
+            run_unchecked(cx, "init", &init_config(cx, &self.backup, &self.settings)?).await?;
             tokens::revoke_all(cx).await?;
         }
         await_registration(cx).await?;

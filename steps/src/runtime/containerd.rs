@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use kubewright_model::{Failure, Version};
+use kubewright_model::{Failure, Version, containerd::Settings};
 use kubewright_node::{Script, apt::PROXY_FILE, files::File, images::HOSTS_DIR, units::Refresh};
 use serde_json::{Value, json};
 
@@ -28,6 +28,8 @@ const LIMIT_DROP_IN: &str = "/etc/systemd/system/containerd.service.d/10-kubewri
 /// size a table by it then run out of memory.
 const OPEN_FILES: &str = "LimitNOFILE=1048576";
 
+const OLDER_PLUGIN: &str = "io.containerd.grpc.v1.cri";
+
 pub(crate) struct Containerd;
 
 fn config(
@@ -47,6 +49,34 @@ fn config(
         "hosts_dir": HOSTS_DIR,
     });
     render(include_str!("../../templates/containerd.toml.j2"), values)
+}
+
+/// The version whose format to write. containerd 2 still reads the older, which the admin's settings may be in.
+fn format_for(installed: Version, own: &Settings) -> Outcome<Version> {
+    let is_newer = ["runtime", "images"].map(|part| format!("io.containerd.cri.v1.{part}"));
+    let is_newer = is_newer.iter().any(|plugin| own.has_plugin(plugin));
+    if is_newer && installed.major < 2 {
+        return Err(Failure::new(format!(
+            "containerd.config names plugins of containerd 2, which containerd {installed} would ignore; \
+             use \"{OLDER_PLUGIN}\""
+        )));
+    }
+    Ok(if own.has_plugin(OLDER_PLUGIN) && !is_newer { Version::new(1, 7, 0) } else { installed })
+}
+
+fn config_file(cx: &Context<'_>, installed: Version, pause: &str) -> Outcome<File> {
+    let systemd = cx.site.survey.uses_systemd_cgroups(cx.cluster, &cx.node.name);
+    let (logins, own) = (logins(cx.cluster)?, cx.cluster.containerd_of(cx.node));
+    let version = format_for(installed, &own)?;
+    let mut text = config(version, pause, cx.facts.can_raise_limits, systemd, &logins)?;
+    if !own.is_empty() {
+        let merged = text.parse::<Settings>().map_err(Failure::new)?.merged(&own);
+        text = format!("# Managed by kubewright.\n{merged}");
+    }
+    // The admin's own settings may hold a login too.
+    let mode = if logins.is_empty() && own.is_empty() { 0o644 } else { 0o600 };
+    let validator = &["sh", "-c", r#"containerd --config "$0" config dump >/dev/null"#];
+    Ok(File::new(CONFIG, text).mode(mode).validated_by(validator))
 }
 
 fn drop_in(desired: Desired, path: &str, setting: &str, summary: &str) -> Desired {
@@ -80,26 +110,20 @@ impl Configure for Containerd {
     async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
         let (packages, images) = tokio::try_join!(cx.machine.packages(), required_images(cx))?;
         let version = version_of(runtime_package(cx), &packages.installed);
-        let (Some(version), Some(images)) = (version, images) else {
-            return Ok(Desired::later("configure containerd for the version that gets installed"));
+        let later = "configure containerd for the version that gets installed";
+        let Some(version) = version else { return Ok(Desired::later(later)) };
+        // Before an upgrade, an edit must show while nothing has been disturbed yet.
+        let Some(images) = images else {
+            return Ok(Desired::nothing().file(config_file(cx, version, "")?).once_known(later));
         };
         let pause = images.iter().find(|image| image.contains("/pause:"));
         let pause = pause.ok_or_else(|| Failure::new("kubeadm names no pause image"))?;
-        let systemd = cx.site.survey.uses_systemd_cgroups(cx.cluster, &cx.node.name);
-        let logins = logins(cx.cluster)?;
-        let config =
-            File::new(CONFIG, config(version, pause, cx.facts.can_raise_limits, systemd, &logins)?)
-                .mode(if logins.is_empty() { 0o644 } else { 0o600 });
         let crictl = format!(
             "# Managed by kubewright.\nruntime-endpoint: {CRI_SOCKET}\nimage-endpoint: {CRI_SOCKET}\ntimeout: 10\n"
         );
         Ok(unit_settings(cx)
             .await?
-            .file(config.validated_by(&[
-                "sh",
-                "-c",
-                r#"containerd --config "$0" config dump >/dev/null"#,
-            ]))
+            .file(config_file(cx, version, pause)?)
             .service("containerd", Refresh::Restart)
             .file(File::new("/etc/crictl.yaml", crictl))
             .files(registry_files(cx.cluster)?))
@@ -145,6 +169,15 @@ mod tests {
             cri["containerd"]["runtimes"]["runc"]["options"]["SystemdCgroup"].as_bool(),
             Some(true)
         );
+    }
+
+    #[test]
+    fn the_admins_settings_are_never_in_a_format_that_would_be_ignored() {
+        let own = |plugin: &str| format!("[plugins.'{plugin}']\na = 1").parse().unwrap();
+        let (one, two) = (Version::new(1, 6, 20), Version::new(2, 1, 3));
+        assert_eq!(format_for(two, &own(OLDER_PLUGIN)).unwrap().major, 1);
+        assert_eq!(format_for(two, &own("io.containerd.cri.v1.runtime")), Ok(two));
+        assert!(format_for(one, &own("io.containerd.cri.v1.runtime")).is_err());
     }
 
     #[test]

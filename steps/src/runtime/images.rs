@@ -17,14 +17,18 @@ use super::{
 use crate::{
     context::Context,
     kubeadm::required_images,
-    repos::{bundled_images, import_images},
+    repos::{bundled_images, import_images, lacking_images},
     step::{Outcome, Step},
 };
+
+const REPLACE: &str = "import, for the pods that start from now on, another build of";
 
 pub(crate) struct Images;
 
 struct Gaps {
     import: Vec<String>,
+    /// The node has another build under the same name.
+    replace: Vec<String>,
     pull: Vec<String>,
     pin: Vec<String>,
     unpin: Vec<String>,
@@ -33,30 +37,31 @@ struct Gaps {
 async fn look(cx: &Context<'_>) -> Outcome<Option<Gaps>> {
     let (required, present) = tokio::try_join!(required_images(cx), cx.machine.images())?;
     let (Some(required), Some(present)) = (required, present) else { return Ok(None) };
-    let mut import: Vec<String> =
+    let bundled: Vec<String> =
         bundled_images(cx).iter().map(|image| image.name.to_owned()).collect();
+    let lacking = lacking_images(cx, Some(&present)).await?;
+    let (replace, import): (Vec<String>, Vec<String>) = lacking
+        .iter()
+        .map(|image| image.name.to_owned())
+        .partition(|name| present.contains_key(name));
     let mut pull = for_this_role(cx, required);
     // What an upgrade has superseded may be collected. containerd looks after the pause image's pin itself.
     let is_superseded = |name: &String| {
         let has_successor = pull.iter().any(|new| split_tag(new).0 == split_tag(name).0);
         has_successor
             && !pull.contains(name)
-            && !import.contains(name)
+            && !bundled.contains(name)
             && short_name(name) != "pause"
     };
-    let pinned = present.iter().filter(|(_, pinned)| **pinned).map(|(name, _)| name.clone());
+    let pinned = present.iter().filter(|(_, image)| image.is_pinned).map(|(name, _)| name.clone());
     let unpin = pinned.filter(is_superseded).collect();
-    pull.retain(|name| !import.contains(name));
-    let pin = import
-        .iter()
-        .chain(&pull)
-        .filter(|name| present.get(*name) != Some(&true))
-        .cloned()
-        .collect();
-    for names in [&mut import, &mut pull] {
-        names.retain(|name| !present.contains_key(name));
-    }
-    Ok(Some(Gaps { import, pull, pin, unpin }))
+    pull.retain(|name| !bundled.contains(name));
+    let stays_pinned = |name: &String| {
+        !replace.contains(name) && present.get(name).is_some_and(|image| image.is_pinned)
+    };
+    let pin = bundled.iter().chain(&pull).filter(|name| !stays_pinned(name)).cloned().collect();
+    pull.retain(|name| !present.contains_key(name));
+    Ok(Some(Gaps { import, replace, pull, pin, unpin }))
 }
 
 /// ctr knows nothing of containerd's logins, so it is given a header that has just been seen to work.
@@ -85,11 +90,17 @@ impl Step for Images {
     }
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
-        let Some(Gaps { import, pull, pin, unpin }) = look(cx).await? else {
+        let Some(Gaps { import, replace, pull, pin, unpin }) = look(cx).await? else {
             return Ok(Inspection::Unknown("load the images that kubeadm names".to_owned()));
         };
-        let changes =
-            [("import", import), ("pull", pull), ("pin", pin), ("unpin", unpin)].into_iter();
+        let changes = [
+            ("import", import),
+            (REPLACE, replace),
+            ("pull", pull),
+            ("pin", pin),
+            ("unpin", unpin),
+        ]
+        .into_iter();
         let changes = changes.filter(|(_, names)| !names.is_empty());
         Ok(Inspection::of(
             changes.map(|(verb, names)| Change::new(format!("{verb} {}", names.join(", ")))),

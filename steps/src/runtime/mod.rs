@@ -4,6 +4,7 @@ mod containerd;
 mod images;
 mod kubelet;
 mod needed;
+mod pause;
 mod pullable;
 mod registries;
 
@@ -11,6 +12,7 @@ pub(crate) use containerd::{CONFIG as CONTAINERD_CONFIG, Containerd};
 pub(crate) use images::Images;
 pub(crate) use kubelet::{Kubelet, held_packages};
 pub use needed::cni_images;
-pub(crate) use needed::unobtainable_images;
+pub(crate) use needed::{kubeadm_images, unobtainable_images};
+pub(crate) use pause::{FILES as PAUSE_FILES, PauseKeeper};
 
 pub(crate) const CRI_SOCKET: &str = "unix:///run/containerd/containerd.sock";

@@ -1,6 +1,6 @@
 //! The images that a node will be asked for, and which of them it could not get.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use futures::future::try_join_all;
 use kubewright_bundle::{
@@ -8,6 +8,7 @@ use kubewright_bundle::{
     needs::{self, is_for_control_planes, short_name, split_tag},
 };
 use kubewright_model::{Cluster, Cni, Failure, MissingImage, Obstacle};
+use kubewright_node::images::Images;
 
 use super::pullable::{Pull, try_pull};
 use crate::{
@@ -48,7 +49,7 @@ pub(super) fn for_this_role(cx: &Context<'_>, kubeadms: Vec<String>) -> Vec<Stri
 }
 
 /// Until kubeadm is installed, a built bundle knows what it will name. Without one, three tags are unknown.
-async fn kubeadm_images(cx: &Context<'_>) -> Vec<String> {
+pub(crate) async fn kubeadm_images(cx: &Context<'_>) -> Vec<String> {
     let settings = &cx.cluster.kubernetes;
     let foreseen = || {
         let label = parts(cx)
@@ -66,7 +67,7 @@ async fn kubeadm_images(cx: &Context<'_>) -> Vec<String> {
 /// `present` is None where containerd does not answer.
 pub(crate) async fn unobtainable_images(
     cx: &Context<'_>,
-    present: Option<&BTreeMap<String, bool>>,
+    present: Option<&Images>,
 ) -> Outcome<Vec<MissingImage>> {
     if present.is_none() && cx.facts.kube.completed {
         return Ok(Vec::new());

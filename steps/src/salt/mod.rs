@@ -2,6 +2,7 @@
 
 mod key;
 mod master;
+mod master_id;
 mod minion;
 mod ping;
 mod remedy;
@@ -10,6 +11,7 @@ use std::{collections::BTreeMap, fmt::Write};
 
 use kubewright_model::{Failure, Phase, Salt, SaltDaemon};
 use kubewright_node::{Machine, files::File};
+pub(crate) use master_id::MasterId;
 pub(crate) use remedy::perform;
 use serde_json::Value;
 
@@ -38,14 +40,15 @@ fn master_machine<'a>(cx: &Context<'a>) -> Outcome<Option<&'a Machine>> {
     section(cx)?.master.login.as_ref().map(|host| cx.site.machine(&host.name)).transpose()
 }
 
-/// Named so that Salt reads it last. A value in JSON is also YAML, and stays what it is.
+/// Named so that Salt reads it last, and private since settings often hold passwords.
+/// A value in JSON is also YAML, and stays what it is.
 fn drop_in(daemon: SaltDaemon, settings: &BTreeMap<String, Value>) -> File {
     let role = daemon.unit().trim_start_matches("salt-");
     let mut text = String::from("# Managed by kubewright.\n");
     for (key, value) in settings {
         writeln!(text, "{key}: {value}").ok();
     }
-    File::new(format!("/etc/salt/{role}.d/zz-kubewright.conf"), text)
+    File::new(format!("/etc/salt/{role}.d/zz-kubewright.conf"), text).secret()
 }
 
 #[cfg(test)]

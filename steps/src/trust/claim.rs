@@ -24,13 +24,14 @@ impl Configure for Claim {
             node: cx.node.name.clone(),
         };
         let mut record = json!(record);
+        record["cni"] = json!(cx.cluster.network.cni.kind());
         if let Some(adoption) = cx.adoption() {
             record["adoption"] = json!(adoption);
         }
         // The marker goes first: a member with a record and no marker would pass for a failed join.
         let is_member = cx.facts.record.is_none() && cx.facts.kube.completed;
         Ok(Desired::nothing()
-            .files(is_member.then(|| File::new(COMPLETED, "")))
-            .file(File::new(RECORD, format!("{record}\n"))))
+            .files(is_member.then(|| File::new(COMPLETED, "").shared()))
+            .file(File::new(RECORD, format!("{record}\n")).shared()))
     }
 }

@@ -10,7 +10,7 @@ use super::login_key::key_path;
 use crate::{
     block::{Place, with_block},
     context::Context,
-    desired::diff,
+    diff::diff,
     jump_host,
     step::{Outcome, Step},
 };

@@ -9,6 +9,7 @@ use super::login_key::key_path;
 use crate::{
     context::Context,
     desired::file_change,
+    edits::{edit_in, make_way, replacing},
     step::{Outcome, Step},
 };
 
@@ -54,6 +55,14 @@ fn drop_in(settings: &[&str]) -> File {
     )
 }
 
+async fn edits(cx: &Context<'_>, file: &File) -> Outcome<Vec<Change>> {
+    let (found, checksums) =
+        tokio::try_join!(cx.machine.read_file(DROP_IN), cx.machine.checksums())?;
+    let found = found.map(|found| found.content).unwrap_or_default();
+    let edit = edit_in(cx, &checksums, file, &found).await?;
+    Ok(Vec::from_iter(edit.map(|edit| replacing(DROP_IN, edit))))
+}
+
 #[async_trait]
 impl Step for Sshd {
     fn title(&self) -> &'static str {
@@ -70,10 +79,9 @@ impl Step for Sshd {
         let settings = settings(cx.cluster.trust, &effective);
         let file = drop_in(&settings);
         if found.as_ref().map_or(!settings.is_empty(), |found| found.content != file.content) {
-            return Ok(Inspection::of([
-                file_change(&file, found.as_ref()),
-                Change::new("reload sshd"),
-            ]));
+            let edited = edits(cx, &file).await?.pop();
+            let change = edited.unwrap_or_else(|| file_change(&file, found.as_ref()));
+            return Ok(Inspection::of([change, Change::new("reload sshd")]));
         }
         Ok(Inspection::unless(
             !on_trial && not_in_force(&settings, &effective).is_none(),
@@ -89,6 +97,7 @@ impl Step for Sshd {
         };
         cx.machine.prove_key(&key).await.map_err(|failure| refused("does not work", failure))?;
         let settings = settings(cx.cluster.trust, &cx.machine.read(script("show")).await?);
+        make_way(cx, &edits(cx, &drop_in(&settings)).await?).await?;
         cx.run(script("begin-trial")).await?;
         let trial = async {
             cx.machine.write_file(&drop_in(&settings)).await?;

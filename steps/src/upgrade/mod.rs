@@ -2,6 +2,7 @@
 
 mod control_plane;
 mod health;
+mod manifests;
 mod packages;
 mod path;
 
@@ -13,7 +14,7 @@ use kubewright_model::{Details, Failure, Node, Phase::*};
 use crate::{
     Site, apply, backup,
     check::Until,
-    drain::Uncordon,
+    drain::{DrainRisks, Uncordon},
     kubeadm, network,
     once::once,
     runtime,
@@ -41,6 +42,7 @@ fn turn(details: &Details) -> Vec<Row> {
         row(Upgrade, "kubeconfig",  ControlPlanes, kubeadm::Kubeconfig,                     &[Own("upgrade")]),
         row(Upgrade, "drain",       All,           once(health::Vacate(details.clone())),   &[Own("upgrade")]).interruptible(),
         row(Upgrade, "containerd",  All,           runtime::Containerd,                     &[Own("drain")]),
+        row(Upgrade, "pause",       All,           runtime::PauseKeeper,                    &[Own("containerd")]),
         row(Upgrade, "new-kubelet", All,           packages::Kubelet,                       &[Own("containerd")]),
         row(Upgrade, "kubelet",     All,           runtime::Kubelet,                        &[Own("new-kubelet")]),
         row(Verify,  "ready",       WithNetwork,   Until(verify::Ready),                    &[Own("kubelet")]),
@@ -59,6 +61,27 @@ fn conclusion() -> Vec<Row> {
     ]
 }
 
+fn batches<'a>(site: &'a Site, details: &Details) -> Vec<Vec<&'a Node>> {
+    let workers: Vec<&Node> =
+        site.cluster.nodes.iter().filter(|node| !node.is_control_plane()).collect();
+    let workers = workers.chunks(details.batch.unwrap_or(1).max(1)).map(<[_]>::to_vec);
+    control_planes_in_turn(site).into_iter().map(|node| vec![node]).chain(workers).collect()
+}
+
+/// What the drains that are still to come would cost.
+pub async fn upgrade_risks(site: &Site, details: &Details) -> Result<DrainRisks, Failure> {
+    let Some(live) = site.survey.live.as_ref().filter(|live| live.nodes.len() > 1) else {
+        return Ok(DrainRisks::default());
+    };
+    let is_old = |name: &&str| {
+        live.node(name).is_some_and(|node| node.version != Some(site.cluster.kubernetes.version))
+    };
+    let batches = batches(site, details).into_iter();
+    let old =
+        batches.map(|batch| batch.iter().map(|node| node.name.as_str()).filter(is_old).collect());
+    DrainRisks::of(site, &old.collect::<Vec<_>>()).await
+}
+
 /// `snapshot` is where the backup goes that is taken first.
 pub fn upgrade_tasks(
     site: &Arc<Site>,
@@ -70,14 +93,10 @@ pub fn upgrade_tasks(
     if path::check(&site.cluster, &site.survey)? == path::Way::Upwards {
         stages.on_all(&backup::table(snapshot));
     }
+    stages.on_all(&[row(Upgrade, "hand-edits", ControlPlanes, manifests::HandEdits, &[])]);
     stages.on_all(&preparation());
-    for node in control_planes_in_turn(site) {
-        stages.on(&[node], &turn(details));
-    }
-    let workers: Vec<&Node> =
-        site.cluster.nodes.iter().filter(|node| !node.is_control_plane()).collect();
-    for batch in workers.chunks(details.batch.unwrap_or(1).max(1)) {
-        stages.on(batch, &turn(details));
+    for batch in batches(site, details) {
+        stages.on(&batch, &turn(details));
     }
     stages.on_all(&conclusion());
     Ok(stages.into_tasks())

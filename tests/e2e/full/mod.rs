@@ -3,6 +3,7 @@
 mod adopt;
 mod awkward;
 mod bundle;
+mod harm;
 mod headless;
 mod isolated;
 mod lifecycle;

@@ -81,7 +81,7 @@ fn through_a_proxy_from_a_private_registry() -> Result<()> {
         ensure!(leaks.stdout.is_empty(), "{leaks}");
 
         lab.stage("reset takes both logins off the node");
-        lab.kubewright(&["reset", "--yes"])?;
+        lab.kubewright(&["reset", "--all", "--yes"])?;
         Node::Master(1).sh(
             "[ ! -e /var/lib/kubewright/proxy.env ] && ! grep -s '^auth' /etc/containerd/config.toml",
         )?;

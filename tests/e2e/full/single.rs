@@ -26,7 +26,7 @@ fn own_network_then_reset_then_routed() -> Result<()> {
         check_lost_image_returns(lab)?;
 
         lab.stage("reset leaves no cluster");
-        lab.kubewright(&["reset", "--yes"])?;
+        lab.kubewright(&["reset", "--all", "--yes"])?;
         let left = NODE.try_sh(
             "ps -o pid,args -C etcd,kube-apiserver,kube-proxy,coredns --no-headers || true
              find /etc/kubernetes /var/lib/etcd /root/.kube/config -type f",

@@ -110,6 +110,8 @@ pub async fn play(scene: &str) -> Result<()> {
         assume_yes: false,
         accept_new_host_keys: false,
         adopt: false,
+        overwrite_edits: false,
+        backups: "backups".into(),
     };
     kubewright_ui::run(options, commands, events).await?;
     Ok(())

@@ -45,7 +45,7 @@ pub struct App {
 impl App {
     pub fn new(options: Options, now: Timestamp) -> Self {
         let mut app = Self {
-            cx: Context::new(options.language, options.file, options.adopt, now),
+            cx: Context::new(&options, now),
             screen: Screen::Loading,
             dialog: None,
             questions: Questions::default(),

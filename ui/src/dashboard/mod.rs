@@ -43,9 +43,10 @@ impl Dashboard {
     pub fn begin(&self, operation: Operation, details: Details, cx: &mut Context) {
         let cluster = self.cluster.clone();
         if operation == Operation::Restore && details.backup.is_none() {
+            let start = format!("{}/", cx.shorten(&cx.backups).display());
             Picker::open(
                 cx.t("Backup to restore", "要恢复的备份"),
-                "",
+                &start,
                 false,
                 PathBuf::from("."),
                 cx,
@@ -99,7 +100,13 @@ impl Dashboard {
             (None, Key::Char('a')) => self.begin(Operation::Apply, Details::default(), cx),
             (None, Key::Char('m')) => {
                 if let Some(node) = self.cluster.nodes.get(self.selected) {
-                    cx.open(Menu::new(&self.cluster, &node.name, cx));
+                    let seen = self
+                        .status
+                        .as_ref()
+                        .and_then(|(status, _)| status.nodes.get(self.selected));
+                    let is_silent =
+                        seen.is_some_and(|seen| !seen.reachable && !seen.needs_password);
+                    cx.open(Menu::new(&self.cluster, &node.name, is_silent, cx));
                 }
             }
             (None, Key::Char('e')) => cx.requests.push(Request::Edit),
@@ -137,7 +144,7 @@ impl Dashboard {
             {
                 cx.t("resume", "继续构建")
             }
-            _ if status.is_some_and(|status| !status.built) => cx.t("build", "构建"),
+            _ if status.is_some_and(ClusterStatus::is_unbuilt) => cx.t("build", "构建"),
             _ => cx.t("apply", "应用"),
         };
         vec![

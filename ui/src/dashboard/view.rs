@@ -94,12 +94,15 @@ fn overview(prose: &mut Prose, status: &ClusterStatus, cx: &Context) {
     let label = |text| span(fit(text, 10), theme::MUTED);
     let ready = status.nodes.iter().filter(|node| node.ready == Some(true)).count();
     let all = status.nodes.len();
-    let (mark, verdict) = match (status.built, status.problems.is_empty()) {
+    let (mark, verdict) = match (status.is_unbuilt(), status.problems.is_empty()) {
+        _ if status.nodes.iter().any(|node| node.needs_password) => {
+            (theme::severity(Severity::Error), tr!(cx, "A password is needed", "需要密码"))
+        }
         _ if status.nodes.iter().all(|node| !node.reachable) => (
             theme::severity(Severity::Error),
             tr!(cx, "No node can be reached", "无法连接任何节点"),
         ),
-        (false, _) => (theme::severity(Severity::Info), tr!(cx, "Not built yet", "尚未构建")),
+        (true, _) => (theme::severity(Severity::Info), tr!(cx, "Not built yet", "尚未构建")),
         (_, true) => (
             theme::done(),
             tr!(cx, "Healthy: {ready} of {all} nodes Ready", "健康：{ready}/{all} 个节点就绪"),
@@ -158,6 +161,7 @@ fn row(node: &NodeStatus, cx: &Context) -> Vec<Span<'static>> {
     let bad = |text| span(format!("{} {text}", theme::FAILED), theme::BAD);
     let nothing = || span("-", theme::MUTED);
     let state = match (node.reachable, node.ready) {
+        _ if node.needs_password => bad(cx.t("password", "需要密码")),
         (false, _) => bad(cx.t("no SSH", "无法连接")),
         (_, Some(true)) => good(cx.t("Ready", "就绪")),
         (_, Some(false)) => bad(cx.t("NotReady", "未就绪")),
@@ -180,7 +184,11 @@ fn row(node: &NodeStatus, cx: &Context) -> Vec<Span<'static>> {
         span(cx.role(node.role), theme::PLAIN),
         state,
         node.version.map_or_else(nothing, |version| span(version.to_string(), theme::PLAIN)),
-        if node.holds_vip { span("●", theme::ACCENT) } else { Span::raw("") },
+        match (node.holds_vip, &node.vip_obstacle) {
+            (true, _) => span("●", theme::ACCENT),
+            (_, Some(_)) => span(theme::FAILED, theme::BAD),
+            _ => Span::raw(""),
+        },
         etcd.unwrap_or_else(nothing),
         certificates.unwrap_or_else(nothing),
     ]

@@ -21,8 +21,8 @@ pub struct Menu {
 }
 
 impl Menu {
-    /// `node` is the one that is selected on the dashboard.
-    pub fn new(cluster: &Cluster, node: &str, cx: &Context) -> Self {
+    /// `node` is the one that is selected on the dashboard, and `is_silent` says that it did not answer.
+    pub fn new(cluster: &Cluster, node: &str, is_silent: bool, cx: &Context) -> Self {
         let (version, plain) = (cluster.kubernetes.version, Details::default);
         let for_node = || Details { nodes: vec![node.to_owned()], ..plain() };
         let choices = vec![
@@ -48,14 +48,29 @@ impl Menu {
                 Operation::JoinCommand,
                 Details { control_plane: true, ..plain() },
             ),
-            (
-                tr!(cx, "Remove {node} for good", "永久移除 {node}"),
-                Operation::RemoveNode,
-                for_node(),
-            ),
+            match is_silent {
+                true => (
+                    tr!(
+                        cx,
+                        "Remove {node}, which will never start again",
+                        "移除永远不会再启动的 {node}"
+                    ),
+                    Operation::RemoveNode,
+                    Details { gone: vec![node.to_owned()], ..for_node() },
+                ),
+                false => (
+                    tr!(cx, "Remove {node} for good", "永久移除 {node}"),
+                    Operation::RemoveNode,
+                    for_node(),
+                ),
+            },
             (tr!(cx, "Reset {node}", "重置 {node}"), Operation::Reset, for_node()),
             (tr!(cx, "Restore from a backup", "从备份恢复"), Operation::Restore, plain()),
-            (tr!(cx, "Delete the whole cluster", "删除整个集群"), Operation::Reset, plain()),
+            (
+                tr!(cx, "Delete the whole cluster", "删除整个集群"),
+                Operation::Reset,
+                Details { all: true, ..plain() },
+            ),
         ];
         Self { choices, selected: 0 }
     }

@@ -35,6 +35,8 @@ pub fn options(start: Start) -> Options {
         assume_yes: false,
         accept_new_host_keys: false,
         adopt: false,
+        overwrite_edits: false,
+        backups: ".kubewright/backups".into(),
     }
 }
 

@@ -195,6 +195,8 @@ fn dashboard(ui: &mut Driver, look: Look) {
         address: node.address.clone(),
         role: node.role,
         reachable: true,
+        needs_password: false,
+        vip_obstacle: None,
         ready: Some(index < 3),
         version: Some(Version::new(1, 33, 4)),
         holds_vip: index == 1,

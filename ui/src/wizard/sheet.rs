@@ -83,7 +83,7 @@ impl Sheet {
         let cluster = self.draft.to_cluster(&cx.base()).map_err(|problems| {
             problems.first().map(|problem| self.describe(problem)).unwrap_or_default()
         })?;
-        Ok(Cluster { adopt: cx.adopt, ..cluster })
+        Ok(Cluster { adopt: cx.adopt, overwrite_edits: cx.overwrite_edits, ..cluster })
     }
 
     /// Fills an empty table from an inventory, with every setting that the inventory has.

@@ -174,12 +174,16 @@ async fn key_of(
     fetcher: &Fetcher<'_>,
     repository: &AptRepository,
 ) -> Result<Vec<u8>> {
-    let url = match &repository.key {
-        Some(AptKey::File(path)) => return fs::read(path).map_err(cannot("read the key", path)),
-        Some(AptKey::Url(url)) => url.clone(),
-        None if repository.suite.ends_with('/') => {
-            format!("{}/Release.key", repository.url.trim_end_matches('/'))
+    let url = match repository.key_source() {
+        Some(AptKey::File(path)) => return fs::read(&path).map_err(cannot("read the key", &path)),
+        Some(AptKey::Url(url)) if kubewright_model::is_unprotected(&url) => {
+            return Err(Error(format!(
+                "the key at {} would come over plain HTTP, and so prove nothing. Download it, check its \
+                 fingerprint, and give its path as the repository's `key`, or with --kubernetes-key",
+                without_login(&url)
+            )));
         }
+        Some(AptKey::Url(url)) => url,
         None => {
             let release = Release::named(&request.target.os).map_err(Error)?;
             let path = request.os.key.clone().unwrap_or_else(|| release.keyring().into());

@@ -10,10 +10,13 @@ pub(crate) mod syntax;
 
 use std::path::{Path, PathBuf};
 
-use kubewright_model::{Cluster, Node, Trust};
+use kubewright_model::{Cluster, Node, Trust, containerd::Settings};
 pub(crate) use nodes::too_many_nodes;
 
-use crate::{Draft, Problem, problem::quoted};
+use crate::{
+    ContainerdDraft, Draft, Problem,
+    problem::{key_path, quoted},
+};
 
 impl Draft {
     /// Every error and warning. Touches no file.
@@ -103,10 +106,47 @@ impl Checker {
             registries: self.registries(&draft.registries),
             proxy: self.proxy(&draft.proxy),
             ntp: self.list("ntp", &draft.ntp, syntax::host),
+            containerd: self.containerd("containerd", &draft.containerd),
+            backup_recipients: self.recipients(&draft.backups.recipients),
             ignore: self.list("ignore", &draft.ignore, syntax::finding_id),
             salt,
             adopt: false,
+            overwrite_edits: false,
         }
+    }
+
+    fn containerd(&mut self, path: &str, draft: &ContainerdDraft) -> Settings {
+        draft.config.parse().unwrap_or_else(|why| {
+            self.error(&key_path(path, "config"), format!("not TOML: {why}"));
+            Settings::default()
+        })
+    }
+
+    /// The text is never quoted, since a private key is easily pasted here by mistake.
+    #[expect(
+        deprecated,
+        reason = "the admin chooses the kind of key, and these are what most have"
+    )]
+    fn recipients(&mut self, keys: &[String]) -> Vec<String> {
+        let keys: Vec<String> = keys.iter().map(|key| key.trim().to_owned()).collect();
+        for (index, key) in keys.iter().enumerate() {
+            if key.parse::<age::pq::Recipient>().is_err()
+                && key.parse::<age::x25519::Recipient>().is_err()
+                && key.parse::<age::ssh::Recipient>().is_err()
+            {
+                let wanted =
+                    "not a public key such as age1..., ssh-ed25519 AAAA... or ssh-rsa AAAA...";
+                self.error(&format!("backups.recipients[{index}]"), wanted);
+            }
+        }
+        let post_quantum = keys.iter().filter(|key| key.starts_with("age1pq1")).count();
+        if (1..keys.len()).contains(&post_quantum) {
+            self.error(
+                "backups.recipients",
+                "age does not mix post-quantum keys (age1pq1...) with others",
+            );
+        }
+        keys
     }
 
     fn error(&mut self, path: &str, message: impl AsRef<str>) {

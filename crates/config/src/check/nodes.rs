@@ -95,6 +95,7 @@ impl Checker {
             interface: self.optional(&at("interface"), &draft.interface, syntax::interface),
             labels: self.labels(&at("labels"), &draft.labels),
             taints: self.list(&at("taints"), &draft.taints, taint),
+            containerd: self.containerd(&at("containerd"), &draft.containerd),
         }
     }
 

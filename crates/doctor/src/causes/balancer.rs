@@ -15,8 +15,13 @@ causes! {
     VIP_NOT_HELD "vip-not-held" {
         meaning: "No control plane holds the VIP.",
         check: "The API answers on a control plane's own address, and `ip -4 address` shows the VIP on none of them.",
-        fix(Safe): "Start keepalived on the control planes; if it runs, its journal says why it stands back.",
+        fix(Safe): "Run `kubewright apply`. keepalived is stopped on every control plane, or stands back; its journal says why.",
         signs: ["dial tcp & :6443 | :16443 | :8443 & no route to host | host is unreachable | host is down", "entering fault state | now in fault state"],
+    }
+    KEEPALIVED_IN_FAULT "keepalived-in-fault" {
+        meaning: "keepalived runs on a control plane, but in its FAULT state, so that node would not take the VIP.",
+        check: "`journalctl -b -u keepalived` shows a check that fails, or no `Entering BACKUP STATE` after all have succeeded.",
+        fix(Safe): "Fix what the check tests. If every check passes, run `kubewright apply`.",
     }
     VRID_CLASH "vrid-clash" {
         meaning: "Another VRRP group on the same network uses this router id.",

@@ -8,7 +8,7 @@ causes! {
         signs: ["cannot evict pod & disruption budget"],
     }
     DRAIN_WOULD_LOSE_PODS "drain-would-lose-pods" {
-        meaning: "The node runs pods that no controller would start again after a drain.",
+        meaning: "A drain would lose pods that no controller starts again, or their emptyDir data.",
         check: "`kubectl drain NODE --ignore-daemonsets --dry-run=client` lists them.",
         fix(Destructive): "Move those pods yourself, or add `--force-drain` to delete them.",
         signs: ["cannot delete & declare no controller | not managed by replicationcontroller"],

@@ -6,6 +6,16 @@ causes! {
         check: "Read the record in /var/lib/kubewright, and `server` in /etc/kubernetes/kubelet.conf.",
         fix(Destructive): "Correct the cluster's name, or the node's name or address. `kubewright apply --adopt` takes over a cluster that something else built. If its present cluster is truly unwanted, run `kubeadm reset` on it yourself.",
     }
+    MACHINE_IN_USE "machine-in-use" {
+        meaning: "A machine that is new to the cluster has its own haproxy, keepalived or containerd settings, has containers or Docker images, or runs another Kubernetes.",
+        check: "The evidence lists what would be lost or disturbed.",
+        fix(Destructive): "Check its address. If it is the right machine: put containerd's settings in `containerd.config`, give `--overwrite-edits` to replace the files, and remove the other workloads or add this finding's id to `ignore`.",
+    }
+    FILE_EDITED "file-edited" {
+        meaning: "A file that kubewright would write holds somebody else's work: it is neither what kubewright wrote nor the package's default.",
+        check: "The evidence shows what it has that kubewright's version lacks.",
+        fix(Disruptive): "Move the change into the cluster file, or give `--overwrite-edits` to replace the file. A copy is kept.",
+    }
     PLAYBOOK_BUILD "playbook-build" {
         meaning: "The Ansible playbook has begun to build on the node, and stopped before kubeadm ran there.",
         check: "/etc/hosts has a block marked ANSIBLE K8S CLUSTER HOSTS.",
@@ -24,7 +34,7 @@ causes! {
     ADOPTION_DROPS_SETTINGS "adoption-drops-settings" {
         meaning: "The node's containerd, haproxy or keepalived has settings that kubewright's configuration would not have.",
         check: "`kubewright plan` shows the difference.",
-        fix(Disruptive): "Put registries under `registries`, and use `endpoint` instead of `vip` to keep balancers of your own. If the settings can go, add this finding's id to `ignore`.",
+        fix(Disruptive): "Put registries under `registries` and containerd's other settings in `containerd.config`, and use `endpoint` instead of `vip` to keep balancers of your own. If the settings can go, add this finding's id to `ignore`.",
     }
     RECORD_TOO_NEW "record-too-new" {
         meaning: "A newer kubewright has managed this node.",
@@ -34,7 +44,7 @@ causes! {
     CLUSTER_CA_CHANGED "cluster-ca-changed" {
         meaning: "The node trusts another cluster CA than the control plane has: the control plane was rebuilt, or these are two clusters.",
         check: "Compare `sha256sum /etc/kubernetes/pki/ca.crt` on the two.",
-        fix(Trust): "Decide which cluster is wanted. To move the node to the control plane's, run `kubeadm reset` on it and then `kubewright apply`.",
+        fix(Trust): "Check the addresses in the file, and decide which cluster is wanted. To move the node to the control plane's, run `kubeadm reset` on it and then `kubewright apply`.",
         signs: ["kubelet & x509: certificate signed by unknown authority & /api/v1 | /apis/ & !/v2/"],
     }
     CONTROL_PLANE_LOST "control-plane-lost" {
@@ -69,7 +79,7 @@ causes! {
         fix(Safe): "Use three control planes.",
     }
     NODE_NOT_IN_FILE "node-not-in-file" {
-        meaning: "The cluster has a node that the file does not list. kubewright leaves it alone.",
+        meaning: "The cluster has a node that the file does not list. A worker is left alone; a control plane blocks `apply`.",
         check: "Run `kubectl get nodes`.",
         fix(Safe): "Add it to the file, or run `kubewright node remove` on it.",
     }

@@ -45,6 +45,11 @@ causes! {
             "gpg signature verification error | signing key not found | no valid openpgp data found",
         ],
     }
+    APT_KEY_OVER_HTTP "apt-key-over-http" {
+        meaning: "A repository's signing key would be fetched over plain HTTP, so its signatures would prove nothing.",
+        check: "The evidence gives each key's URL. A flat repository with no `key` takes the `Release.key` beside it.",
+        fix(Trust): "Download the key, check its fingerprint, and give its path as that repository's `key`; or give an https URL.",
+    }
     APT_KEY_EXPIRED "apt-key-expired" {
         meaning: "The key that signs a repository has expired.",
         check: "Make sure of the node's date, then read the expiry with `gpg --show-keys`.",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kubewright_model::{Action, Probe, Risk};
+use kubewright_model::{Action, AptKey, Probe, Risk, is_unprotected};
 
 use crate::{
     causes::*,
@@ -72,4 +72,17 @@ pub fn unreachable(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         (answer != "open").then(|| format!("{uri} in {file}: {answer}"))
     });
     warning(machine, ONLINE_REPO_IN_AIRGAP, lines.collect())
+}
+
+/// Whoever can alter the packages on the way could alter a key that comes the same way.
+pub fn unprotected_keys(inquiry: &Inquiry) -> Option<Vec<Report>> {
+    let repositories = &inquiry.cluster()?.repositories;
+    inquiry.case.bundle.is_none_or(|bundle| bundle.packages.is_empty()).then_some(())?;
+    let all = repositories.kubernetes.iter().chain(&repositories.extra);
+    let urls = all.filter_map(|repository| match repository.key_source()? {
+        AptKey::Url(url) if is_unprotected(&url) => Some(quote(&url)),
+        _ => None,
+    });
+    let urls: Vec<String> = urls.collect();
+    (!urls.is_empty()).then(|| vec![Report::of(APT_KEY_OVER_HTTP).quoting(urls)])
 }

@@ -42,7 +42,8 @@ fn leftovers(
     daemon: &'static str,
     orphaned: &'static Cause,
 ) -> Option<Report> {
-    let state = Unit::of(inquiry, machine, daemon).filter(Unit::is_down)?;
+    let state =
+        Unit::of(inquiry, machine, daemon).filter(|unit| unit.is_down() && !unit.is_masked())?;
     let (name, path) = (machine.name, pid_file(machine, daemon));
     let file = inquiry.observe(machine, Probe::PidFile { path: path.clone() });
     let log = journal(inquiry, machine, daemon);

@@ -1,8 +1,8 @@
 //! keepalived's configuration, against the node and against the other control planes.
 
-use kubewright_model::Probe;
+use kubewright_model::{Phase, Probe, Risk, Vrrp};
 
-use super::addresses::interfaces;
+use super::{addresses::interfaces, services::restart};
 use crate::{
     causes::*,
     explain::{Log, quote},
@@ -77,4 +77,27 @@ pub fn agreement(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     let summary = format!("{} hears another VRRP group with router id {}.", machine.name, own.1);
     (followers(own) == all.len())
         .then(|| machine.report(VRID_CLASH, summary).quoting(complaint.evidence))
+}
+
+/// A control plane that would not take the VIP if its holder failed.
+pub fn fault(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    // While a node is being built, its checks come and go.
+    inquiry.failed_task().is_none_or(|task| task.phase == Phase::Verify).then_some(())?;
+    let (name, vrrp) = (machine.name, Vrrp::parse(inquiry.observe(machine, Probe::Vrrp)?));
+    // A service that is down has a finding of its own.
+    let obstacle = vrrp.obstacle().filter(|_| vrrp.stopped.is_empty())?;
+    let summary = format!("{name} could not take the VIP: {obstacle}.");
+    let report = machine.report(KEEPALIVED_IN_FAULT, summary).after(&[
+        KEEPALIVED_WRONG_INTERFACE,
+        KEEPALIVED_SCRIPT_NOT_FOUND,
+        KEEPALIVED_SCRIPT_INSECURE,
+        HAPROXY_CONFIG_INVALID,
+        ETCD_STALE_DATA_DIR,
+    ]);
+    Some(match vrrp.is_stuck() {
+        true => report
+            .offering(restart(machine, "keepalived", Risk::Safe, "Restart keepalived".to_owned()))
+            .advising("Run `kubewright apply`, so that it does not happen again at the next boot."),
+        false => report.advising("Run that check, from /etc/keepalived/keepalived.conf, by hand."),
+    })
 }

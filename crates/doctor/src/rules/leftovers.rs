@@ -2,7 +2,7 @@
 
 use kubewright_model::{Action, Phase, Probe, Risk, Severity};
 
-use super::{membership::other_ca, services::processes};
+use super::services::processes;
 use crate::{
     causes::*,
     inquiry::{Inquiry, Machine},
@@ -12,7 +12,7 @@ use crate::{
 pub fn half_finished(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     let (name, kube) = (machine.name, &machine.facts.kube);
     let is_relevant = inquiry.failed_task().is_none_or(|task| task.phase >= Phase::Init);
-    let is_ours = machine.is_ours && other_ca(inquiry, machine).is_none();
+    let is_ours = machine.is_ours && machine.mismatch.is_none();
     if !is_relevant || !is_ours || kube.completed || !kube.is_touched() {
         return None;
     }
@@ -28,7 +28,10 @@ pub fn half_finished(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         .guarding_data();
     Some(match reason_not_to_reset(inquiry, machine) {
         Some(reason) => report.quoting([format!("No reset is offered: {reason}.")]).advising(
-            "Bring the other control planes back, and back up /var/lib/etcd before any reset.",
+            match machine.facts.setup.runs_workloads {
+                true => "Run `kubewright reset` on this node, which drains it first.",
+                false => "Bring the other control planes back, and back up /var/lib/etcd before any reset.",
+            },
         ),
         None => report.offering(reset(machine)),
     })
@@ -58,6 +61,9 @@ pub fn traces(machine: &Machine) -> Vec<String> {
 }
 
 pub fn reason_not_to_reset(inquiry: &Inquiry, machine: &Machine) -> Option<&'static str> {
+    if machine.facts.setup.runs_workloads {
+        return Some("it runs pods");
+    }
     if !machine.facts.kube.etcd_data && !machine.has_static_pod("etcd") {
         return None;
     }

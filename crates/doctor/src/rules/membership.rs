@@ -2,57 +2,52 @@
 
 mod adoption;
 
-use kubewright_model::{Cluster, LiveSettings, NodeRecord, Role, Severity};
+use kubewright_model::{Cluster, LiveSettings, Mismatch, NodeRecord, Probe, Role, Severity};
 
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine, names},
+    inquiry::{Inquiry, Machine, names, tagged},
     report::Report,
 };
 
-fn has_state(machine: &Machine) -> bool {
-    machine.facts.kube.is_touched() || machine.facts.kube.completed
-}
-
-pub fn record(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let (name, cluster) = (machine.name, &inquiry.cluster()?.name);
-    let summary = match &machine.facts.record {
-        Some(record) if record.version > NodeRecord::VERSION => {
-            let summary = format!("A newer kubewright has managed {name}.");
-            let line = format!("record version {}; known: {}", record.version, NodeRecord::VERSION);
-            return Some(machine.report(RECORD_TOO_NEW, summary).quoting([line]).guarding_data());
-        }
-        Some(_) if machine.is_ours => return None,
-        Some(NodeRecord { cluster: other, node, .. }) => {
-            format!("The machine listed as {name} of {cluster} is recorded as {node} of {other}.")
-        }
-        None => return adoption::unclaimed(inquiry, machine),
+/// A machine that is recorded as another's, or that has another cluster's CA.
+pub fn foreign(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+    let (name, mismatch) = (machine.name, machine.mismatch?);
+    let summary = format!("The machine listed as {name} {mismatch}.");
+    let cas = || {
+        let own = machine.facts.kube.ca.iter().map(|ca| (name, ca.as_str()));
+        let both = own.chain(inquiry.case.survey.membership.ca().map(|ca| ("this cluster", ca)));
+        both.map(|(whose, ca)| format!("{whose}: /etc/kubernetes/pki/ca.crt has SHA-256 {ca}"))
     };
-    let report = machine.report(FOREIGN_CLUSTER, summary);
-    Some(if has_state(machine) {
-        report.quoting(super::leftovers::traces(machine)).guarding_data()
-    } else {
-        report
-            .severity(Severity::Warning)
-            .advising("It joined no cluster, so it can be taken over.")
-    })
+    let report = match mismatch {
+        Mismatch::NewerRecord(version) => machine
+            .report(RECORD_TOO_NEW, summary)
+            .quoting([format!("record version {version}; known: {}", NodeRecord::VERSION)]),
+        Mismatch::Record { .. } => {
+            machine.report(FOREIGN_CLUSTER, summary).quoting(super::leftovers::traces(machine))
+        }
+        Mismatch::UnexpectedCa => machine.report(FOREIGN_CLUSTER, summary).quoting(cas()).advising(
+            "Correct its address. If the cluster was rebuilt from somewhere else, and these are the right \
+             machines, run `kubewright apply --adopt` once.",
+        ),
+        Mismatch::OtherCa | Mismatch::ReplacedCa => {
+            machine.report(CLUSTER_CA_CHANGED, summary).quoting(cas()).after(&[FOREIGN_CLUSTER])
+        }
+    };
+    Some(report.guarding_data())
 }
 
-/// The acting control plane's CA, and this machine's if that is another.
-pub fn other_ca<'a>(inquiry: &Inquiry<'a>, machine: &Machine<'a>) -> Option<(&'a str, &'a str)> {
-    let cluster_ca = inquiry.case.survey.ca(inquiry.cluster()?)?;
-    let own = machine.facts.kube.ca.as_deref().filter(|_| has_state(machine))?;
-    (own != cluster_ca).then_some((cluster_ca, own))
-}
-
-pub fn ca(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let (cluster_ca, own) = other_ca(inquiry, machine)?;
-    let (name, acting) = (machine.name, &inquiry.case.survey.acting(inquiry.cluster()?)?.name);
-    let lines = [(name, own), (acting, cluster_ca)]
-        .map(|(node, ca)| format!("{node}: /etc/kubernetes/pki/ca.crt has SHA-256 {ca}"));
-    let summary = format!("{name} trusts another cluster CA than {acting} has.");
-    let report = machine.report(CLUSTER_CA_CHANGED, summary).quoting(lines);
-    Some(report.after(&[FOREIGN_CLUSTER]).guarding_data())
+/// A machine that is about to be claimed.
+pub fn unclaimed(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+    let (name, cluster) = (machine.name, &inquiry.cluster()?.name);
+    let Some(NodeRecord { cluster: other, node, .. }) = &machine.facts.record else {
+        return adoption::unclaimed(inquiry, machine);
+    };
+    let summary =
+        format!("The machine listed as {name} of {cluster} is recorded as {node} of {other}.");
+    let report = machine.report(FOREIGN_CLUSTER, summary).severity(Severity::Warning);
+    (!machine.is_ours && machine.mismatch.is_none())
+        .then(|| vec![report.advising("It joined no cluster, so it can be taken over.")])
 }
 
 pub fn control_plane(inquiry: &Inquiry) -> Option<Vec<Report>> {
@@ -119,7 +114,8 @@ pub fn settings(inquiry: &Inquiry) -> Option<Vec<Report>> {
 /// What a member's own files say, which holds while the API is down. haproxy must not be sent to a dead port.
 pub fn addresses(inquiry: &Inquiry) -> Option<Vec<Report>> {
     let cluster = inquiry.cluster()?;
-    let kube = &inquiry.control_planes().find(|machine| machine.facts.kube.completed)?.facts.kube;
+    let is_member = |m: &&Machine| inquiry.case.survey.membership.is_member(m.name);
+    let kube = &inquiry.control_planes().find(is_member)?.facts.kube;
     let filed_port = cluster.kubernetes.api_port;
     let port = kube.api_port.filter(|port| *port != filed_port);
     let port = port.map(|port| format!("apiPort is {port}; the file says {filed_port}"));
@@ -129,7 +125,9 @@ pub fn addresses(inquiry: &Inquiry) -> Option<Vec<Report>> {
     let endpoint = endpoints
         .filter(|(running, filed)| *running != filed)
         .map(|(running, filed)| format!("the endpoint is {running}; the file says {filed}"));
-    let lines: Vec<String> = port.into_iter().chain(endpoint).collect();
+    let cni = (inquiry.case.survey.other_cni(cluster))
+        .map(|running| format!("cni is {running}; the file says {}", cluster.network.cni.kind()));
+    let lines: Vec<String> = port.into_iter().chain(endpoint).chain(cni).collect();
     (!lines.is_empty()).then(|| {
         vec![
             Report::of(CLUSTER_SETTINGS_DIFFER)
@@ -170,11 +168,38 @@ pub fn name(_: &Inquiry, machine: &Machine) -> Option<Report> {
 pub fn census(inquiry: &Inquiry) -> Option<Vec<Report>> {
     let cluster = inquiry.cluster()?;
     let live = inquiry.live().map_or(&[][..], |live| &live.nodes);
-    let unlisted = live.iter().filter(|node| cluster.node(&node.name).is_none()).map(|node| {
-        let summary = format!("{} is in the cluster and not in the file.", node.name);
-        Report::of(NODE_NOT_IN_FILE).saying(summary)
+    let unlisted = live.iter().filter(|node| cluster.node(&node.name).is_none());
+    let unlisted = unlisted.map(|node| left_out(inquiry, &node.name, node.control_plane));
+    let pair = (cluster.control_planes().count() == 2)
+        .then(|| Report::of(TWO_CONTROL_PLANES).severity(Severity::Warning));
+    let unseen = left_out_of_a_silent_cluster(inquiry).unwrap_or_default();
+    Some(unlisted.chain(unseen).chain(pair).chain(adoption::recognised(inquiry)).collect())
+}
+
+/// Balancers that were written without a control plane would not hear it, and two nodes would hold the VIP.
+fn left_out(inquiry: &Inquiry, name: &str, is_control_plane: bool) -> Report {
+    let advice = format!("Put it back in the file, or run `kubewright node remove {name}`.");
+    let report = Report::of(NODE_NOT_IN_FILE)
+        .saying(format!("{name} is in the cluster and not in the file."))
+        .advising(advice);
+    match is_control_plane && inquiry.is_preflight() {
+        true => report.quoting(["It is a control plane."]).guarding_data(),
+        false => report.severity(Severity::Warning),
+    }
+}
+
+/// While the API is down, a balancer's own list says which control planes there are.
+fn left_out_of_a_silent_cluster(inquiry: &Inquiry) -> Option<Vec<Report>> {
+    let (cluster, survey) = (inquiry.cluster()?, inquiry.case.survey);
+    (inquiry.is_preflight() && inquiry.live().is_none() && cluster.vip.is_some()).then_some(())?;
+    let balancer = inquiry.control_planes().find(|m| m.is_ours && m.is_member())?;
+    let listed = cluster.control_planes().filter_map(|node| survey.address_of(node));
+    let listed: Vec<String> = listed.map(|address| address.to_string()).collect();
+    let servers = tagged(inquiry.observe(balancer, Probe::Haproxy)?, "named");
+    let servers = servers.filter_map(|line| line.split_once(' '));
+    let unlisted = servers.filter(|(name, server)| {
+        cluster.node(name).is_none()
+            && !listed.iter().any(|it| server.split(':').next() == Some(it))
     });
-    let pair = (cluster.control_planes().count() == 2).then(|| Report::of(TWO_CONTROL_PLANES));
-    let warnings = unlisted.chain(pair).map(|report| report.severity(Severity::Warning));
-    Some(warnings.chain(adoption::recognised(inquiry)).collect())
+    Some(unlisted.map(|(name, _)| left_out(inquiry, name, true)).collect())
 }

@@ -9,6 +9,7 @@ mod control_plane;
 mod daemons;
 mod etcd;
 mod haproxy;
+mod in_use;
 mod keepalived;
 mod kernel;
 mod leftovers;
@@ -64,8 +65,9 @@ macro_rules! rules {
 rules! {
     Member     Cluster  etcd::quorum                => ETCD_QUORUM_LOST;
     Login      Cluster  login::unreachable          => SSH_HOST_KEY_CHANGED;
-    Build      Node     membership::record          => RECORD_TOO_NEW FOREIGN_CLUSTER PLAYBOOK_BUILD CANNOT_ADOPT ADOPTION_DROPS_SETTINGS;
-    Always     Node     membership::ca              => CLUSTER_CA_CHANGED;
+    Always     Node     membership::foreign         => RECORD_TOO_NEW FOREIGN_CLUSTER CLUSTER_CA_CHANGED;
+    Build      NodeMany membership::unclaimed       => PLAYBOOK_BUILD CANNOT_ADOPT ADOPTION_DROPS_SETTINGS;
+    Build      Node     in_use::other_work          => MACHINE_IN_USE;
     Review     Cluster  membership::control_plane   => CONTROL_PLANE_LOST;
     Build      Node     membership::role            => ROLE_CHANGED;
     Build      Cluster  membership::settings        => CLUSTER_VERSION_DIFFERS CLUSTER_SETTINGS_DIFFER NO_CONTROL_PLANE_ENDPOINT;
@@ -97,6 +99,7 @@ rules! {
     Checkup    Node     surroundings::hostname      => INVALID_NODE_NAME;
     Checkup    NodeMany apt_sources::broken         => APT_CDROM_SOURCE OFFLINE_REPO_INDEX_MISSING APT_KEY_MISSING APT_KEY_EXPIRED APT_RELEASE_EXPIRED;
     Checkup    Node     apt_sources::unreachable    => ONLINE_REPO_IN_AIRGAP;
+    Build      Cluster  apt_sources::unprotected_keys => APT_KEY_OVER_HTTP;
     Build      Cluster  packages::bundled_version   => PACKAGE_VERSION_NOT_IN_REPO;
     Review     Node     packages::installed_version => KUBELET_VERSION_SKEW;
     Review     Cluster  packages::containerd        => CONTAINERD_TOO_OLD CONTAINERD_OLDER_THAN_RECOMMENDED;
@@ -119,6 +122,7 @@ rules! {
     Keepalived Node     keepalived::agreement       => VRRP_AUTH_MISMATCH VRID_CLASH;
     Keepalived Node     daemons::keepalived         => STALE_PID_FILE KEEPALIVED_ORPHAN_PROCESS;
     Keepalived NodeMany services::keepalived        => SERVICE_STOPPED;
+    Keepalived Node     keepalived::fault           => KEEPALIVED_IN_FAULT;
     Keepalived Cluster  vip::holders                => VIP_NOT_HELD VRRP_ADVERTS_BLOCKED;
     Haproxy    Cluster  paths::firewall             => API_PORT_FIREWALLED;
     Member     Node     paths::endpoint             => ENDPOINT_UNREACHABLE;

@@ -1,6 +1,6 @@
 //! Remedies that take nodes out of the cluster and join them again.
 
-use kubewright_model::{Action, Cni, Risk};
+use kubewright_model::{Action, Cni, Mismatch, Risk};
 
 use crate::{
     causes::*,
@@ -38,13 +38,12 @@ pub fn offer_rejoin(inquiry: &Inquiry, report: Report) -> Report {
 
 fn rejoin(inquiry: &Inquiry, machine: &Machine, cause: &Cause) -> Option<RemedyBuilder> {
     let (name, live) = (machine.name, inquiry.live()?);
-    let ca = inquiry.case.survey.ca(inquiry.cluster()?)?;
+    let ca = inquiry.case.survey.membership.ca()?;
     let has_the_ca = machine.facts.kube.ca.as_deref() == Some(ca);
     let is_worker = !machine.is_control_plane && !machine.facts.kube.etcd_data;
     let start = if cause == CLUSTER_CA_CHANGED {
-        // If the control planes disagree, the worker may be the one that is right.
-        let agrees = |m: &Machine| m.facts.kube.ca.as_deref().is_none_or(|theirs| theirs == ca);
-        (is_worker && inquiry.control_planes().all(agrees)).then_some(())?;
+        // Any other machine may be at work in a cluster that is alive.
+        (is_worker && machine.mismatch == Some(&Mismatch::ReplacedCa)).then_some(())?;
         let summary = format!(
             "Trust the CA of {}: take {name} out of its old cluster, ending its pods, and join it to this one",
             live.answered_by

@@ -30,7 +30,7 @@ impl<'a> Unit<'a> {
         self.get("ActiveState") == "inactive" || self.has_crashed()
     }
 
-    fn is_masked(&self) -> bool {
+    pub fn is_masked(&self) -> bool {
         self.get("LoadState") == "masked" || self.get("UnitFileState").starts_with("masked")
     }
 
@@ -99,8 +99,14 @@ fn check(
         return Some(vec![report("is not installed").advising("Run `kubewright apply`.")]);
     }
     if state.is_masked() {
-        let risk = if state.is_running() { Risk::Disruptive } else { Risk::Safe };
-        let remedy = restart(machine, unit, risk, format!("Unmask and start {unit}"));
+        // A mask is how an admin keeps a unit down, so a bare `--fix` leaves it.
+        let remedy = remedy(
+            &format!("restart-{unit}"),
+            Risk::Disruptive,
+            format!("Unmask and start {unit}"),
+        )
+        .doing(name, Action::UnmaskUnit { unit: unit.to_owned() })
+        .doing(name, Action::RestartUnit { unit: unit.to_owned() });
         return Some(vec![report("is masked").offering(remedy)]);
     }
     let start = restart(machine, unit, Risk::Safe, format!("Start {unit}"));

@@ -91,6 +91,7 @@ pub fn holders(inquiry: &Inquiry) -> Option<Vec<Report>> {
                 .after(&[
                     KEEPALIVED_WRONG_INTERFACE,
                     KEEPALIVED_SCRIPT_NOT_FOUND,
+                    KEEPALIVED_IN_FAULT,
                     VRID_CLASH,
                     VIP_IN_USE,
                 ])

@@ -149,16 +149,13 @@ impl Site {
     /// As the session does it, and within its rounds. Also returns what was collected.
     pub fn examine(&self, stage: Stage) -> (Vec<Finding>, Evidence) {
         let mut evidence = Evidence::new();
+        let membership = Membership::of(&self.cluster, &self.survey);
+        let survey = Survey { membership, ..self.survey.clone() };
         for _ in 0..5 {
             let (cluster, bundle) = (Some(&self.cluster), self.bundle.as_ref());
             let cluster = cluster.filter(|cluster| !cluster.name.is_empty());
-            let found = diagnose(&Case {
-                stage,
-                cluster,
-                survey: &self.survey,
-                bundle,
-                evidence: &evidence,
-            });
+            let found =
+                diagnose(&Case { stage, cluster, survey: &survey, bundle, evidence: &evidence });
             if found.probes.is_empty() {
                 return (found.findings, evidence);
             }

@@ -4,7 +4,9 @@ use std::net::Ipv4Addr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cluster, Cni, DEFAULT_API_PORT, DEFAULT_VIP_PORT, Facts, LiveCluster, Survey, Vip};
+use crate::{
+    Cluster, Cni, DEFAULT_API_PORT, DEFAULT_VIP_PORT, Facts, LiveCluster, Membership, Survey, Vip,
+};
 
 /// How Kubernetes and its surroundings are set up on a node, by whomever.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +29,8 @@ pub struct Setup {
     pub router_id: Option<u8>,
     /// `PATH: LINE` for each setting that kubewright's own version of the file would lack.
     pub customised: Vec<String>,
+    /// The kubelet has pods outside the system's namespaces. Looked for only until the node is a member.
+    pub runs_workloads: bool,
 }
 
 /// Kept in the record of a node that was taken over, or that joined a cluster which was.
@@ -75,6 +79,7 @@ impl Survey {
         for (name, facts) in self.facts.iter_mut().filter(|(_, facts)| facts.record.is_none()) {
             facts.kube.completed = facts.has_joined(name, self.live.as_ref());
         }
+        self.membership = Membership::of(filed, self);
         let mut cluster = filed.clone();
         let Some(adoption) = self.adoption(filed) else { return cluster };
         let chosen = matches!(filed.network.cni, Cni::Manifest(_));
@@ -127,7 +132,9 @@ impl Survey {
     }
 
     fn planes<'a>(&'a self, cluster: &'a Cluster) -> impl Iterator<Item = &'a Facts> {
-        cluster.control_planes().filter_map(|node| self.facts.get(&node.name))
+        let planes = cluster.control_planes().map(|node| &node.name);
+        let ours = planes.filter(|name| self.membership.mismatch(name).is_none());
+        ours.filter_map(|name| self.facts.get(name))
     }
 }
 

@@ -36,6 +36,11 @@ pub(crate) fn probe_script(probe: &SaltProbe) -> Script {
     }
 }
 
+/// Prints the id that a master takes from its machine's name, if its key depends on that.
+pub fn unpinned_master_id() -> Script {
+    Script::new(text!("master-id")).named("reading the Salt master's id")
+}
+
 pub fn restart(daemon: SaltDaemon) -> Script {
     Script::new(text!("restart")).arg(role(daemon)).named(format!("restarting {daemon}"))
 }

@@ -3,7 +3,6 @@
 remove_pid_file "$1" "$(pid_file "$1")" || true
 case $(manager "$1") in
 systemd)
-    systemctl unmask "salt-$1.service"
     systemctl reset-failed "salt-$1.service" 2>/dev/null || true
     systemctl restart "salt-$1.service"
     ;;

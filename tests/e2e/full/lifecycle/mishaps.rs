@@ -22,16 +22,22 @@ fn blocked_drain_expiry_rollback_and_joining_by_hand() -> Result<()> {
 }
 
 fn a_drain_is_blocked(lab: &Scenario) -> Result<()> {
-    lab.stage("a disruption budget stops a removal, and the node stays in service");
+    lab.stage("pods with nowhere to go, or that nothing would start again, stop a removal");
     workload::deploy(lab, Some(Worker(1)))?;
     let remove = ["node", "remove", "worker1", "--yes", "--drain-timeout=5"];
-    expect(lab, &remove, 1, "the disruption budget default/web")?;
+    expect(lab, &remove, 3, "nowhere to go: default/web-")?;
+
+    lab.stage("a disruption budget stops even a forced one, and the node stays in service");
+    expect(
+        lab,
+        &[&remove[..], &["--force-drain"]].concat(),
+        1,
+        "the disruption budget default/web",
+    )?;
     ensure!(workload::ready_replicas(lab)? >= 1 && cluster_file()?.contains("worker1"));
     workload::wait_until_deployed(lab)?;
-
-    lab.stage("so does a pod that nothing would start again");
     workload::mount_volume(lab, Worker(1))?;
-    expect(lab, &remove, 1, "nothing would start again: default/keeper")?;
+    expect(lab, &remove, 3, "nothing would start again: default/keeper")?;
     kubectl(lab, "delete poddisruptionbudget web").map(drop)
 }
 
@@ -125,7 +131,7 @@ fn nodes_are_reset_and_joined_by_hand(lab: &Scenario) -> Result<()> {
     })?;
 
     lab.stage("a node that was joined by hand can be removed, or adopted");
-    lab.kubewright(&["node", "remove", "worker1", "--yes"])?;
+    lab.kubewright(&["node", "remove", "worker1", "--yes", "--force-drain"])?;
     check_is_clean(Worker(1))?;
     lab.discard(Worker(1))?;
     lab.kubewright(&["apply", "--yes", "--adopt"])?;

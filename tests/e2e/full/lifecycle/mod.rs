@@ -1,27 +1,20 @@
 //! A cluster's later life.
 
 mod mishaps;
-mod workload;
+pub mod workload;
 mod writer;
 mod year;
 
 use anyhow::{Result, ensure};
-use kubewright_lab::harness::Scenario;
 use kubewright_lab::{Node, paths};
 
-/// Runs the product, which must end with `code` and say `words`.
-fn expect(lab: &Scenario, args: &[&str], code: i32, words: &str) -> Result<()> {
-    let output = lab.try_kubewright(args)?;
-    let is_said = output.stdout.contains(words) || output.stderr.contains(words);
-    ensure!(output.code == Some(code) && is_said, "expected {code} and {words:?}, got {output}");
-    Ok(())
-}
+use crate::expect;
 
-fn cluster_file() -> Result<String> {
+pub fn cluster_file() -> Result<String> {
     Ok(std::fs::read_to_string(paths::work().join("cluster.yaml"))?)
 }
 
-fn etcd_members(on: Node) -> Result<Vec<String>> {
+pub fn etcd_members(on: Node) -> Result<Vec<String>> {
     let pki = "/etc/kubernetes/pki/etcd";
     let list = on.sh(&format!(
         "kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system exec etcd-{on} -- etcdctl \
@@ -34,7 +27,7 @@ fn etcd_members(on: Node) -> Result<Vec<String>> {
 }
 
 /// Fails if the node shows any trace of a cluster.
-fn check_is_clean(node: Node) -> Result<()> {
+pub fn check_is_clean(node: Node) -> Result<()> {
     let left = node.try_sh(&format!(
         "set +e; ps -o pid,args -C etcd,kube-apiserver,kube-proxy,coredns,keepalived --no-headers
          find /etc/kubernetes /var/lib/etcd /etc/cni/net.d /root/.kube/config -type f

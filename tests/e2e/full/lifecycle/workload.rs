@@ -88,6 +88,24 @@ pub fn mount_volume(lab: &Lab, node: Node) -> Result<()> {
     .map(drop)
 }
 
+/// One pod with an emptyDir.
+pub fn run_with_scratch_data(lab: &Lab, node: Node) -> Result<()> {
+    let labels = json!({ "app": "scratch" });
+    let mut spec = pod(lab, "volumes", json!([{ "name": "v", "emptyDir": {} }]));
+    spec["nodeSelector"] = json!({ "kubernetes.io/hostname": node.to_string() });
+    let template = json!({ "metadata": { "labels": labels }, "spec": spec });
+    let spec = json!({ "selector": { "matchLabels": labels }, "template": template });
+    let name = json!({ "name": "scratch" });
+    apply(
+        lab,
+        [json!({ "apiVersion": "apps/v1", "kind": "Deployment", "metadata": name, "spec": spec })],
+    )?;
+    wait_until("it runs", PATIENCE, || {
+        kubectl(lab, "rollout status deployment scratch --timeout=10s")
+    })
+    .map(drop)
+}
+
 pub fn make_secrets(lab: &Lab, count: usize) -> Result<()> {
     let random = RandomState::new();
     let secret = |number: usize| {

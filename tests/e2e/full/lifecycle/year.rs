@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use kubewright_lab::Node::{self, Master, Worker};
-use kubewright_lab::harness::Scenario;
+use kubewright_lab::harness::{Scenario, Snapshot};
 use kubewright_lab::{Options, VIP, paths, wait_until};
 
 use super::{check_is_clean, cluster_file, etcd_members, expect, workload, writer};
 use crate::cluster::{PATIENCE, kubectl, list, wait_until_healthy};
-use crate::{APPLY, build, check_plan_is_empty, scenario};
+use crate::{APPLY, build, check_plan_is_empty, check_untouched, scenario};
 
 const OLD: &str = "1.32.3";
 const NEW: &str = "1.33.4";
@@ -61,7 +61,7 @@ fn live_without_master1(lab: &Scenario) -> Result<()> {
 
 fn replace_master1(lab: &Scenario) -> Result<()> {
     lab.stage("the dead master1 is removed");
-    lab.kubewright(&["node", "remove", "master1", "--yes"])?;
+    lab.kubewright(&["node", "remove", "master1", "--yes", "--gone"])?;
     ensure!(etcd_members(Master(2))? == ["master2", "master3"]);
     ensure!(
         !cluster_file()?.contains("master1") && !kubectl(lab, "get nodes")?.contains("master1")
@@ -107,6 +107,29 @@ fn upgrade(lab: &Scenario) -> Result<()> {
     save_file(lab, NEW)?;
     expect(lab, &["apply", "--yes"], 3, "kubewright upgrade")?;
 
+    lab.stage("before it starts, upgrade names a pod whose data a drain would lose");
+    workload::run_with_scratch_data(lab, Worker(2))?;
+    let before = Snapshot::take(&lab.nodes())?;
+    expect(lab, &["upgrade", "--yes"], 3, "emptyDir data would be lost: default/scratch")?;
+    check_untouched(&before, |_| false)?;
+    kubectl(lab, "delete deployment scratch --cascade=foreground")?;
+
+    lab.stage("a flag that was set by hand stops it, until kubeadm knows of the flag");
+    let (flag, manifest) =
+        ("--leader-elect-retry-period=3s", "/etc/kubernetes/manifests/kube-scheduler.yaml");
+    Master(3).sh(&format!("sed -i '/^    - kube-scheduler$/a\\    - {flag}' {manifest}"))?;
+    wait_until("the flag is in use", PATIENCE, || {
+        Master(3).sh(&format!("ps -C kube-scheduler -o args | grep -e {flag}"))
+    })?;
+    expect(lab, &["upgrade", "--yes"], 3, "name: leader-elect-retry-period")?;
+    let known = "scheduler: {extraArgs: [{name: leader-elect-retry-period, value: 3s}]}";
+    kubectl(
+        lab,
+        &format!(
+            "-n kube-system get configmap kubeadm-config -o yaml | sed 's/scheduler: {{}}/{known}/' | kubectl replace -f -"
+        ),
+    )?;
+
     lab.stage("the cluster is upgraded");
     lab.kubewright(&["upgrade", "--yes", "--batch=2"])?;
     for node in list(lab, "nodes")? {
@@ -116,7 +139,14 @@ fn upgrade(lab: &Scenario) -> Result<()> {
     let images =
         kubectl(lab, "-n kube-system get pods -o jsonpath='{..spec.containers[*].image}'")?;
     ensure!(images.contains(NEW) && !images.contains(OLD), "the pods run {images}");
-    ensure!(std::fs::read_dir(paths::work().join(".kubewright/backups"))?.count() == 1);
+    Master(3).sh(&format!("ps -C kube-scheduler -o args | grep -e {flag}"))?;
+    let backups = std::fs::read_dir(paths::work().join(".kubewright/backups"))?.flatten();
+    ensure!(
+        backups
+            .filter(|file| file.file_name().to_string_lossy().contains("before-upgrade"))
+            .count()
+            == 1
+    );
     workload::wait_until_deployed(lab)?;
     check_plan_is_empty(lab)
 }
@@ -167,8 +197,8 @@ fn reset_and_build_again(lab: &Scenario) -> Result<()> {
     workload::mount_volume(lab, Worker(1))?;
     let rule = "INPUT -p tcp --dport 9 -j DROP";
     Worker(1).sh(&format!("iptables -A {rule}"))?;
-    expect(lab, &["reset"], 4, "Delete the cluster lab")?;
-    lab.kubewright(&["reset", "--yes"])?;
+    expect(lab, &["reset", "--all"], 4, "Delete the cluster lab")?;
+    lab.kubewright(&["reset", "--all", "--yes"])?;
     lab.nodes().into_iter().try_for_each(check_is_clean)?;
     ensure!(
         Worker(1).sh(&format!("iptables -C {rule}; cat {}/precious", workload::VOLUME))? == "kept"
@@ -188,7 +218,7 @@ fn back_up_from_the_dashboard(lab: &Scenario) -> Result<()> {
     terminal.wait_for("Back up etcd")?;
     terminal.send("\r")?;
     terminal.wait_for("The backup is in")?;
-    let mut files = std::fs::read_dir(paths::work())?.flatten();
+    let mut files = std::fs::read_dir(paths::work().join(".kubewright/backups"))?.flatten();
     ensure!(files.any(|file| file.file_name().to_string_lossy().ends_with("-backup.tar.gz")));
     Ok(())
 }

@@ -6,15 +6,18 @@ use crate::{
     causes::*,
     inquiry::{Inquiry, Machine},
     report::Report,
-    rules::leftovers::{reason_not_to_reset, running_kubeadm, traces},
+    rules::{
+        in_use::containerd_losses,
+        leftovers::{reason_not_to_reset, running_kubeadm, traces},
+    },
 };
 
 const ADVICE: &str = "`kubewright plan` shows what taking it over would change, and `kubewright apply --adopt` does it. If it is the wrong machine, correct its address.";
 
 /// For a machine with no record.
-pub fn unclaimed(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn unclaimed(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
     let (name, kube, cluster) = (machine.name, &machine.facts.kube, inquiry.cluster()?);
-    if !machine.facts.is_foreign() {
+    if !machine.facts.is_foreign() || machine.mismatch.is_some() {
         return None;
     }
     let been_part = format!("{name} has been part of a cluster that kubewright did not build.");
@@ -22,10 +25,11 @@ pub fn unclaimed(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         |cause| machine.report(cause, &been_part).quoting(traces(machine)).guarding_data();
     // This may be any etcd's data, so no flag sets it aside.
     if kube.etcd_data && !kube.admin_conf && !kube.kubelet_conf && kube.static_pods.is_empty() {
-        return Some(refusal(ETCD_STALE_DATA_DIR));
+        return Some(vec![refusal(ETCD_STALE_DATA_DIR)]);
     }
     if cluster.adopt {
-        return obstacles(inquiry, cluster, machine).or_else(|| losses(cluster, machine));
+        let reports = [obstacles(inquiry, cluster, machine), losses(cluster, machine)];
+        return Some(reports.into_iter().flatten().collect());
     }
     let report = if !kube.is_touched() {
         let summary = format!("The Ansible playbook has begun to build on {name}.");
@@ -36,7 +40,7 @@ pub fn unclaimed(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     } else {
         refusal(FOREIGN_CLUSTER)
     };
-    Some(report.advising(ADVICE))
+    Some(vec![report.advising(ADVICE)])
 }
 
 fn obstacles(inquiry: &Inquiry, cluster: &Cluster, machine: &Machine) -> Option<Report> {
@@ -133,9 +137,17 @@ fn unlisted_balancer(inquiry: &Inquiry, cluster: &Cluster, machine: &Machine) ->
 }
 
 fn losses(cluster: &Cluster, machine: &Machine) -> Option<Report> {
-    let balances = machine.is_control_plane && cluster.vip.is_some();
-    let replaced = |line: &&String| balances || line.starts_with("/etc/containerd/");
-    let lines: Vec<&String> = machine.facts.setup.customised.iter().filter(replaced).collect();
+    let vip = cluster.vip.as_ref().filter(|_| machine.is_control_plane);
+    let is_lost = |line: &&String| {
+        vip.is_some_and(|vip| {
+            let value = line.rsplit(' ').next().unwrap_or_default();
+            let is_the_vip = value.split('/').next() == Some(&vip.address.to_string());
+            let is_its_port = value.ends_with(&format!(":{}", vip.port));
+            !line.starts_with("/etc/containerd/") && !is_the_vip && !is_its_port
+        })
+    };
+    let balancing = machine.facts.setup.customised.iter().filter(is_lost);
+    let lines: Vec<&String> = balancing.chain(containerd_losses(cluster, machine)).collect();
     let summary = format!("Taking {} over would drop settings of its own.", machine.name);
     (!lines.is_empty()).then(|| machine.report(ADOPTION_DROPS_SETTINGS, summary).quoting(lines))
 }

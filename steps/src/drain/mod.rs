@@ -1,11 +1,15 @@
 //! Moves the pods off a node within their disruption budgets, and lets pods back afterwards.
 
+mod placement;
+mod risks;
+
 use std::time::Duration;
 
 use async_trait::async_trait;
 use kubewright_engine::Inspection;
 use kubewright_model::{Change, Details, Failure, LiveNode, Risk};
 use kubewright_node::kube::text;
+pub use risks::DrainRisks;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -60,21 +64,23 @@ fn spent_budgets(budgets: &[Value], output: &[String]) -> Vec<String> {
 impl Drain {
     pub(crate) fn new(node: &str, details: &Details) -> Self {
         let limit = Duration::from_secs(details.drain_timeout.unwrap_or(DEFAULT_TIMEOUT));
-        Self { node: node.to_owned(), limit, force: details.force_drain }
+        let force = details.force_drain || details.gone.iter().any(|gone| gone == node);
+        Self { node: node.to_owned(), limit, force }
     }
 
     /// In short rounds, since the node may turn out to be dead, and its pods would then never end.
     async fn evict(&self, cx: &Context<'_>) -> Outcome {
         let (api, name) = (cx.site.api()?, self.node.as_str());
-        let mut words = vec!["drain", name, "--ignore-daemonsets", "--delete-emptydir-data"];
-        words.push("--timeout=12s");
-        words.extend(self.force.then_some("--force"));
+        let mut words = vec!["drain", name, "--ignore-daemonsets", "--timeout=12s"];
+        words.extend(["--force", "--delete-emptydir-data"].iter().filter(|_| self.force));
         let deadline = Instant::now() + self.limit;
         while node_named(cx, name).await?.is_some_and(|node| node.ready) {
             let Err(failure) = api.run(&words, "", &cx.echo()).await else { break };
-            if let Some(line) = failure.output.iter().rfind(|line| line.contains("use --force")) {
+            // Such pods were looked for at the start, but may have come since.
+            if let Some(line) = failure.output.iter().rfind(|line| line.contains("(use --")) {
                 let pods = line.rsplit("): ").next().unwrap_or_default();
-                let message = format!("{name} has pods that nothing would start again: {pods}");
+                let message =
+                    format!("a drain of {name} would lose these pods or their data: {pods}");
                 return Err(Failure { message, ..failure }.caused_by("drain-would-lose-pods"));
             }
             if Instant::now() >= deadline {
@@ -98,8 +104,10 @@ impl Deed for Drain {
     const TITLE: &'static str = "draining the node";
 
     async fn change(&self, cx: &Context<'_>) -> Outcome<Option<Change>> {
-        let summary =
-            "evict its pods within their disruption budgets; they lose their emptyDir data";
+        let summary = match self.force {
+            true => "evict its pods within their disruption budgets; they lose their emptyDir data",
+            false => "evict its pods within their disruption budgets",
+        };
         let is_alive = node_named(cx, &self.node).await?.is_some_and(|node| node.ready);
         Ok(is_alive.then(|| Change::new(summary).with_risk(Risk::Disruptive)))
     }

@@ -1,0 +1,50 @@
+//! Finds the files in which somebody else's work would be lost.
+
+use std::time::Duration;
+
+use futures::future::join_all;
+use kubewright_doctor::edited_files;
+use kubewright_engine::Run;
+use kubewright_model::{Finding, PlannedChange};
+use kubewright_node::Machine;
+use kubewright_steps::file_tasks;
+use tokio::time::timeout;
+
+use super::{Session, survey::Look};
+
+/// A sick node must not hold up the doctor.
+const LIMIT: Duration = Duration::from_secs(15);
+
+impl Look {
+    /// The edits that stand in the way of `changes`. `can_rerun` if those come from steps of `apply`.
+    pub(super) fn edits_among(&self, changes: &[PlannedChange], can_rerun: bool) -> Vec<Finding> {
+        match self.cluster.overwrite_edits {
+            true => Vec::new(),
+            false => edited_files(changes, can_rerun),
+        }
+    }
+}
+
+impl Session {
+    /// Without a plan to go by. `is_quick` looks only where a file differs from what was last written.
+    pub(super) async fn find_edits(&self, look: &Look, is_quick: bool) -> Vec<Finding> {
+        let (site, membership) = (self.site(look), &look.survey.membership);
+        if look.cluster.name.is_empty() || membership.in_doubt().is_some() {
+            return Vec::new();
+        }
+        let inspect = async |name: &String, machine: &Machine| {
+            if is_quick
+                && !(membership.is_claimed(name) && machine.may_have_edits().await.unwrap_or(false))
+            {
+                return Vec::new();
+            }
+            let _remembering = machine.remember_reads();
+            Run::new(file_tasks(&site, &[name], &self.reporter), self.reporter.clone()).plan().await
+        };
+        let inspections =
+            look.machines.iter().map(|(name, machine)| timeout(LIMIT, inspect(name, machine)));
+        let changes: Vec<PlannedChange> =
+            join_all(inspections).await.into_iter().flatten().flatten().collect();
+        look.edits_among(&changes, true)
+    }
+}

@@ -1,0 +1,117 @@
+//! Keeps the jump host's note of which cluster the file means, and holds operations to it.
+
+use kubewright_model::{EventKind, Severity, Standing};
+use kubewright_node::files::sha256;
+
+use super::{Session, control::End, survey::Look};
+
+const FOREIGN: [&str; 3] = ["record-too-new", "foreign-cluster", "cluster-ca-changed"];
+
+impl Look {
+    /// How the file has fallen behind the cluster, apart from the nodes in `except`.
+    pub(super) fn staleness(&self, except: &[String]) -> Option<String> {
+        let listed = self.survey.live.iter().flat_map(|live| &live.nodes);
+        listed.filter(|live| live.ready).find_map(|live| {
+            let name = &live.name;
+            let Some(node) = self.cluster.node(name) else {
+                return (live.control_plane && !except.contains(name)).then(|| {
+                    format!(
+                        "the control plane {name} is missing from the file. Put it back, or run \
+                         `kubewright node remove {name}`"
+                    )
+                });
+            };
+            let is_another =
+                self.machines.contains_key(name) && !self.survey.membership.is_member(name);
+            let address = live.address.filter(|it| Some(*it) != self.survey.address_of(node))?;
+            is_another.then(|| {
+                format!(
+                    "{name} runs at {address}, and the file's {} is another machine",
+                    node.address
+                )
+            })
+        })
+    }
+
+    /// The settings that the file has changed, though a running cluster cannot.
+    pub(super) async fn changed_settings(&self) -> Option<String> {
+        let findings = self.findings_of_survey().await;
+        let change =
+            findings.iter().find(|it| it.id == "cluster-settings-differ" && it.blocks())?;
+        Some(format!(
+            "put the running settings back in the file first: {}",
+            change.evidence.join("; ")
+        ))
+    }
+
+    /// A machine with Kubernetes on it that is not ours to reset.
+    pub(super) fn unmanaged<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a String>,
+    ) -> Option<&'a String> {
+        let membership = &self.survey.membership;
+        names.into_iter().find(|name| {
+            matches!(membership.standing(name), Standing::Ours | Standing::HalfJoined)
+                && !membership.is_managed(name)
+        })
+    }
+}
+
+impl Session {
+    /// Refuses, with the findings that say why, if one of the machines belongs elsewhere.
+    pub(super) async fn require_one_cluster(&self, look: &Look) -> Result<(), End> {
+        let Some((name, mismatch)) = look.survey.membership.foreign().next() else { return Ok(()) };
+        let mut findings = look.findings_of_survey().await;
+        findings.retain(|finding| FOREIGN.contains(&finding.id.as_str()));
+        self.reporter.emit(EventKind::Findings { findings });
+        let address = look.cluster.node(name).map_or("", |node| &node.address);
+        Err(End::refusal(format!(
+            "the machine at {address}, which the file calls {name}, {mismatch}"
+        )))
+    }
+
+    pub(super) fn pin(&self, cluster: &str, cas: Vec<String>) {
+        if let Err(why) = self.store.set_known_cas(cluster, cas) {
+            self.reporter
+                .notice(Severity::Warning, format!("the cluster's CA was not noted: {why}"));
+        }
+    }
+
+    /// Notes a cluster that is seen whole for the first time, or has been rebuilt under its old workers.
+    pub(super) fn pin_on_sight(&self, look: &Look) {
+        let (membership, known) = (&look.survey.membership, &look.survey.known_cas);
+        let is_ours = |name: &String| membership.is_member(name) && membership.is_claimed(name);
+        let is_seen_whole =
+            look.cluster.nodes.iter().all(|node| look.machines.contains_key(&node.name));
+        let is_sure = !look.cluster.adopt
+            && membership.in_doubt().is_none()
+            && (is_seen_whole || !known.is_empty())
+            && look.cluster.control_planes().any(|node| is_ours(&node.name));
+        if let Some(ca) = membership.ca().filter(|ca| is_sure && !known.iter().any(|it| it == ca)) {
+            self.pin(&look.cluster.name, known.iter().cloned().chain([ca.to_owned()]).collect());
+        }
+    }
+
+    /// For a confirmed operation: from now on the file means what is on these machines, and `coming`.
+    pub(super) fn pin_on_consent(&self, look: &Look, coming: Option<String>) {
+        let has_all =
+            look.cluster.control_planes().all(|node| look.machines.contains_key(&node.name));
+        let mut cas = match look.survey.membership.ca() {
+            Some(ca) => vec![ca.to_owned()],
+            None if has_all => Vec::new(),
+            None => look.survey.known_cas.clone(),
+        };
+        cas.extend(coming.filter(|ca| !cas.contains(ca)));
+        self.pin(&look.cluster.name, cas);
+    }
+
+    /// For a build that has ended, and may have made the CA.
+    pub(super) async fn pin_as_built(&self, look: &Look) {
+        let acting =
+            look.survey.acting(&look.cluster).and_then(|node| look.machines.get(&node.name));
+        let Some(machine) = acting else { return };
+        if let Ok(Some(ca)) = machine.read_file("/etc/kubernetes/pki/ca.crt").await {
+            self.pin(&look.cluster.name, vec![sha256(&ca.content)]);
+        }
+    }
+}
