@@ -9,6 +9,8 @@ use crate::parts::part;
 use crate::{Node, Run, files, host, paths};
 
 const VERSION: &str = "3007.16";
+/// Its master files its key under its id.
+const NEWER_VERSION: &str = "3008.7";
 /// On a node.
 pub const PREFIX: &str = "/opt/saltstack/salt";
 const INIT_SCRIPT: &str = include_str!("../files/salt-init.sh");
@@ -24,8 +26,8 @@ const PACKAGES: [(&str, &[(&str, &str)]); 3] = [
 ];
 
 /// pip takes its index from this machine's own configuration.
-fn python_with_salt() -> Result<PathBuf> {
-    part("salt-python", &[&VERSION], |out, scratch| {
+fn python_with_salt(version: &str) -> Result<PathBuf> {
+    part(&format!("salt-python-{version}"), &[&version], |out, scratch| {
         let installer = ["micromamba", "mamba", "conda"].into_iter().find_map(host::find);
         let installer = installer.context("Salt's Python needs micromamba, mamba or conda")?;
         let env = scratch.join("env");
@@ -33,14 +35,14 @@ fn python_with_salt() -> Result<PathBuf> {
             .env("CONDA_PKGS_DIRS", scratch.join("downloads"))
             .env("MAMBA_ROOT_PREFIX", scratch.join("mamba"))
             .checked()?;
-        run!("{env}/bin/python3 -I -m pip install --quiet --no-cache-dir salt=={VERSION}")?;
+        run!("{env}/bin/python3 -I -m pip install --quiet --no-cache-dir salt=={version}")?;
         run!("cp --archive {env}/bin {env}/lib {out}").map(drop)
     })
 }
 
 /// The three packages, and beside them `salt-repo.tar.gz`, a flat repository of them.
 fn packages() -> Result<PathBuf> {
-    let python = python_with_salt()?;
+    let python = python_with_salt(VERSION)?;
     part("salt", &[&include_str!("salt.rs"), &python], |out, scratch| {
         let common = scratch.join(format!("salt-common{PREFIX}"));
         files::create_dir(&common)?;
@@ -111,6 +113,19 @@ pub fn unpack(node: Node, package: &str) -> Result<()> {
         let script = r#"dpkg-deb --fsys-tarfile "$1" | tar --extract --keep-directory-symlink --directory "$2""#;
         run!("sh -ec {script} sh {folder}/{name}_{VERSION}_amd64.deb {root}")?;
     }
+    node.sh("systemctl daemon-reload").map(drop)
+}
+
+/// Puts a master of Salt 3008 on a node by hand. Nothing is started.
+pub fn unpack_newer_master(node: Node) -> Result<()> {
+    let (python, root) = (python_with_salt(NEWER_VERSION)?, node.root());
+    let (name, programs) = PACKAGES[2];
+    let scratch = paths::state().join(name);
+    lay_out(&scratch, name, programs)?;
+    files::create_dir(&scratch.join(&PREFIX[1..]))?;
+    run!("cp --archive {python}/. {scratch}{PREFIX}")?;
+    let script = r#"tar --create --exclude ./DEBIAN --directory "$1" . | tar --extract --keep-directory-symlink --directory "$2""#;
+    run!("sh -ec {script} sh {scratch} {root}")?;
     node.sh("systemctl daemon-reload").map(drop)
 }
 

@@ -177,8 +177,8 @@ mod tests {
     }
 
     #[test]
-    fn it_does_not_block_where_the_node_has_a_source_or_the_file_ignores_it() {
-        assert!(!finding(lacking_socat(true), &[]).blocks());
+    fn a_nodes_own_source_is_used_only_where_the_file_ignores_it() {
+        assert!(finding(lacking_socat(true), &[]).blocks());
         assert!(!finding(lacking_socat(false), &["repo-missing-dependency"]).blocks());
     }
 

@@ -208,7 +208,27 @@ impl SaltAction {
 
 #[cfg(test)]
 mod tests {
-    use super::SaltKeyState::{self, *};
+    use super::{SaltKeyState::*, *};
+
+    #[test]
+    fn a_secret_setting_is_found_at_any_depth_and_a_path_is_not_one() {
+        let settings = serde_json::json!({
+            "mysql.pass": "first", "vault": { "auth": { "token": "second" } }, "keyfile": "/etc/k", "log_level": "info",
+        });
+        let master = SaltMaster {
+            address: "a".into(),
+            port: 1,
+            fingerprint: None,
+            node: None,
+            login: None,
+            setup: None,
+        };
+        let settings = serde_json::from_value(settings).unwrap();
+        let mut secrets =
+            Salt { master, minion_id: MinionId::Name, settings, grains: BTreeMap::new() }.secrets();
+        secrets.sort();
+        assert_eq!(secrets, ["first", "second"]);
+    }
 
     #[test]
     fn a_key_has_a_state_only_where_the_master_holds_that_very_key() {

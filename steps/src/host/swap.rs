@@ -1,7 +1,7 @@
 //! Swap off, for good.
 
 use async_trait::async_trait;
-use kubewright_model::Risk;
+use kubewright_model::{Facts, Risk};
 use kubewright_node::{Script, files::File};
 
 use crate::{
@@ -25,6 +25,11 @@ fn without_swap(fstab: &[u8]) -> Vec<u8> {
     fstab.split_inclusive(|byte| *byte == b'\n').flat_map(edit).collect()
 }
 
+/// All that is swapped out comes back into memory at once, which can stall a node in service.
+fn risk(facts: &Facts) -> Risk {
+    if facts.kube.completed && !facts.swap.is_empty() { Risk::Disruptive } else { Risk::Safe }
+}
+
 #[async_trait]
 impl Configure for Swap {
     const TITLE: &'static str = "turning swap off";
@@ -39,16 +44,22 @@ impl Configure for Swap {
             return Ok(desired);
         }
         let script = |verb: &str| Script::new(include_str!("../../scripts/swap.sh")).arg(verb);
-        // All that is swapped out comes back into memory at once, which can stall a node in service.
-        let is_in_use = cx.facts.kube.completed && !cx.facts.swap.is_empty();
         let off = desired.state("turn swap off, now and at boot", script("check"), script("off"));
-        Ok(off.at_risk(if is_in_use { Risk::Disruptive } else { Risk::Safe }))
+        Ok(off.at_risk(risk(cx.facts)))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn nodes_in_service_take_turns_and_new_ones_do_not() {
+        let mut facts = Facts { swap: vec!["/swap.img".into()], ..Facts::default() };
+        assert_eq!(risk(&facts), Risk::Safe);
+        facts.kube.completed = true;
+        assert_eq!(risk(&facts), Risk::Disruptive);
+    }
 
     #[test]
     fn a_tab_separated_entry_goes_and_the_mount_above_it_stays() {

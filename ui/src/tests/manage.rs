@@ -11,7 +11,7 @@ use crate::{Start, key::Key};
 /// Chooses the menu's entry at `place`, with master2 selected on the dashboard.
 fn choose(place: usize) -> Driver {
     let mut ui = Driver::new(options(Start::Dashboard(cluster(4))));
-    ui.write("lab.tar.gz", "");
+    ui.write(".kubewright/backups/lab.tar.gz", "");
     ui.begin(Operation::Status, 4);
     ui.end(Outcome::Succeeded);
     ui.sent();
@@ -53,7 +53,12 @@ fn a_restore_first_asks_for_its_file() {
     let mut ui = choose(8);
     assert!(ui.sent().is_empty());
     ui.type_in("lab\n");
-    assert_eq!(started(&mut ui).1.backup, Some("lab.tar.gz".into()));
+    assert_eq!(started(&mut ui).1.backup, Some(".kubewright/backups/lab.tar.gz".into()));
+}
+
+#[test]
+fn only_the_last_entry_deletes_the_whole_cluster() {
+    assert!(!started(&mut choose(7)).1.all && started(&mut choose(9)).1.all);
 }
 
 #[test]

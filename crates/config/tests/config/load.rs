@@ -22,6 +22,15 @@ fn assert_only_error(text: &str, wanted: &str) {
 }
 
 #[test]
+fn a_bad_recipient_is_not_quoted_and_bad_toml_is_named() {
+    assert_only_error(
+        &with("backups: { recipients: [AGE-SECRET-KEY-s3cret] }"),
+        "not a public key",
+    );
+    assert_only_error(&with("containerd: { config: '[unclosed' }"), "containerd.config");
+}
+
+#[test]
 fn fills_in_defaults_and_resolves_paths() {
     let folder =
         folder(&[("site/cluster.yaml", &with("bundle: ./offline")), ("site/offline/a", "")]);

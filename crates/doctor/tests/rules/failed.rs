@@ -10,8 +10,13 @@ fn a_masked_containerd_is_named_until_it_is_mended() {
     site.unit("worker1", "containerd", MASKED);
     let findings = site.failed("worker1", Phase::Containerd, "containerd", output);
     assert_eq!(errors(&findings), ["containerd-not-running@worker1"]);
-    assert_eq!(actions(&findings[0]), [&Action::RestartUnit { unit: "containerd".into() }]);
-    assert_eq!(findings[0].remedies[0].risk, Risk::Safe);
+    let unit = || "containerd".to_owned();
+    assert_eq!(
+        actions(&findings[0]),
+        [&Action::UnmaskUnit { unit: unit() }, &Action::RestartUnit { unit: unit() }]
+    );
+    // Somebody fenced it on purpose, so a bare --fix must leave it.
+    assert_eq!(findings[0].remedies[0].risk, Risk::Disruptive);
 
     site.unit("worker1", "containerd", RUNNING);
     let findings = site.failed("worker1", Phase::Containerd, "containerd", output);

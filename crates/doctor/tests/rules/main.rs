@@ -7,6 +7,7 @@ mod daemons;
 mod doctor;
 mod explain;
 mod failed;
+mod harm;
 mod preflight;
 mod recovery;
 mod safety;

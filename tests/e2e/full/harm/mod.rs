@@ -1,6 +1,7 @@
 //! Ordinary slips, none of which may lose a cluster, a server's work or a key.
 
 mod backups;
+mod identities;
 mod in_use;
 mod reboots;
 mod small;

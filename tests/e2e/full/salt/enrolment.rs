@@ -8,6 +8,7 @@ use crate::{APPLY, check_plan_is_empty};
 
 const NODE: Node = Node::Master(1);
 const ID: &str = "master1";
+const SECRET: &str = "for-root-only";
 
 #[test]
 #[ignore = "needs the lab"]
@@ -18,7 +19,11 @@ fn enrols_and_keeps_enrolled() -> Result<()> {
                      fileRoots: { base: [/srv/states] }, settings: { keep_jobs_seconds: 3600 }";
         save(lab, &format!("address: {}, {setup}", MASTER.address()))?;
         lab.stage("apply builds the cluster and enrols its node");
-        lab.kubewright(APPLY)?;
+        let said = lab.kubewright(&["plan", "--accept-new-host-keys"])? + &lab.kubewright(APPLY)?;
+        ensure!(said.contains("mysql.pass") && !said.contains(SECRET), "the secret was shown");
+        NODE.sh(&format!(
+            "grep -rl {SECRET} /etc/salt; ! su admin -c 'grep -rs {SECRET} /etc/salt | grep .'"
+        ))?;
         check_each(
             lab,
             &[
@@ -35,7 +40,7 @@ fn enrols_and_keeps_enrolled() -> Result<()> {
 fn save(lab: &Scenario, master: &str) -> Result<()> {
     let mut file = lab.cluster_file();
     file.rest.push(format!(
-        "salt:\n  master: {{ {master} }}\n  settings: {{ loop_interval: 10 }}\n  \
+        "salt:\n  master: {{ {master} }}\n  settings: {{ loop_interval: 10, mysql.pass: {SECRET} }}\n  \
          grains: {{ region: \"北: $(x) {{{{ y }}}}\" }}"
     ));
     lab.save(&file)
