@@ -107,7 +107,7 @@ pub enum Verb {
     /// Print the admin kubeconfig
     #[command(after_help = "Example:\n  (umask 077; kubewright kubeconfig >~/.kube/config)")]
     Kubeconfig,
-    /// Find the causes of trouble on the nodes, and mend them
+    /// Find the causes of trouble on the nodes, and fix them
     #[command(after_help = "Example:\n  kubewright doctor --fix=leftover-kubeadm-state@master2")]
     Doctor(super::doctor::Arguments),
     /// Name the likely causes in a log, best first. Needs no cluster file

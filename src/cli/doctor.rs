@@ -73,7 +73,7 @@ pub async fn examine(flags: &Flags, Arguments { fix, subject }: Arguments) -> En
     let mut headless = Headless::new(flags, open_session(flags)?.1)?;
     let mut ended = headless.operate(Operation::Doctor, &cluster).await;
     let mut tried: Vec<Finding> = Vec::new();
-    // One at a time, looking again after each, since mending a cause often clears its symptoms.
+    // One at a time, looking again after each, since fixing a cause often clears its symptoms.
     while let Some(names) = &fix
         && !headless.was_interrupted()
     {

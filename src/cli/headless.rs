@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use kubewright_model::{
-    Access, CertificateStatus, Cluster, ClusterStatus, Command, Details, Event, EventKind, Finding,
-    Operation, Outcome, PlannedChange, Remedy,
+    Access, CertificateStatus, Cluster, ClusterStatus, Command, Event, EventKind, Finding,
+    Operation, OperationOptions, Outcome, PlannedChange, Remedy,
 };
 
 use super::{Ending, Flags, data, message, plain::Lines, prompt, refuse, signals::Signals};
@@ -53,14 +53,14 @@ impl<'a> Headless<'a> {
     }
 
     pub async fn operate(&mut self, operation: Operation, cluster: &Arc<Cluster>) -> Ended {
-        self.operate_with(operation, cluster, Details::default()).await
+        self.operate_with(operation, cluster, OperationOptions::default()).await
     }
 
     pub async fn operate_with(
         &mut self,
         operation: Operation,
         cluster: &Arc<Cluster>,
-        details: Details,
+        options: OperationOptions,
     ) -> Ended {
         let streams = operation.changes_nodes();
         let lost = "the session ended unexpectedly".to_owned();
@@ -74,7 +74,7 @@ impl<'a> Headless<'a> {
             certificates: None,
             join_command: None,
         };
-        self.send(Command::Start { operation, cluster: cluster.clone(), details });
+        self.send(Command::Start { operation, cluster: cluster.clone(), options });
         while let Some(event) = self.next(streams).await {
             match event.kind {
                 // Nobody is here to fix or retry.

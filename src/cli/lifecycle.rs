@@ -1,9 +1,9 @@
-//! The flags of the commands for a cluster's later life.
+//! The flags of the commands that operate a built cluster.
 
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, value_parser};
-use kubewright_model::{Details, Operation};
+use kubewright_model::{Operation, OperationOptions};
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -101,34 +101,40 @@ pub struct Drain {
     force_drain: bool,
 }
 
-impl From<Drain> for Details {
+impl From<Drain> for OperationOptions {
     fn from(Drain { drain_timeout, force_drain }: Drain) -> Self {
         Self { drain_timeout, force_drain, ..Self::default() }
     }
 }
 
 impl Verb {
-    pub fn request(self) -> (Operation, Details) {
-        let plain = Details::default();
+    pub fn request(self) -> (Operation, OperationOptions) {
+        let plain = OperationOptions::default();
         match self {
             Self::Node(NodeVerb::Remove { name, gone, drain }) => {
                 let gone = gone.then(|| name.clone()).into_iter().collect();
-                (Operation::RemoveNode, Details { nodes: vec![name], gone, ..drain.into() })
+                (
+                    Operation::RemoveNode,
+                    OperationOptions { nodes: vec![name], gone, ..drain.into() },
+                )
             }
             Self::Upgrade { batch, drain } => {
-                (Operation::Upgrade, Details { batch: Some(batch.into()), ..drain.into() })
+                (Operation::Upgrade, OperationOptions { batch: Some(batch.into()), ..drain.into() })
             }
             Self::Certs(CertsVerb::Check) => (Operation::CheckCerts, plain),
             Self::Certs(CertsVerb::Renew) => (Operation::RenewCerts, plain),
-            Self::Backup { output } => (Operation::Backup, Details { backup: output, ..plain }),
-            Self::Restore { backup, gone, identities } => {
-                (Operation::Restore, Details { backup: Some(backup), gone, identities, ..plain })
+            Self::Backup { output } => {
+                (Operation::Backup, OperationOptions { backup: output, ..plain })
             }
+            Self::Restore { backup, gone, identities } => (
+                Operation::Restore,
+                OperationOptions { backup: Some(backup), gone, identities, ..plain },
+            ),
             Self::Reset { nodes, all, gone, drain } => {
-                (Operation::Reset, Details { nodes, all, gone, ..drain.into() })
+                (Operation::Reset, OperationOptions { nodes, all, gone, ..drain.into() })
             }
             Self::JoinCommand { control_plane } => {
-                (Operation::JoinCommand, Details { control_plane, ..plain })
+                (Operation::JoinCommand, OperationOptions { control_plane, ..plain })
             }
         }
     }

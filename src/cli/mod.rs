@@ -22,7 +22,7 @@ use std::{io::IsTerminal, path::PathBuf, sync::Arc};
 pub use arguments::Arguments;
 use arguments::{Flags, Lang, Verb};
 use headless::Headless;
-use kubewright_model::{Cluster, Details, Operation, Outcome};
+use kubewright_model::{Cluster, Operation, OperationOptions, Outcome};
 use kubewright_ui::{Language, Start};
 use output::{data, message};
 
@@ -64,8 +64,8 @@ pub async fn run(Arguments { command, flags }: Arguments) -> Outcome {
         Some(Verb::Status) => operate(&flags, Operation::Status).await,
         Some(Verb::Kubeconfig) => operate(&flags, Operation::Kubeconfig).await,
         Some(Verb::Lifecycle(verb)) => {
-            let (operation, details) = verb.request();
-            operate_with(&flags, operation, details).await
+            let (operation, options) = verb.request();
+            operate_with(&flags, operation, options).await
         }
     };
     ending.unwrap_or_else(|outcome| outcome)
@@ -88,16 +88,16 @@ fn open_session(flags: &Flags) -> Ending<(Store, session::Handle)> {
 }
 
 async fn operate(flags: &Flags, operation: Operation) -> Ending {
-    operate_with(flags, operation, Details::default()).await
+    operate_with(flags, operation, OperationOptions::default()).await
 }
 
-async fn operate_with(flags: &Flags, operation: Operation, details: Details) -> Ending {
+async fn operate_with(flags: &Flags, operation: Operation, options: OperationOptions) -> Ending {
     let cluster: Arc<Cluster> = files::load(flags)?;
     if operation.changes_nodes() && has_screen(flags) {
-        return interface(flags, Start::Run { operation, cluster, details }).await;
+        return interface(flags, Start::Run { operation, cluster, options }).await;
     }
     let ended = Headless::new(flags, open_session(flags)?.1)?
-        .operate_with(operation, &cluster, details)
+        .operate_with(operation, &cluster, options)
         .await;
     reports::conclude(flags, operation, &ended);
     Ok(ended.outcome)

@@ -6,20 +6,21 @@ use kubewright_model::{Access, Cluster, Endpoint, Failure, Outcome};
 use kubewright_node::{kube::ADMIN_CONF, ssh::quote};
 use kubewright_steps::save_private;
 
-use super::{Session, control::End, survey::Look};
+use super::{Session, control::OperationResult, survey::ClusterSnapshot};
 
-pub(super) fn endpoint(look: &Look) -> Option<Endpoint> {
+pub(super) fn endpoint(snapshot: &ClusterSnapshot) -> Option<Endpoint> {
     let own = || {
-        let host = look.survey.address_of(look.survey.acting(&look.cluster)?)?.to_string();
-        Some(Endpoint { host, port: look.cluster.kubernetes.api_port })
+        let host =
+            snapshot.survey.address_of(snapshot.survey.acting(&snapshot.cluster)?)?.to_string();
+        Some(Endpoint { host, port: snapshot.cluster.kubernetes.api_port })
     };
-    look.cluster.shared_endpoint().or_else(own)
+    snapshot.cluster.shared_endpoint().or_else(own)
 }
 
 impl Session {
-    pub(super) fn access(&self, look: &Look) -> Option<Access> {
-        let (endpoint, node) = (endpoint(look)?, look.survey.acting(&look.cluster)?);
-        let login = &look.survey.facts.get(&node.name)?.login;
+    pub(super) fn access(&self, snapshot: &ClusterSnapshot) -> Option<Access> {
+        let (endpoint, node) = (endpoint(snapshot)?, snapshot.survey.acting(&snapshot.cluster)?);
+        let login = &snapshot.survey.facts.get(&node.name)?.login;
         let tunnel = login.via_bastion.then(|| {
             let jump = node
                 .ssh
@@ -36,34 +37,44 @@ impl Session {
         });
         Some(Access {
             endpoint: format!("https://{endpoint}"),
-            kubeconfig: self.store.kubeconfig(&look.cluster.name),
+            kubeconfig: self.store.kubeconfig(&snapshot.cluster.name),
             tunnel,
         })
     }
 
     /// For handing out credentials, which must be this cluster's.
-    pub(super) async fn survey_control_planes(&self, cluster: &Cluster) -> Result<Look, End> {
+    pub(super) async fn survey_control_planes(
+        &self,
+        cluster: &Cluster,
+    ) -> Result<ClusterSnapshot, OperationResult> {
         let nodes = cluster.control_planes().cloned().collect();
-        let look = self.survey(&Arc::new(Cluster { nodes, ..cluster.clone() }), None).await?;
-        self.require_one_cluster(&look).await?;
-        Ok(look)
+        let snapshot = self.survey(&Arc::new(Cluster { nodes, ..cluster.clone() }), None).await?;
+        self.require_one_cluster(&snapshot).await?;
+        Ok(snapshot)
     }
 
-    pub(super) async fn fetch_kubeconfig(&self, cluster: &Cluster) -> Result<End, End> {
-        let look = self.survey_control_planes(cluster).await?;
-        let node = look
+    pub(super) async fn fetch_kubeconfig(
+        &self,
+        cluster: &Cluster,
+    ) -> Result<OperationResult, OperationResult> {
+        let snapshot = self.survey_control_planes(cluster).await?;
+        let node = snapshot
             .survey
             .acting(cluster)
             .ok_or_else(|| Failure::new("No control plane could be reached."))?;
         let unbuilt = || {
-            let advice = match look.survey.unreachable.is_empty() {
+            let advice = match snapshot.survey.unreachable.is_empty() {
                 true => "Run `kubewright apply` first",
                 false => "Other control planes could not be reached",
             };
             Failure::new(format!("{} has no {ADMIN_CONF}. {advice}.", node.name))
         };
-        let admin = look.machines[&node.name].read_file(ADMIN_CONF).await?.ok_or_else(unbuilt)?;
+        let admin =
+            snapshot.machines[&node.name].read_file(ADMIN_CONF).await?.ok_or_else(unbuilt)?;
         save_private(&self.store.kubeconfig(&cluster.name), &admin.content)?;
-        Ok(End { access: self.access(&look), ..End::new(Outcome::Succeeded, "") })
+        Ok(OperationResult {
+            access: self.access(&snapshot),
+            ..OperationResult::new(Outcome::Succeeded, "")
+        })
     }
 }

@@ -13,10 +13,10 @@ use kubewright_steps::apply_tasks;
 use super::{
     Session,
     build::Verdict,
-    control::{Control, Controls, End},
-    diagnosis::Occasion,
+    control::{Control, Controls, OperationResult},
+    diagnosis::Trigger,
     operations::counted,
-    survey::Look,
+    survey::ClusterSnapshot,
 };
 
 impl Session {
@@ -28,38 +28,46 @@ impl Session {
     /// Plans the build while `preflight` runs, so that the two share their reads and round trips.
     async fn plan_beside(
         &self,
-        look: &Look,
-        preflight: impl Future<Output = Result<Vec<Finding>, End>>,
-    ) -> Result<(Run, Vec<PlannedChange>, Vec<Finding>), End> {
-        let _remembering: Vec<_> = look.machines.values().map(Machine::remember_reads).collect();
-        let tasks = apply_tasks(&self.site(look), &self.reporter);
+        snapshot: &ClusterSnapshot,
+        preflight: impl Future<Output = Result<Vec<Finding>, OperationResult>>,
+    ) -> Result<(Run, Vec<PlannedChange>, Vec<Finding>), OperationResult> {
+        let _remembering: Vec<_> =
+            snapshot.machines.values().map(Machine::remember_reads).collect();
+        let tasks = apply_tasks(&self.run_context(snapshot), &self.reporter);
         let mut run = Run::new(tasks, self.reporter.clone());
         let (findings, changes) = tokio::try_join!(preflight, run.plan().map(Ok))?;
         Ok((run, changes, findings))
     }
 
     /// The plan, unless preflight or an edited file stands in its way.
-    async fn plan_to_apply(&self, look: &Look) -> Result<(Run, Vec<PlannedChange>), End> {
+    async fn plan_to_apply(
+        &self,
+        snapshot: &ClusterSnapshot,
+    ) -> Result<(Run, Vec<PlannedChange>), OperationResult> {
         let (run, changes, findings) =
-            self.plan_beside(look, self.pass_preflight(look, &[])).await?;
-        self.add_findings(findings, look.edits_among(&changes, true))?;
+            self.plan_beside(snapshot, self.pass_preflight(snapshot, &[])).await?;
+        self.add_findings(findings, snapshot.edits_among(&changes, true))?;
         let changes = self.show_plan(&run, changes);
         Ok((run, changes))
     }
 
-    pub(super) async fn plan(&self, cluster: &Arc<Cluster>) -> Result<End, End> {
-        let look = self.survey_with_bundle(cluster, None).await?;
-        let preflight = self.preflight_findings(&look, &[]).map(Ok);
-        let (run, changes, findings) = self.plan_beside(&look, preflight).await?;
-        self.add_findings(findings, look.edits_among(&changes, true)).ok();
+    pub(super) async fn plan(
+        &self,
+        cluster: &Arc<Cluster>,
+    ) -> Result<OperationResult, OperationResult> {
+        let snapshot = self.survey_with_bundle(cluster, None).await?;
+        let preflight = self.preflight_findings(&snapshot, &[]).map(Ok);
+        let (run, changes, findings) = self.plan_beside(&snapshot, preflight).await?;
+        self.add_findings(findings, snapshot.edits_among(&changes, true)).ok();
         let changes = self.show_plan(&run, changes);
-        let missed: Vec<&str> = look.survey.unreachable.keys().map(String::as_str).collect();
+        let missed: Vec<&str> = snapshot.survey.unreachable.keys().map(String::as_str).collect();
         Ok(match (&missed[..], changes.len()) {
-            ([], 0) => End::new(Outcome::Succeeded, "Nothing to change."),
-            ([], count) => {
-                End::new(Outcome::Succeeded, format!("{} to make.", counted(count, "change")))
-            }
-            _ => End::new(
+            ([], 0) => OperationResult::new(Outcome::Succeeded, "Nothing to change."),
+            ([], count) => OperationResult::new(
+                Outcome::Succeeded,
+                format!("{} to make.", counted(count, "change")),
+            ),
+            _ => OperationResult::new(
                 Outcome::Failed,
                 format!("The plan is incomplete: {} could not be reached.", missed.join(", ")),
             ),
@@ -70,21 +78,24 @@ impl Session {
         &self,
         question: Question,
         controls: &mut Controls,
-    ) -> Result<(), End> {
+    ) -> Result<(), OperationResult> {
         match controls.unless_stopped(self.reporter.ask(question)).await? {
             Answer::Yes => Ok(()),
-            _ => Err(End::new(Outcome::Interrupted, "Not confirmed, so nothing was changed.")),
+            _ => Err(OperationResult::new(
+                Outcome::Interrupted,
+                "Not confirmed, so nothing was changed.",
+            )),
         }
     }
 
     /// Parks a build that preflight has blocked. None if it is stopped rather than tried again.
-    async fn await_mending(&self, look: &Look, controls: &mut Controls) -> Option<()> {
+    async fn await_fix(&self, snapshot: &ClusterSnapshot, controls: &mut Controls) -> Option<()> {
         self.reporter.emit(EventKind::Parked);
         match controls.next().await {
             Control::Stop => return None,
             Control::Retry(_) => {}
             Control::Fix(fix) => {
-                self.fix(&fix, &self.look_again(look).await, &Occasion::Preflight).await;
+                self.fix(&fix, &self.refresh(snapshot).await, &Trigger::Preflight).await;
             }
         }
         Some(())
@@ -94,24 +105,25 @@ impl Session {
         &self,
         cluster: &Arc<Cluster>,
         controls: &mut Controls,
-    ) -> Result<End, End> {
+    ) -> Result<OperationResult, OperationResult> {
         loop {
             let survey = self.survey_with_bundle(cluster, Some(Operation::Apply));
-            let look = controls.unless_stopped(survey).await??;
-            let (run, changes) = match controls.unless_stopped(self.plan_to_apply(&look)).await? {
-                Ok(planned) => planned,
-                Err(refusal) => {
-                    self.await_mending(&look, controls).await.ok_or(refusal)?;
-                    continue;
-                }
-            };
+            let snapshot = controls.unless_stopped(survey).await??;
+            let (run, changes) =
+                match controls.unless_stopped(self.plan_to_apply(&snapshot)).await? {
+                    Ok(planned) => planned,
+                    Err(refusal) => {
+                        self.await_fix(&snapshot, controls).await.ok_or(refusal)?;
+                        continue;
+                    }
+                };
             if let Some(risk) = changes.iter().map(|planned| planned.change.risk).max() {
                 let mut text =
                     format!("Make {} to {}?", counted(changes.len(), "change"), cluster.name);
                 if risk >= Risk::Disruptive
-                    || changes.iter().any(|planned| look.adds_control_plane(planned))
+                    || changes.iter().any(|planned| snapshot.adds_control_plane(planned))
                 {
-                    text = self.with_outage(text, &look).await;
+                    text = self.with_outage(text, &snapshot).await;
                 }
                 self.confirm_plan(
                     Question::Confirm { text, risk, type_to_confirm: None },
@@ -119,23 +131,25 @@ impl Session {
                 )
                 .await?;
             }
-            self.pin_on_consent(&look, None);
-            if let Verdict::Finished = self.carry_out(run, &look, controls).await? {
-                self.pin_as_built(&look).await;
+            self.pin_on_consent(&snapshot, None);
+            if let Verdict::Finished = self.carry_out(run, &snapshot, controls).await? {
+                self.pin_as_built(&snapshot).await;
                 let state = if changes.is_empty() {
                     "was already as the file describes"
                 } else {
                     "is ready"
                 };
-                let end =
-                    End::new(Outcome::Succeeded, format!("The cluster {} {state}.", cluster.name));
-                return Ok(End { access: self.access(&look), ..end });
+                let end = OperationResult::new(
+                    Outcome::Succeeded,
+                    format!("The cluster {} {state}.", cluster.name),
+                );
+                return Ok(OperationResult { access: self.access(&snapshot), ..end });
             }
         }
     }
 }
 
-impl Look {
+impl ClusterSnapshot {
     fn adds_control_plane(&self, planned: &PlannedChange) -> bool {
         let is_control_plane =
             self.cluster.node(&planned.task.node).is_some_and(|node| node.is_control_plane());

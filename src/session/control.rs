@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use kubewright_model::{Access, Failure, Outcome};
-use kubewright_node::Claimant;
+use kubewright_node::LockOwner;
 use tokio::sync::mpsc;
 
 use super::repair::Fix;
@@ -37,13 +37,13 @@ impl Controls {
     pub(super) async fn unless_stopped<T>(
         &mut self,
         work: impl Future<Output = T>,
-    ) -> Result<T, End> {
+    ) -> Result<T, OperationResult> {
         tokio::pin!(work);
         loop {
             tokio::select! {
                 biased;
                 control = self.receiver.recv() => match control {
-                    None | Some(Control::Stop) => return Err(End::new(Outcome::Interrupted, "Stopped.")),
+                    None | Some(Control::Stop) => return Err(OperationResult::new(Outcome::Interrupted, "Stopped.")),
                     Some(control) => self.deferred.push_back(control),
                 },
                 done = &mut work => return Ok(done),
@@ -52,13 +52,13 @@ impl Controls {
     }
 }
 
-pub(super) struct End {
+pub(super) struct OperationResult {
     pub(super) outcome: Outcome,
     pub(super) message: String,
     pub(super) access: Option<Access>,
 }
 
-impl End {
+impl OperationResult {
     pub(super) fn new(outcome: Outcome, message: impl Into<String>) -> Self {
         Self { outcome, message: message.into(), access: None }
     }
@@ -69,9 +69,9 @@ impl End {
     }
 }
 
-impl From<Failure> for End {
+impl From<Failure> for OperationResult {
     fn from(failure: Failure) -> Self {
-        let locked = failure.cause.as_deref() == Some(Claimant::REFUSED);
+        let locked = failure.cause.as_deref() == Some(LockOwner::REFUSED);
         Self::new(if locked { Outcome::Locked } else { Outcome::Failed }, failure.message)
     }
 }

@@ -10,12 +10,12 @@ use kubewright_node::Machine;
 use kubewright_steps::file_tasks;
 use tokio::time::timeout;
 
-use super::{Session, survey::Look};
+use super::{Session, survey::ClusterSnapshot};
 
 /// A sick node must not hold up the doctor.
 const LIMIT: Duration = Duration::from_secs(15);
 
-impl Look {
+impl ClusterSnapshot {
     /// The edits that stand in the way of `changes`. `can_rerun` if those come from steps of `apply`.
     pub(super) fn edits_among(&self, changes: &[PlannedChange], can_rerun: bool) -> Vec<Finding> {
         match self.cluster.overwrite_edits {
@@ -27,9 +27,13 @@ impl Look {
 
 impl Session {
     /// Without a plan to go by. `is_quick` looks only where a file differs from what was last written.
-    pub(super) async fn find_edits(&self, look: &Look, is_quick: bool) -> Vec<Finding> {
-        let (site, membership) = (self.site(look), &look.survey.membership);
-        if look.cluster.name.is_empty() || membership.in_doubt().is_some() {
+    pub(super) async fn find_edits(
+        &self,
+        snapshot: &ClusterSnapshot,
+        is_quick: bool,
+    ) -> Vec<Finding> {
+        let (run_cx, membership) = (self.run_context(snapshot), &snapshot.survey.membership);
+        if snapshot.cluster.name.is_empty() || membership.in_doubt().is_some() {
             return Vec::new();
         }
         let inspect = async |name: &String, machine: &Machine| {
@@ -39,12 +43,14 @@ impl Session {
                 return Vec::new();
             }
             let _remembering = machine.remember_reads();
-            Run::new(file_tasks(&site, &[name], &self.reporter), self.reporter.clone()).plan().await
+            Run::new(file_tasks(&run_cx, &[name], &self.reporter), self.reporter.clone())
+                .plan()
+                .await
         };
         let inspections =
-            look.machines.iter().map(|(name, machine)| timeout(LIMIT, inspect(name, machine)));
+            snapshot.machines.iter().map(|(name, machine)| timeout(LIMIT, inspect(name, machine)));
         let changes: Vec<PlannedChange> =
             join_all(inspections).await.into_iter().flatten().flatten().collect();
-        look.edits_among(&changes, true)
+        snapshot.edits_among(&changes, true)
     }
 }

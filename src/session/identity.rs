@@ -3,11 +3,11 @@
 use kubewright_model::{EventKind, Severity, Standing};
 use kubewright_node::files::sha256;
 
-use super::{Session, control::End, survey::Look};
+use super::{Session, control::OperationResult, survey::ClusterSnapshot};
 
 const FOREIGN: [&str; 3] = ["record-too-new", "foreign-cluster", "cluster-ca-changed"];
 
-impl Look {
+impl ClusterSnapshot {
     /// How the file has fallen behind the cluster, apart from the nodes in `except`.
     pub(super) fn staleness(&self, except: &[String]) -> Option<String> {
         let listed = self.survey.live.iter().flat_map(|live| &live.nodes);
@@ -59,13 +59,18 @@ impl Look {
 
 impl Session {
     /// Refuses, with the findings that say why, if one of the machines belongs elsewhere.
-    pub(super) async fn require_one_cluster(&self, look: &Look) -> Result<(), End> {
-        let Some((name, mismatch)) = look.survey.membership.foreign().next() else { return Ok(()) };
-        let mut findings = look.findings_of_survey().await;
+    pub(super) async fn require_one_cluster(
+        &self,
+        snapshot: &ClusterSnapshot,
+    ) -> Result<(), OperationResult> {
+        let Some((name, mismatch)) = snapshot.survey.membership.foreign().next() else {
+            return Ok(());
+        };
+        let mut findings = snapshot.findings_of_survey().await;
         findings.retain(|finding| FOREIGN.contains(&finding.id.as_str()));
         self.reporter.emit(EventKind::Findings { findings });
-        let address = look.cluster.node(name).map_or("", |node| &node.address);
-        Err(End::refusal(format!(
+        let address = snapshot.cluster.node(name).map_or("", |node| &node.address);
+        Err(OperationResult::refusal(format!(
             "the machine at {address}, which the file calls {name}, {mismatch}"
         )))
     }
@@ -78,40 +83,47 @@ impl Session {
     }
 
     /// Notes a cluster that is seen whole for the first time, or has been rebuilt under its old workers.
-    pub(super) fn pin_on_sight(&self, look: &Look) {
-        let (membership, known) = (&look.survey.membership, &look.survey.known_cas);
+    pub(super) fn pin_on_sight(&self, snapshot: &ClusterSnapshot) {
+        let (membership, known) = (&snapshot.survey.membership, &snapshot.survey.known_cas);
         let is_ours = |name: &String| membership.is_member(name) && membership.is_claimed(name);
         let is_seen_whole =
-            look.cluster.nodes.iter().all(|node| look.machines.contains_key(&node.name));
-        let is_sure = !look.cluster.adopt
+            snapshot.cluster.nodes.iter().all(|node| snapshot.machines.contains_key(&node.name));
+        let is_sure = !snapshot.cluster.adopt
             && membership.in_doubt().is_none()
             && (is_seen_whole || !known.is_empty())
-            && look.cluster.control_planes().any(|node| is_ours(&node.name));
+            && snapshot.cluster.control_planes().any(|node| is_ours(&node.name));
         if let Some(ca) = membership.ca().filter(|ca| is_sure && !known.iter().any(|it| it == ca)) {
-            self.pin(&look.cluster.name, known.iter().cloned().chain([ca.to_owned()]).collect());
+            self.pin(
+                &snapshot.cluster.name,
+                known.iter().cloned().chain([ca.to_owned()]).collect(),
+            );
         }
     }
 
     /// For a confirmed operation: from now on the file means what is on these machines, and `coming`.
-    pub(super) fn pin_on_consent(&self, look: &Look, coming: Option<String>) {
-        let has_all =
-            look.cluster.control_planes().all(|node| look.machines.contains_key(&node.name));
-        let mut cas = match look.survey.membership.ca() {
+    pub(super) fn pin_on_consent(&self, snapshot: &ClusterSnapshot, coming: Option<String>) {
+        let has_all = snapshot
+            .cluster
+            .control_planes()
+            .all(|node| snapshot.machines.contains_key(&node.name));
+        let mut cas = match snapshot.survey.membership.ca() {
             Some(ca) => vec![ca.to_owned()],
             None if has_all => Vec::new(),
-            None => look.survey.known_cas.clone(),
+            None => snapshot.survey.known_cas.clone(),
         };
         cas.extend(coming.filter(|ca| !cas.contains(ca)));
-        self.pin(&look.cluster.name, cas);
+        self.pin(&snapshot.cluster.name, cas);
     }
 
     /// For a build that has ended, and may have made the CA.
-    pub(super) async fn pin_as_built(&self, look: &Look) {
-        let acting =
-            look.survey.acting(&look.cluster).and_then(|node| look.machines.get(&node.name));
+    pub(super) async fn pin_as_built(&self, snapshot: &ClusterSnapshot) {
+        let acting = snapshot
+            .survey
+            .acting(&snapshot.cluster)
+            .and_then(|node| snapshot.machines.get(&node.name));
         let Some(machine) = acting else { return };
         if let Ok(Some(ca)) = machine.read_file("/etc/kubernetes/pki/ca.crt").await {
-            self.pin(&look.cluster.name, vec![sha256(&ca.content)]);
+            self.pin(&snapshot.cluster.name, vec![sha256(&ca.content)]);
         }
     }
 }

@@ -6,7 +6,7 @@ mod build;
 mod control;
 mod diagnosis;
 mod edits;
-mod hub;
+mod event_bus;
 mod identity;
 mod lifecycle;
 mod logins;
@@ -25,10 +25,10 @@ use std::{
 };
 
 use control::{Control, Controls};
-use diagnosis::Occasion;
-use hub::Hub;
+use diagnosis::Trigger;
+use event_bus::EventBus;
 use kubewright_engine::Reporter;
-use kubewright_model::{Cluster, Command, Details, Event, Node, Operation, Version};
+use kubewright_model::{Cluster, Command, Event, Node, Operation, OperationOptions, Version};
 use kubewright_steps::JumpHost;
 use logins::Logins;
 use repair::Fix;
@@ -45,7 +45,7 @@ pub struct Handle {
 }
 
 struct Session {
-    hub: Arc<Hub>,
+    event_bus: Arc<EventBus>,
     reporter: Reporter,
     logins: Logins,
     store: Store,
@@ -54,18 +54,18 @@ struct Session {
 
 impl Session {
     fn new(store: Store, home: PathBuf) -> (Arc<Self>, mpsc::Receiver<Event>) {
-        let (hub, events) = Hub::new();
-        let reporter = Reporter::new(hub.clone());
+        let (event_bus, events) = EventBus::new();
+        let reporter = Reporter::new(event_bus.clone());
         let logins =
-            Logins::new(&jump_host(&store, &home, ""), hub.masker.clone(), reporter.clone());
-        (Arc::new(Self { hub, reporter, logins, store, home }), events)
+            Logins::new(&jump_host(&store, &home, ""), event_bus.masker.clone(), reporter.clone());
+        (Arc::new(Self { event_bus, reporter, logins, store, home }), events)
     }
 }
 
 pub fn start(store: Store, home: PathBuf) -> Handle {
     let (session, events) = Session::new(store, home);
     let (commands, receiver) = mpsc::unbounded_channel();
-    tokio::spawn(Desk::new(session).serve(receiver));
+    tokio::spawn(Dispatcher::new(session).serve(receiver));
     Handle { commands, events }
 }
 
@@ -80,12 +80,17 @@ fn jump_host(store: &Store, home: &std::path::Path, cluster: &str) -> JumpHost {
 
 /// What takes turns.
 enum Job {
-    Operation { operation: Operation, cluster: Arc<Cluster>, details: Details, is_stopped: bool },
-    Fix(Box<Fix>, Arc<Cluster>, Box<Occasion>),
+    Operation {
+        operation: Operation,
+        cluster: Arc<Cluster>,
+        options: OperationOptions,
+        is_stopped: bool,
+    },
+    Fix(Box<Fix>, Arc<Cluster>, Box<Trigger>),
 }
 
 /// Takes each command to where it belongs.
-struct Desk {
+struct Dispatcher {
     session: Arc<Session>,
     queue: VecDeque<Job>,
     running: JoinSet<()>,
@@ -97,7 +102,7 @@ struct Desk {
     last: Option<(Operation, Arc<Cluster>)>,
 }
 
-impl Desk {
+impl Dispatcher {
     fn new(session: Arc<Session>) -> Self {
         let (queue, running, probes, probed) = Default::default();
         Self { session, queue, running, current: None, probes, probed, last: None }
@@ -125,12 +130,12 @@ impl Desk {
     fn take(&mut self, command: Command) {
         let session = self.session.clone();
         match command {
-            Command::Start { operation, cluster, details } => {
+            Command::Start { operation, cluster, options } => {
                 self.last = Some((operation, cluster.clone()));
                 self.queue.push_back(Job::Operation {
                     operation,
                     cluster,
-                    details,
+                    options,
                     is_stopped: false,
                 });
             }
@@ -141,7 +146,7 @@ impl Desk {
             }
             Command::Recover { node } => drop(tokio::spawn(session.recover(*node))),
             Command::ReadBundle { paths } => drop(tokio::spawn(session.describe_bundle(paths))),
-            Command::Answer { id, answer } => session.hub.answer(id, answer),
+            Command::Answer { id, answer } => session.event_bus.answer(id, answer),
             Command::Fix { finding, remedy } => {
                 self.fix(Fix { finding: *finding, remedy: *remedy })
             }
@@ -181,11 +186,11 @@ impl Desk {
         if self.current.as_ref().is_some_and(|(operation, _)| operation.changes_nodes()) {
             return self.control(Control::Fix(Box::new(fix)));
         }
-        let (cluster, occasion) = match &self.last {
+        let (cluster, trigger) = match &self.last {
             Some((Operation::Preflight | Operation::Plan, cluster)) => {
-                (cluster.clone(), Occasion::Preflight)
+                (cluster.clone(), Trigger::Preflight)
             }
-            Some((_, cluster)) => (cluster.clone(), Occasion::Doctor),
+            Some((_, cluster)) => (cluster.clone(), Trigger::Doctor),
             // The wizard has no cluster yet, only the nodes that it has probed.
             None => {
                 let concerned = |node: &&Node| {
@@ -193,25 +198,25 @@ impl Desk {
                         || fix.remedy.actions.iter().any(|a| a.node == node.name)
                 };
                 let nodes = self.probed.values().filter(concerned).cloned().collect();
-                (Arc::new(Cluster::new("", Version::OLDEST_KUBERNETES, nodes)), Occasion::Preflight)
+                (Arc::new(Cluster::new("", Version::OLDEST_KUBERNETES, nodes)), Trigger::Preflight)
             }
         };
-        self.queue.push_back(Job::Fix(Box::new(fix), cluster, Box::new(occasion)));
+        self.queue.push_back(Job::Fix(Box::new(fix), cluster, Box::new(trigger)));
     }
 
     fn start_next(&mut self) {
         let session = self.session.clone();
         match self.queue.pop_front() {
-            Some(Job::Operation { operation, cluster, details, is_stopped }) => {
+            Some(Job::Operation { operation, cluster, options, is_stopped }) => {
                 let (sender, controls) = Controls::channel();
                 self.current = Some((operation, sender));
                 if is_stopped {
                     self.control(Control::Stop);
                 }
-                self.running.spawn(session.operate(operation, cluster, details, controls));
+                self.running.spawn(session.operate(operation, cluster, options, controls));
             }
-            Some(Job::Fix(fix, cluster, occasion)) => {
-                drop(self.running.spawn(session.fix_alone(*fix, cluster, *occasion)))
+            Some(Job::Fix(fix, cluster, trigger)) => {
+                drop(self.running.spawn(session.fix_alone(*fix, cluster, *trigger)))
             }
             None => {}
         }
@@ -230,10 +235,10 @@ mod tests {
     async fn a_job_that_panics_closes_the_session() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(&folder.path().join("cluster.yaml")).unwrap();
-        let mut desk = Desk::new(Session::new(store, folder.path().to_owned()).0);
-        desk.running.spawn(async { panic!("a bug") });
+        let mut dispatcher = Dispatcher::new(Session::new(store, folder.path().to_owned()).0);
+        dispatcher.running.spawn(async { panic!("a bug") });
         let (commands, receiver) = mpsc::unbounded_channel();
-        tokio::time::timeout(Duration::from_secs(10), desk.serve(receiver)).await.unwrap();
+        tokio::time::timeout(Duration::from_secs(10), dispatcher.serve(receiver)).await.unwrap();
         assert!(commands.is_closed());
     }
 
@@ -244,8 +249,8 @@ mod tests {
         let mut session = start(store, folder.path().to_owned());
         let cluster = Arc::new(Cluster::new("lab", Version::OLDEST_KUBERNETES, Vec::new()));
         for operation in [Operation::Status, Operation::Apply] {
-            let (cluster, details) = (cluster.clone(), Details::default());
-            session.commands.send(Command::Start { operation, cluster, details }).unwrap();
+            let (cluster, options) = (cluster.clone(), OperationOptions::default());
+            session.commands.send(Command::Start { operation, cluster, options }).unwrap();
         }
         session.commands.send(Command::Stop).unwrap();
 

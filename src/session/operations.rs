@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use kubewright_model::{
-    Cluster, Details, EventKind, NodeHeading,
+    Cluster, EventKind, NodeHeading,
     Operation::{self, *},
-    Outcome, Role, Severity,
+    OperationOptions, Outcome, Role, Severity,
 };
 
 use super::{
     Session,
-    control::{Controls, End},
-    diagnosis::Occasion,
+    control::{Controls, OperationResult},
+    diagnosis::Trigger,
 };
 use crate::store::Journal;
 
@@ -20,12 +20,12 @@ impl Session {
         self: Arc<Self>,
         operation: Operation,
         cluster: Arc<Cluster>,
-        details: Details,
+        options: OperationOptions,
         mut controls: Controls,
     ) {
-        self.announce(operation, &cluster, &details);
+        self.announce(operation, &cluster, &options);
         for secret in cluster.salt.iter().flat_map(|salt| salt.secrets()) {
-            self.hub.masker.learn(&secret);
+            self.event_bus.masker.learn(&secret);
         }
         // A dead Salt master must hold up no upgrade, backup or reset.
         let cluster = match operation {
@@ -35,20 +35,20 @@ impl Session {
         let end = match operation {
             Apply => self.apply(&cluster, &mut controls).await,
             _ if operation.changes_nodes() => {
-                self.change(operation, &cluster, &details, &mut controls).await
+                self.change(operation, &cluster, &options, &mut controls).await
             }
             _ => {
-                controls.unless_stopped(self.inquire(operation, &cluster, &details)).await.flatten()
+                controls.unless_stopped(self.inquire(operation, &cluster, &options)).await.flatten()
             }
         };
         self.unlock(&cluster).await;
-        let (Ok(End { mut outcome, message, access }) | Err(End { mut outcome, message, access })) =
-            end;
-        if self.hub.take_went_unanswered() && outcome != Outcome::Succeeded {
+        let (Ok(OperationResult { mut outcome, message, access })
+        | Err(OperationResult { mut outcome, message, access })) = end;
+        if self.event_bus.take_went_unanswered() && outcome != Outcome::Succeeded {
             outcome = Outcome::DecisionNeeded;
         }
         self.reporter.emit(EventKind::OperationFinished { outcome, message, access });
-        self.hub.set_journal(None);
+        self.event_bus.set_journal(None);
     }
 
     /// The operations that a stop may cut short anywhere.
@@ -56,21 +56,21 @@ impl Session {
         &self,
         operation: Operation,
         cluster: &Arc<Cluster>,
-        details: &Details,
-    ) -> Result<End, End> {
+        options: &OperationOptions,
+    ) -> Result<OperationResult, OperationResult> {
         match operation {
-            Preflight => self.check(cluster, Occasion::Preflight).await,
-            Doctor => self.check(cluster, Occasion::Doctor).await,
+            Preflight => self.check(cluster, Trigger::Preflight).await,
+            Doctor => self.check(cluster, Trigger::Doctor).await,
             Plan => self.plan(cluster).await,
             Kubeconfig => self.fetch_kubeconfig(cluster).await,
             CheckCerts => self.check_certificates(cluster).await,
-            JoinCommand => self.join_command(cluster, details).await,
+            JoinCommand => self.join_command(cluster, options).await,
             SupportBundle => self.gather_support(cluster).await,
             _ => self.status(cluster).await,
         }
     }
 
-    fn announce(&self, operation: Operation, cluster: &Cluster, details: &Details) {
+    fn announce(&self, operation: Operation, cluster: &Cluster, options: &OperationOptions) {
         let journal = operation
             .changes_nodes()
             .then(|| Journal::begin(&self.store.runs(&cluster.name), operation))
@@ -78,14 +78,14 @@ impl Session {
         let (journal, error) =
             journal.map_or_else(|error| (None, Some(error)), |journal| (journal, None));
         let logs = journal.as_ref().map(|journal| journal.folder().to_owned());
-        self.hub.set_journal(journal);
-        self.hub.take_went_unanswered();
+        self.event_bus.set_journal(journal);
+        self.event_bus.take_went_unanswered();
         let nodes = cluster.nodes.iter().map(|n| NodeHeading {
             name: n.name.clone(),
             address: n.address.clone(),
             role: n.role,
         });
-        let unlisted = details.nodes.iter().filter(|name| {
+        let unlisted = options.nodes.iter().filter(|name| {
             cluster.node(name).is_none()
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c))
         });

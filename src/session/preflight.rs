@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use kubewright_model::{Cluster, EventKind, Finding, Operation, Outcome, Severity};
 
-use super::{Session, control::End, diagnosis::Occasion, operations::counted, survey::Look};
+use super::{
+    Session, control::OperationResult, diagnosis::Trigger, operations::counted,
+    survey::ClusterSnapshot,
+};
 
 impl Session {
     /// The bundle is read first, so that a bad one is refused before any node is touched.
@@ -12,22 +15,26 @@ impl Session {
         &self,
         cluster: &Arc<Cluster>,
         locking: Option<Operation>,
-    ) -> Result<Look, End> {
+    ) -> Result<ClusterSnapshot, OperationResult> {
         let bundle = self
             .open_bundle(&cluster.bundles)
             .await
-            .map_err(|why| End::new(Outcome::BadInput, why))?;
+            .map_err(|why| OperationResult::new(Outcome::BadInput, why))?;
         for (path, why) in bundle.iter().flat_map(|bundle| &bundle.skipped) {
             self.reporter.notice(Severity::Info, format!("not used: {}: {why}", path.display()));
         }
-        Ok(Look { bundle, ..self.survey(cluster, locking).await? })
+        Ok(ClusterSnapshot { bundle, ..self.survey(cluster, locking).await? })
     }
 
-    /// Leaves out the `expected` ids, which the operation is there to mend.
-    pub(super) async fn preflight_findings(&self, look: &Look, expected: &[&str]) -> Vec<Finding> {
-        let (mut findings, shortfalls) =
-            tokio::join!(look.diagnose(&Occasion::Preflight), self.shortfalls(look));
-        findings.extend(shortfalls);
+    /// Leaves out the `expected` ids, which the operation is there to fix.
+    pub(super) async fn preflight_findings(
+        &self,
+        snapshot: &ClusterSnapshot,
+        expected: &[&str],
+    ) -> Vec<Finding> {
+        let (mut findings, supply_findings) =
+            tokio::join!(snapshot.diagnose(&Trigger::Preflight), self.supply_findings(snapshot));
+        findings.extend(supply_findings);
         findings.retain(|finding| !expected.contains(&finding.id.as_str()));
         self.reporter.emit(EventKind::Findings { findings: findings.clone() });
         findings
@@ -36,15 +43,19 @@ impl Session {
     /// The findings that do not block, if there are no others.
     pub(super) async fn pass_preflight(
         &self,
-        look: &Look,
+        snapshot: &ClusterSnapshot,
         expected: &[&str],
-    ) -> Result<Vec<Finding>, End> {
-        let findings = self.preflight_findings(look, expected).await;
+    ) -> Result<Vec<Finding>, OperationResult> {
+        let findings = self.preflight_findings(snapshot, expected).await;
         blocked(&findings).map_or(Ok(findings), Err)
     }
 
     /// Shows `more` with the findings that are on screen, and fails if any of them blocks.
-    pub(super) fn add_findings(&self, shown: Vec<Finding>, more: Vec<Finding>) -> Result<(), End> {
+    pub(super) fn add_findings(
+        &self,
+        shown: Vec<Finding>,
+        more: Vec<Finding>,
+    ) -> Result<(), OperationResult> {
         let has_more = !more.is_empty();
         let findings: Vec<Finding> = more.into_iter().chain(shown).collect();
         let end = blocked(&findings);
@@ -57,20 +68,20 @@ impl Session {
     pub(super) async fn check(
         &self,
         cluster: &Arc<Cluster>,
-        occasion: Occasion,
-    ) -> Result<End, End> {
-        if let Occasion::Preflight = occasion {
-            let look = self.survey_with_bundle(cluster, None).await?;
-            let findings = self.pass_preflight(&look, &[]).await?;
-            self.add_findings(findings, self.find_edits(&look, false).await)?;
+        trigger: Trigger,
+    ) -> Result<OperationResult, OperationResult> {
+        if let Trigger::Preflight = trigger {
+            let snapshot = self.survey_with_bundle(cluster, None).await?;
+            let findings = self.pass_preflight(&snapshot, &[]).await?;
+            self.add_findings(findings, self.find_edits(&snapshot, false).await)?;
         } else {
             // A cluster can be ill long after its bundle has been put away.
-            let (bundle, look) =
+            let (bundle, snapshot) =
                 tokio::join!(self.open_bundle(&cluster.bundles), self.survey(cluster, None));
-            let look = Look { bundle: bundle.ok().flatten(), ..look? };
+            let snapshot = ClusterSnapshot { bundle: bundle.ok().flatten(), ..snapshot? };
             let (mut findings, edits) = tokio::join!(
-                self.diagnose_with_diffs(&look, &occasion),
-                self.find_edits(&look, true)
+                self.diagnose_with_diffs(&snapshot, &trigger),
+                self.find_edits(&snapshot, true)
             );
             // An edit stands in the way of `apply`, but is no illness.
             findings.extend(
@@ -80,24 +91,27 @@ impl Session {
             self.reporter.emit(EventKind::Findings { findings });
             end.map_or(Ok(()), Err)?;
         }
-        Ok(End::new(Outcome::Succeeded, "No problems found."))
+        Ok(OperationResult::new(Outcome::Succeeded, "No problems found."))
     }
 
     /// Whether the bundle and the other sources are enough for each node.
-    async fn shortfalls(&self, look: &Look) -> Vec<Finding> {
-        let mut shortages = self.site(look).shortages(&self.reporter).await;
-        // The command that mends a bundle is run on another machine, in a copy of this folder.
+    async fn supply_findings(&self, snapshot: &ClusterSnapshot) -> Vec<Finding> {
+        let mut supply_problems = self.run_context(snapshot).supply_problems(&self.reporter).await;
+        // The command that fixes a bundle is run on another machine, in a copy of this folder.
         let here = std::env::current_dir().unwrap_or_default();
-        for path in shortages.iter_mut().filter_map(|shortage| shortage.bundle.as_mut()) {
+        for path in supply_problems.iter_mut().filter_map(|problem| problem.bundle.as_mut()) {
             *path = path.strip_prefix(&here).unwrap_or(path).to_owned();
         }
-        kubewright_doctor::supply(&look.cluster, &shortages)
+        kubewright_doctor::supply(&snapshot.cluster, &supply_problems)
     }
 }
 
-fn blocked(findings: &[Finding]) -> Option<End> {
+fn blocked(findings: &[Finding]) -> Option<OperationResult> {
     let count = findings.iter().filter(|finding| finding.blocks()).count();
     (count > 0).then(|| {
-        End::new(Outcome::Blocked, format!("{} to mend first.", counted(count, "problem")))
+        OperationResult::new(
+            Outcome::Blocked,
+            format!("{} to fix first.", counted(count, "problem")),
+        )
     })
 }

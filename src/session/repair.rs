@@ -7,7 +7,7 @@ use kubewright_model::{Action, Cluster, EventKind, Failure, Finding, NodeAction,
 use kubewright_steps::remedy_tasks;
 use tokio::time::{Instant, sleep};
 
-use super::{Session, diagnosis::Occasion, survey::Look};
+use super::{Session, diagnosis::Trigger, survey::ClusterSnapshot};
 
 const PAUSE: Duration = Duration::from_secs(1);
 
@@ -30,7 +30,7 @@ impl Session {
         self: Arc<Self>,
         fix: Fix,
         cluster: Arc<Cluster>,
-        occasion: Occasion,
+        trigger: Trigger,
     ) {
         let attempts = self.connect_all(&cluster).await;
         match self.lock(&attempts, "a kubewright remedy").await {
@@ -38,8 +38,8 @@ impl Session {
                 let bundle = self.open_bundle(&cluster.bundles).await.ok().flatten();
                 self.fix(
                     &fix,
-                    &Look { bundle, ..self.examine(&cluster, attempts).await },
-                    &occasion,
+                    &ClusterSnapshot { bundle, ..self.examine(&cluster, attempts).await },
+                    &trigger,
                 )
                 .await;
             }
@@ -48,8 +48,13 @@ impl Session {
         self.unlock(&cluster).await;
     }
 
-    /// Whether it worked. `look` must be fresh, since remedies check on it that they are safe.
-    pub(super) async fn fix(&self, fix: &Fix, look: &Look, occasion: &Occasion) -> bool {
+    /// Whether it worked. `snapshot` must be fresh, since remedies check on it that they are safe.
+    pub(super) async fn fix(
+        &self,
+        fix: &Fix,
+        snapshot: &ClusterSnapshot,
+        trigger: &Trigger,
+    ) -> bool {
         let Fix { finding, remedy } = fix;
         let started = EventKind::RemedyStarted {
             finding: finding.id.clone(),
@@ -58,53 +63,58 @@ impl Session {
         };
         self.reporter_for(finding).emit(started);
         let is_drastic = remedy.actions.iter().any(|step| step.action.changes_membership());
-        let earlier = match is_drastic || matches!(occasion, Occasion::Doctor) {
-            true => look.diagnose(occasion).await,
+        let earlier = match is_drastic || matches!(trigger, Trigger::Doctor) {
+            true => snapshot.diagnose(trigger).await,
             false => Vec::new(),
         };
-        // The finding may have been on screen for hours, and somebody may have mended it meanwhile.
+        // The finding may have been on screen for hours, and somebody may have fixed it meanwhile.
         let performed = match is_drastic && !earlier.iter().any(|now| fix.is_for(now)) {
             true => Err(Failure::new("the nodes no longer call for it, so nothing was done")),
-            false => self.perform(remedy, look).await,
+            false => self.perform(remedy, snapshot).await,
         };
         let verdict = match performed {
-            Ok(()) => self.confirm(fix, look, occasion).await,
+            Ok(()) => self.confirm(fix, snapshot, trigger).await,
             Err(failure) => Err(failure.message),
         };
         let worked = verdict.is_ok();
-        if let (Ok(left), Occasion::Doctor) = (&verdict, occasion) {
-            self.await_recovery(look, &earlier, left.clone()).await;
+        if let (Ok(left), Trigger::Doctor) = (&verdict, trigger) {
+            self.await_recovery(snapshot, &earlier, left.clone()).await;
         }
         self.report_remedy(fix, verdict.map(drop));
         worked
     }
 
     /// Symptoms outlast their cause for a while, and would meanwhile look like causes themselves.
-    async fn await_recovery(&self, look: &Look, earlier: &[Finding], mut findings: Vec<Finding>) {
+    async fn await_recovery(
+        &self,
+        snapshot: &ClusterSnapshot,
+        earlier: &[Finding],
+        mut findings: Vec<Finding>,
+    ) {
         let started = Instant::now();
         let is_due = |finding: &&Finding| started.elapsed() < patience(finding, earlier);
         while let Some(symptom) = findings.iter().find(is_due) {
             self.reporter_for(symptom).output(&format!("waiting for {} to clear", symptom.id));
             sleep(2 * PAUSE).await;
-            findings = self.look_again(look).await.diagnose(&Occasion::Doctor).await;
+            findings = self.refresh(snapshot).await.diagnose(&Trigger::Doctor).await;
         }
     }
 
-    async fn perform(&self, remedy: &Remedy, look: &Look) -> Result<(), Failure> {
+    async fn perform(&self, remedy: &Remedy, snapshot: &ClusterSnapshot) -> Result<(), Failure> {
         if remedy.actions.is_empty() {
             return Err(Failure::new("this remedy has to be done by hand"));
         }
-        check_the_file_fits(remedy, look).await?;
+        check_the_file_fits(remedy, snapshot).await?;
         // Only a remedy that the admin chose by name may replace an edited file.
-        let overwrite_edits = look.cluster.overwrite_edits || remedy.risk > Risk::Safe;
-        let cluster = Arc::new(Cluster { overwrite_edits, ..Cluster::clone(&look.cluster) });
-        let look = &Look { cluster, ..look.clone() };
+        let overwrite_edits = snapshot.cluster.overwrite_edits || remedy.risk > Risk::Safe;
+        let cluster = Arc::new(Cluster { overwrite_edits, ..Cluster::clone(&snapshot.cluster) });
+        let snapshot = &ClusterSnapshot { cluster, ..snapshot.clone() };
         for action in &remedy.actions {
             if let Action::TrustHostKey { host, port, key } = &action.action {
                 self.logins.pin_host_key(host, *port, key)?;
             }
         }
-        let result = self.run_actions(&remedy.actions, look).await;
+        let result = self.run_actions(&remedy.actions, snapshot).await;
         for action in remedy
             .actions
             .iter()
@@ -117,11 +127,15 @@ impl Session {
     }
 
     /// Surveys again whenever the members have changed, since steps go by who is in the cluster.
-    async fn run_actions(&self, actions: &[NodeAction], first: &Look) -> Result<(), Failure> {
+    async fn run_actions(
+        &self,
+        actions: &[NodeAction],
+        first: &ClusterSnapshot,
+    ) -> Result<(), Failure> {
         let stages = actions.split_inclusive(|step| step.action.changes_membership());
         for (index, stage) in stages.enumerate() {
-            let look = if index == 0 { first.clone() } else { self.look_again(first).await };
-            let tasks = remedy_tasks(&self.site(&look), stage, &self.reporter)?;
+            let snapshot = if index == 0 { first.clone() } else { self.refresh(first).await };
+            let tasks = remedy_tasks(&self.run_context(&snapshot), stage, &self.reporter)?;
             let mut run = Run::new(tasks, self.reporter.clone());
             if let Progress::Failed(_, failure) = run.next().await {
                 return Err(failure);
@@ -134,8 +148,8 @@ impl Session {
     async fn confirm(
         &self,
         fix: &Fix,
-        before: &Look,
-        occasion: &Occasion,
+        before: &ClusterSnapshot,
+        trigger: &Trigger,
     ) -> Result<Vec<Finding>, String> {
         let mut attempts = before.attempts();
         let nodes =
@@ -147,15 +161,17 @@ impl Session {
         if fix.remedy.actions.iter().any(|step| matches!(step.action, Action::RestartUnit { .. })) {
             sleep(PAUSE).await;
         }
-        let look =
-            Look { bundle: before.bundle.clone(), ..self.examine(&before.cluster, attempts).await };
-        let findings = look.diagnose(occasion).await;
+        let snapshot = ClusterSnapshot {
+            bundle: before.bundle.clone(),
+            ..self.examine(&before.cluster, attempts).await
+        };
+        let findings = snapshot.diagnose(trigger).await;
         let Some(left) = findings.iter().find(|finding| fix.is_for(finding)) else {
             // A finding also goes when its node can no longer be seen.
             let was_reached = |name: &String| before.machines.contains_key(name);
             let lost = nodes()
                 .filter(|node| was_reached(&node.name))
-                .find_map(|node| look.survey.unreachable.get(&node.name));
+                .find_map(|node| snapshot.survey.unreachable.get(&node.name));
             return lost.map_or(Ok(findings), |why| Err(format!("it could not be checked: {why}")));
         };
         let message = match findings.iter().find(|cause| left.caused_by.as_ref() == Some(&cause.id))
@@ -163,7 +179,7 @@ impl Session {
             Some(cause) => format!("it is still so, for a deeper reason: {}", cause.summary),
             None => format!("it is still so: {}", left.summary),
         };
-        if let Occasion::Failed(task, _) = occasion {
+        if let Trigger::Failed(task, _) = trigger {
             self.reporter.for_task(task).emit(EventKind::Diagnosed { findings });
         }
         Err(message)
@@ -189,17 +205,17 @@ impl Session {
 }
 
 /// A remedy acts on the file's addresses, and some write the file's settings to them.
-async fn check_the_file_fits(remedy: &Remedy, look: &Look) -> Result<(), Failure> {
+async fn check_the_file_fits(remedy: &Remedy, snapshot: &ClusterSnapshot) -> Result<(), Failure> {
     let does =
         |is_meant: fn(&Action) -> bool| remedy.actions.iter().any(|step| is_meant(&step.action));
     let refusal = |why: String| Err(Failure::new(format!("nothing was done: {why}")));
-    if let Some((name, mismatch)) = look.survey.membership.in_doubt()
+    if let Some((name, mismatch)) = snapshot.survey.membership.in_doubt()
         && does(|action| !matches!(action, Action::TrustHostKey { .. }))
     {
         return refusal(format!("{name} {mismatch}"));
     }
     if does(|action| matches!(action, Action::RerunStep { .. }) || action.changes_membership())
-        && let Some(why) = look.staleness(&[]).or(look.changed_settings().await)
+        && let Some(why) = snapshot.staleness(&[]).or(snapshot.changed_settings().await)
     {
         return refusal(why);
     }

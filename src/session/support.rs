@@ -7,7 +7,7 @@ use kubewright_model::{Cluster, Evidence, Failure, Observation, Outcome};
 use kubewright_node::Machine;
 use serde_json::json;
 
-use super::{Session, control::End, diagnosis::Occasion};
+use super::{Session, control::OperationResult, diagnosis::Trigger};
 
 /// By path in the archive.
 type Texts = BTreeMap<String, String>;
@@ -15,24 +15,28 @@ type Texts = BTreeMap<String, String>;
 const RUNS_INCLUDED: usize = 5;
 
 impl Session {
-    pub(super) async fn gather_support(&self, cluster: &Arc<Cluster>) -> Result<End, End> {
-        let look = self.survey(cluster, None).await?;
-        let (findings, evidence) = look.investigate(&Occasion::Doctor).await;
+    pub(super) async fn gather_support(
+        &self,
+        cluster: &Arc<Cluster>,
+    ) -> Result<OperationResult, OperationResult> {
+        let snapshot = self.survey(cluster, None).await?;
+        let (findings, evidence) = snapshot.investigate(&Trigger::Doctor).await;
         let mut texts = Texts::from([
             ("version.txt".into(), concat!("kubewright ", env!("CARGO_PKG_VERSION"), "\n").into()),
             ("findings.json".into(), self.masked_json(json!({ "findings": findings }))),
-            ("cluster.json".into(), self.masked_json(json!(look.survey.live))),
+            ("cluster.json".into(), self.masked_json(json!(snapshot.survey.live))),
         ]);
-        for (name, facts) in &look.survey.facts {
+        for (name, facts) in &snapshot.survey.facts {
             texts.insert(format!("nodes/{name}/facts.json"), self.masked_json(json!(facts)));
         }
-        let logs = join_all(look.machines.iter().map(|(name, machine)| logs(name, machine))).await;
+        let logs =
+            join_all(snapshot.machines.iter().map(|(name, machine)| logs(name, machine))).await;
         let plain = logs.into_iter().flatten().chain(describe(&evidence)).chain(self.runs(cluster));
-        texts.extend(plain.map(|(path, text)| (path, self.hub.masker.mask_widely(&text))));
+        texts.extend(plain.map(|(path, text)| (path, self.event_bus.masker.mask_widely(&text))));
         self.stage(&texts).map_err(|error| {
             Failure::new(format!("cannot write in {}: {error}", self.store.support().display()))
         })?;
-        Ok(End::new(Outcome::Succeeded, ""))
+        Ok(OperationResult::new(Outcome::Succeeded, ""))
     }
 
     /// Each string is masked by itself, so that the result is still JSON.
@@ -40,7 +44,7 @@ impl Session {
         let mut left = vec![&mut value];
         while let Some(part) = left.pop() {
             match part {
-                serde_json::Value::String(text) => *text = self.hub.masker.mask_widely(text),
+                serde_json::Value::String(text) => *text = self.event_bus.masker.mask_widely(text),
                 serde_json::Value::Array(items) => left.extend(items),
                 serde_json::Value::Object(fields) => left.extend(fields.values_mut()),
                 _ => {}

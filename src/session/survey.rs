@@ -12,10 +12,10 @@ use kubewright_bundle::Bundle;
 use kubewright_model::{
     Cluster, EventKind, Facts, Failure, LiveCluster, Membership, Node, Operation, Survey, TaskId,
 };
-use kubewright_node::{Claimant, Machine, kube::ADMIN_CONF};
-use kubewright_steps::Site;
+use kubewright_node::{LockOwner, Machine, kube::ADMIN_CONF};
+use kubewright_steps::RunContext;
 
-use super::{Session, diagnosis::Occasion, jump_host};
+use super::{Session, diagnosis::Trigger, jump_host};
 
 const FACTS_LIMIT: Duration = Duration::from_secs(45);
 /// The first API server nearly always answers, and each kubectl takes a busy node a while to start.
@@ -26,14 +26,14 @@ pub(super) type Attempts = BTreeMap<String, Result<Machine, Failure>>;
 
 /// A survey, with the means to act on it.
 #[derive(Clone)]
-pub(super) struct Look {
+pub(super) struct ClusterSnapshot {
     pub(super) cluster: Arc<Cluster>,
     pub(super) survey: Arc<Survey>,
     pub(super) machines: BTreeMap<String, Machine>,
     pub(super) bundle: Option<Arc<Bundle>>,
 }
 
-impl Look {
+impl ClusterSnapshot {
     pub(super) fn attempts(&self) -> Attempts {
         let reached =
             self.machines.iter().map(|(name, machine)| (name.clone(), Ok(machine.clone())));
@@ -46,10 +46,10 @@ impl Look {
 }
 
 impl Session {
-    pub(super) fn site(&self, look: &Look) -> Arc<Site> {
-        let Look { cluster, survey, machines, bundle } = look.clone();
+    pub(super) fn run_context(&self, snapshot: &ClusterSnapshot) -> Arc<RunContext> {
+        let ClusterSnapshot { cluster, survey, machines, bundle } = snapshot.clone();
         let jump_host = jump_host(&self.store, &self.home, &cluster.name);
-        Site::new(cluster, survey, machines, bundle, jump_host)
+        RunContext::new(cluster, survey, machines, bundle, jump_host)
     }
 
     pub(super) async fn connect_all(&self, cluster: &Cluster) -> Attempts {
@@ -65,7 +65,7 @@ impl Session {
         &self,
         cluster: &Arc<Cluster>,
         locking: Option<Operation>,
-    ) -> Result<Look, Failure> {
+    ) -> Result<ClusterSnapshot, Failure> {
         self.store.known_cas(&cluster.name)?;
         for node in &cluster.nodes {
             self.report_connecting(node);
@@ -75,23 +75,33 @@ impl Session {
             self.lock(&attempts, &format!("kubewright {operation}")).await?;
             self.await_jobs(&attempts).await;
         }
-        let look = self.examine(cluster, attempts).await;
+        let snapshot = self.examine(cluster, attempts).await;
         for node in &cluster.nodes {
-            match (look.survey.facts.get(&node.name), look.survey.unreachable.get(&node.name)) {
+            match (
+                snapshot.survey.facts.get(&node.name),
+                snapshot.survey.unreachable.get(&node.name),
+            ) {
                 (Some(facts), _) => self.report_probed(node, facts),
                 (None, Some(failure)) => self.report_unreachable(&node.name, failure).await,
                 (None, None) => {}
             }
         }
-        Ok(look)
+        Ok(snapshot)
     }
 
     /// Fresh facts from the nodes that were reached, without trying the others again.
-    pub(super) async fn look_again(&self, look: &Look) -> Look {
-        Look { bundle: look.bundle.clone(), ..self.examine(&look.cluster, look.attempts()).await }
+    pub(super) async fn refresh(&self, snapshot: &ClusterSnapshot) -> ClusterSnapshot {
+        ClusterSnapshot {
+            bundle: snapshot.bundle.clone(),
+            ..self.examine(&snapshot.cluster, snapshot.attempts()).await
+        }
     }
 
-    pub(super) async fn examine(&self, cluster: &Arc<Cluster>, mut attempts: Attempts) -> Look {
+    pub(super) async fn examine(
+        &self,
+        cluster: &Arc<Cluster>,
+        mut attempts: Attempts,
+    ) -> ClusterSnapshot {
         // A Salt master that is no node is never locked, and is no node to other rules.
         if let Some(host) = cluster.salt_host().filter(|host| !attempts.contains_key(&host.name)) {
             attempts.insert(host.name.clone(), self.logins.connect(host).await);
@@ -121,9 +131,10 @@ impl Session {
         survey.membership = Membership::of(cluster, &survey);
         survey.live = live_cluster(cluster, &survey, &machines).await;
         let cluster = Arc::new(survey.recognise(cluster));
-        let look = Look { cluster, survey: Arc::new(survey), machines, bundle: None };
-        self.pin_on_sight(&look);
-        look
+        let snapshot =
+            ClusterSnapshot { cluster, survey: Arc::new(survey), machines, bundle: None };
+        self.pin_on_sight(&snapshot);
+        snapshot
     }
 
     pub(super) async fn facts(&self, name: &str, machine: &Machine) -> Result<Facts, Failure> {
@@ -138,8 +149,8 @@ impl Session {
 
     /// The first lock is taken alone, so that of two runs which start together, one goes ahead.
     pub(super) async fn lock(&self, attempts: &Attempts, purpose: &str) -> Result<(), Failure> {
-        let claimant = claimant(purpose);
-        let lock = async |machine: &Machine| machine.lock(&claimant).await;
+        let lock_owner = lock_owner(purpose);
+        let lock = async |machine: &Machine| machine.lock(&lock_owner).await;
         let mut reached = attempts.values().flatten();
         let mut results = Vec::new();
         if let Some(first) = reached.next() {
@@ -191,7 +202,7 @@ impl Session {
             &survey,
             &BTreeMap::new(),
             None,
-            &Occasion::Failed(task, failure.clone()),
+            &Trigger::Failed(task, failure.clone()),
         )
         .await;
         reporter.emit(EventKind::Diagnosed { findings });
@@ -199,17 +210,17 @@ impl Session {
 }
 
 fn is_refusal(failure: &Failure) -> bool {
-    failure.cause.as_deref() == Some(Claimant::REFUSED)
+    failure.cause.as_deref() == Some(LockOwner::REFUSED)
 }
 
-fn claimant(purpose: &str) -> Claimant {
+fn lock_owner(purpose: &str) -> LockOwner {
     // One for the whole process, so that a lock left on a lost connection never shuts out its own run.
     static RUN_ID: LazyLock<String> =
         LazyLock::new(|| format!("{}-{}", std::process::id(), Timestamp::now().as_nanosecond()));
     let user = std::env::var("USER").unwrap_or_else(|_| "somebody".to_owned());
     let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
     let (pid, now) = (std::process::id(), Timestamp::now());
-    Claimant {
+    LockOwner {
         run_id: RUN_ID.clone(),
         description: format!(
             "{purpose}, run by {user} on {} as process {pid} since {now:.0}",

@@ -6,7 +6,7 @@ use kubewright_engine::{Lane, Reporter, Task};
 use kubewright_model::Phase::*;
 
 use crate::{
-    Site, adopt,
+    RunContext, adopt,
     check::Until,
     host, kubeadm, lb, network, quorum, repos, restore, runtime, salt,
     table::{On::*, Row, Wait::*, plan, plan_for, row},
@@ -83,15 +83,15 @@ pub(crate) fn rows(ids: &[&str]) -> Vec<Row> {
 }
 
 /// The steps that write files, on the named nodes. Inspecting them finds what has been edited.
-pub fn file_tasks(site: &Arc<Site>, nodes: &[&str], reporter: &Reporter) -> Vec<Task> {
+pub fn file_tasks(run_cx: &Arc<RunContext>, nodes: &[&str], reporter: &Reporter) -> Vec<Task> {
     let ids = "root-keys sshd hosts hostname modules sysctls routes repos time containerd pause haproxy \
                keepalived kubeconfig cni pod-routes salt-master salt-minion";
     let table = rows(&Vec::from_iter(ids.split(' ')));
-    plan_for(&table, site, reporter, &|node| nodes.contains(&node.name.as_str()))
+    plan_for(&table, run_cx, reporter, &|node| nodes.contains(&node.name.as_str()))
 }
 
-pub fn apply_tasks(site: &Arc<Site>, reporter: &Reporter) -> Vec<Task> {
-    plan(&table(), site, reporter)
+pub fn apply_tasks(run_cx: &Arc<RunContext>, reporter: &Reporter) -> Vec<Task> {
+    plan(&table(), run_cx, reporter)
 }
 
 #[cfg(test)]
@@ -99,7 +99,7 @@ mod tests {
     use kubewright_model::TaskId;
 
     use super::*;
-    use crate::{site::fixture, table::lay_out};
+    use crate::{run_context::fixture, table::lay_out};
 
     fn waits_of(layout: &[crate::table::Slot], node: &str, step: &str) -> Vec<String> {
         let name = |id: &TaskId| format!("{}/{}", id.node, id.step);

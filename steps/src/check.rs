@@ -18,12 +18,12 @@ pub(crate) trait Check: Send + Sync {
     const LIMIT: Duration = Duration::from_secs(180);
 
     /// What is wrong at this moment, if anything is.
-    async fn trouble(&self, cx: &Context<'_>) -> Outcome<Option<String>>;
+    async fn problem(&self, cx: &Context<'_>) -> Outcome<Option<String>>;
 }
 
 /// `Done` if there is no trouble, and otherwise what would be done about it. A failure to ask is trouble too.
-pub(crate) fn pending(summary: &str, trouble: Outcome<Option<String>>) -> Inspection {
-    match trouble.unwrap_or_else(|failure| Some(failure.message)) {
+pub(crate) fn pending(summary: &str, problem: Outcome<Option<String>>) -> Inspection {
+    match problem.unwrap_or_else(|failure| Some(failure.message)) {
         Some(reason) => Inspection::Unknown(format!("{summary}: {reason}")),
         None => Inspection::Done,
     }
@@ -42,11 +42,11 @@ impl<C: Check> Step for Until<C> {
         if !cx.facts.kube.completed {
             return Ok(Inspection::Unknown(format!("wait for {}", C::GOAL)));
         }
-        Ok(pending(&format!("wait for {}", C::GOAL), self.0.trouble(cx).await))
+        Ok(pending(&format!("wait for {}", C::GOAL), self.0.problem(cx).await))
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
-        cx.wait(C::GOAL, C::LIMIT, || self.0.trouble(cx)).await
+        cx.wait(C::GOAL, C::LIMIT, || self.0.problem(cx)).await
     }
 
     fn proves_itself(&self) -> bool {

@@ -7,10 +7,10 @@ use kubewright_model::{Cluster, Facts, Failure, Interface, Node, Severity};
 use kubewright_node::{COMPLETED, Machine, Script, kube::KUBELET_CONF};
 use serde_json::json;
 
-use crate::{Site, step::Outcome, wait};
+use crate::{RunContext, step::Outcome, wait};
 
 pub(crate) struct Context<'a> {
-    pub(crate) site: &'a Site,
+    pub(crate) run_cx: &'a RunContext,
     pub(crate) cluster: &'a Cluster,
     pub(crate) node: &'a Node,
     /// As surveyed at the start of the run.
@@ -20,23 +20,24 @@ pub(crate) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new(site: &'a Site, name: &str, reporter: &'a Reporter) -> Outcome<Self> {
-        let (Some(node), Some(facts)) = (site.cluster.machine(name), site.survey.facts_of(name))
+    pub(crate) fn new(run_cx: &'a RunContext, name: &str, reporter: &'a Reporter) -> Outcome<Self> {
+        let (Some(node), Some(facts)) =
+            (run_cx.cluster.machine(name), run_cx.survey.facts_of(name))
         else {
             return Err(Failure::new(format!("{name} has not been surveyed")));
         };
         Ok(Self {
-            site,
-            cluster: &site.cluster,
+            run_cx,
+            cluster: &run_cx.cluster,
             node,
             facts,
-            machine: site.machine(name)?,
+            machine: run_cx.machine(name)?,
             reporter,
         })
     }
 
     pub(crate) fn address(&self) -> Outcome<Ipv4Addr> {
-        self.site.address(self.node)
+        self.run_cx.address(self.node)
     }
 
     /// The interface that holds the node's cluster address.
@@ -50,7 +51,7 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn is_acting(&self) -> bool {
-        self.site.acting().is_ok_and(|acting| acting.name == self.node.name)
+        self.run_cx.acting().is_ok_and(|acting| acting.name == self.node.name)
     }
 
     pub(crate) fn is_balancer(&self) -> bool {
@@ -59,7 +60,7 @@ impl<'a> Context<'a> {
 
     /// Whether kubewright may reset the node.
     pub(crate) fn is_managed(&self) -> bool {
-        self.site.survey.membership.is_managed(&self.node.name)
+        self.run_cx.survey.membership.is_managed(&self.node.name)
     }
 
     pub(crate) fn require_managed(&self) -> Outcome {
@@ -92,7 +93,7 @@ impl<'a> Context<'a> {
 
     /// A kubectl command that is safe to repeat. It is, while the API pauses for a control plane that comes or goes.
     pub(crate) async fn kubectl(&self, words: &[&str], input: &str) -> Outcome {
-        let api = self.site.api()?;
+        let api = self.run_cx.api()?;
         let send = || async { api.run(words, input, &self.echo()).await.map(|()| None) };
         self.wait("the API", Duration::from_secs(90), send).await
     }
@@ -102,21 +103,21 @@ impl<'a> Context<'a> {
         let patch = json!({ "data": { key: text } }).to_string();
         let words = ["patch", "--namespace=kube-system", "configmap", map];
         let words = [&words[..], &["--type=merge", "--patch-file=/dev/stdin"]].concat();
-        self.site.api()?.run(&words, &patch, &self.echo()).await
+        self.run_cx.api()?.run(&words, &patch, &self.echo()).await
     }
 
     pub(crate) fn remark(&self, severity: Severity, text: String) {
-        if self.site.first_mention(&text) {
+        if self.run_cx.first_mention(&text) {
             self.reporter.notice(severity, text);
         }
     }
 
-    /// Asks until `trouble` finds none. The limit stretches while this node is overloaded.
+    /// Asks until `problem` finds none. The limit stretches while this node is overloaded.
     pub(crate) async fn wait<F>(
         &self,
         goal: &str,
         limit: Duration,
-        trouble: impl Fn() -> F,
+        problem: impl Fn() -> F,
     ) -> Outcome
     where
         F: Future<Output = Outcome<Option<String>>>,
@@ -126,6 +127,6 @@ impl<'a> Context<'a> {
                 self.machine.read(Script::command(["cat", "/proc/loadavg"])).await.ok()?;
             wait::overload(&loadavg, self.facts.cpus)
         };
-        wait::until(goal, limit, trouble, overload, self.echo()).await
+        wait::until(goal, limit, problem, overload, self.echo()).await
     }
 }

@@ -235,13 +235,13 @@ impl Service {
         if !(unit.active && unit.current) {
             let mut serving = None;
             if cx.node.is_control_plane() && cx.facts.kube.completed {
-                let api = cx.site.api_on(cx.node)?;
-                serving = api.trouble().await?.is_none().then_some(api);
+                let api = cx.run_cx.api_on(cx.node)?;
+                serving = api.problem().await?.is_none().then_some(api);
             }
             cx.reporter.output(&format!("starting {} with its new settings", self.unit));
             cx.machine.refresh_unit(self.unit, self.refresh, &self.paths(), &cx.echo()).await?;
             if let Some(api) = serving {
-                cx.wait("this node's API server", Duration::from_secs(120), || api.trouble())
+                cx.wait("this node's API server", Duration::from_secs(120), || api.problem())
                     .await?;
             }
         }

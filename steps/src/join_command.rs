@@ -5,7 +5,7 @@ use kubewright_model::{Cluster, Failure, Node};
 use kubewright_node::{Script, kube::text};
 use serde_json::{Value, json};
 
-use crate::{Site, kubeadm::config, step::Outcome};
+use crate::{RunContext, kubeadm::config, step::Outcome};
 
 const LIFETIME: SignedDuration = SignedDuration::from_mins(30);
 
@@ -17,27 +17,27 @@ const UPLOAD_KEYS: &str = r#"unset HTTPS_PROXY https_proxy
 printf %s "$1" | kubeadm init phase upload-certs --upload-certs --skip-certificate-key-print --config /dev/stdin"#;
 
 /// Left to its defaults, kubeadm would need a default route and the internet.
-fn config_with(site: &Site, node: &Node, mut settings: Value) -> Outcome<String> {
-    let mut cluster = Cluster::clone(&site.cluster);
-    let running = site.survey.live.as_ref().and_then(|live| live.settings.as_ref()?.version);
+fn config_with(run_cx: &RunContext, node: &Node, mut settings: Value) -> Outcome<String> {
+    let mut cluster = Cluster::clone(&run_cx.cluster);
+    let running = run_cx.survey.live.as_ref().and_then(|live| live.settings.as_ref()?.version);
     cluster.kubernetes.version = running.unwrap_or(cluster.kubernetes.version);
     settings["kind"] = json!("InitConfiguration");
     cluster
         .kubernetes
         .patches
         .extend([json!({ "kind": "InitConfiguration", "bootstrapTokens": null }), settings]);
-    config::init(&cluster, &site.survey, node)
+    config::init(&cluster, &run_cx.survey, node)
 }
 
 /// Puts the CA keys in the cluster, encrypted with the key that is returned, until `expires`.
-async fn upload_keys(site: &Site, node: &Node, expires: Timestamp) -> Outcome<String> {
+async fn upload_keys(run_cx: &RunContext, node: &Node, expires: Timestamp) -> Outcome<String> {
     let key = hex::encode(rand::random::<[u8; 32]>());
     let script =
-        Script::new(UPLOAD_KEYS).arg(config_with(site, node, json!({ "certificateKey": key }))?);
-    site.machine(&node.name)?.run(script.named("kubeadm upload-certs"), &|_| {}).await?;
+        Script::new(UPLOAD_KEYS).arg(config_with(run_cx, node, json!({ "certificateKey": key }))?);
+    run_cx.machine(&node.name)?.run(script.named("kubeadm upload-certs"), &|_| {}).await?;
 
     // They are deleted with the token that owns them, which kubeadm would keep for two hours.
-    let api = site.api()?;
+    let api = run_cx.api()?;
     let keys = api.get("/api/v1/namespaces/kube-system/secrets/kubeadm-certs").await?;
     let owner = text(&keys.unwrap_or_default()["metadata"]["ownerReferences"][0]["name"]);
     let patch = json!({ "stringData": { "expiration": format!("{expires:.0}") } }).to_string();
@@ -48,10 +48,10 @@ async fn upload_keys(site: &Site, node: &Node, expires: Timestamp) -> Outcome<St
 
 /// The command, and when it stops working.
 pub async fn join_command(
-    site: &Site,
+    run_cx: &RunContext,
     control_plane: bool,
 ) -> Result<(String, Timestamp), Failure> {
-    let Some(live) = &site.survey.live else {
+    let Some(live) = &run_cx.survey.live else {
         return Err(Failure::new(
             "the API does not answer; `kubewright doctor` looks for the cause",
         ));
@@ -60,16 +60,16 @@ pub async fn join_command(
         let why = "the cluster has no `vip` or `endpoint`, so it cannot take another control plane";
         return Err(Failure::new(why));
     }
-    let (node, expires) = (site.acting()?, Timestamp::now() + LIFETIME);
+    let (node, expires) = (run_cx.acting()?, Timestamp::now() + LIFETIME);
     let token = json!({ "description": "kubewright join-command", "ttl": format!("{}s", LIFETIME.as_secs()) });
     let create = Script::new(CREATE_TOKEN)
-        .arg(config_with(site, node, json!({ "bootstrapTokens": [token] }))?)
+        .arg(config_with(run_cx, node, json!({ "bootstrapTokens": [token] }))?)
         .named("kubeadm token create");
-    let mut command = site.machine(&node.name)?.read(create).await?.trim().to_owned();
+    let mut command = run_cx.machine(&node.name)?.read(create).await?.trim().to_owned();
     if control_plane {
-        let offset = site.survey.facts.get(&node.name).map_or(0, |facts| facts.clock_offset_ms);
-        let key = upload_keys(site, node, expires + SignedDuration::from_millis(offset)).await?;
-        let port = site.cluster.kubernetes.api_port;
+        let offset = run_cx.survey.facts.get(&node.name).map_or(0, |facts| facts.clock_offset_ms);
+        let key = upload_keys(run_cx, node, expires + SignedDuration::from_millis(offset)).await?;
+        let port = run_cx.cluster.kubernetes.api_port;
         command +=
             &format!(" --control-plane --apiserver-bind-port {port} --certificate-key {key}");
     }

@@ -1,7 +1,7 @@
 //! What is done to nodes: one file per step, and one table per operation.
 //!
 //! To add a step, write a type that implements one of four traits, and give it a row in `apply.rs`:
-//! `Configure` to declare files and a service, `Check` to wait for something to hold, `Deed` for what
+//! `Configure` to declare files and a service, `Check` to wait for something to hold, `OneShotStep` for what
 //! leaves nothing to inspect, or `Step` itself.
 
 mod adopt;
@@ -28,10 +28,10 @@ mod remove;
 mod repos;
 mod reset;
 mod restore;
+mod run_context;
 mod runtime;
 mod salt;
 mod serving;
-mod site;
 mod stages;
 mod step;
 mod table;
@@ -53,6 +53,6 @@ pub use remedy::remedy_tasks;
 pub use remove::removal_tasks;
 pub use reset::{Kept, reset_tasks};
 pub use restore::{RestorePlan, restore_tasks, unaccounted_control_planes};
+pub use run_context::RunContext;
 pub use runtime::cni_images;
-pub use site::Site;
 pub use upgrade::{upgrade_risks, upgrade_tasks};

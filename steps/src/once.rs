@@ -15,7 +15,7 @@ use crate::{
 };
 
 #[async_trait]
-pub(crate) trait Deed: Send + Sync {
+pub(crate) trait OneShotStep: Send + Sync {
     const TITLE: &'static str;
 
     /// None when there is no need for it.
@@ -26,12 +26,12 @@ pub(crate) trait Deed: Send + Sync {
 }
 
 pub(crate) struct Once<D> {
-    deed: D,
+    step: D,
     done_on: Mutex<BTreeSet<String>>,
 }
 
-pub(crate) fn once<D>(deed: D) -> Once<D> {
-    Once { deed, done_on: Mutex::default() }
+pub(crate) fn once<D>(step: D) -> Once<D> {
+    Once { step, done_on: Mutex::default() }
 }
 
 impl<D> Once<D> {
@@ -41,7 +41,7 @@ impl<D> Once<D> {
 }
 
 #[async_trait]
-impl<D: Deed> Step for Once<D> {
+impl<D: OneShotStep> Step for Once<D> {
     fn title(&self) -> &'static str {
         D::TITLE
     }
@@ -50,11 +50,11 @@ impl<D: Deed> Step for Once<D> {
         if self.done_on().contains(&cx.node.name) {
             return Ok(Inspection::Done);
         }
-        Ok(Inspection::of(self.deed.change(cx).await?))
+        Ok(Inspection::of(self.step.change(cx).await?))
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
-        self.deed.perform(cx).await?;
+        self.step.perform(cx).await?;
         self.done_on().insert(cx.node.name.clone());
         Ok(())
     }

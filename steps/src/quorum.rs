@@ -8,7 +8,7 @@ use kubewright_model::{Failure, Node};
 use kubewright_node::etcd::Member;
 
 use crate::{
-    Site,
+    RunContext,
     check::pending,
     context::Context,
     step::{Outcome, Step},
@@ -18,15 +18,15 @@ use crate::{
 pub(crate) struct Quorum(pub(crate) Vec<(Member, bool)>);
 
 /// By its address only until it has a name: a dead node's address may have gone to another.
-pub(crate) fn is_member_of(member: &Member, node: &Node, site: &Site) -> bool {
-    let url = site.address(node).map(|address| format!("https://{address}:2380"));
+pub(crate) fn is_member_of(member: &Member, node: &Node, run_cx: &RunContext) -> bool {
+    let url = run_cx.address(node).map(|address| format!("https://{address}:2380"));
     member.name == node.name
         || member.name.is_empty() && url.is_ok_and(|url| member.peer_urls.contains(&url))
 }
 
 impl Quorum {
-    pub(crate) async fn of(site: &Site) -> Outcome<Self> {
-        site.machine(&site.acting()?.name)?.etcd_health().await.map(Self)
+    pub(crate) async fn of(run_cx: &RunContext) -> Outcome<Self> {
+        run_cx.machine(&run_cx.acting()?.name)?.etcd_health().await.map(Self)
     }
 
     fn voters(&self) -> impl Iterator<Item = &(Member, bool)> {
@@ -74,7 +74,7 @@ impl Quorum {
             }
             count => format!(
                 "that would cost etcd its quorum: of the {count} members that would stay, {} is down. \
-                 Mend or remove that first",
+                 Fix or remove that first",
                 ailing.join(" and ")
             ),
         };
@@ -83,8 +83,8 @@ impl Quorum {
 }
 
 /// Says why restarting a control plane will stop the API, if it will.
-pub async fn outage_warning(site: &Site) -> Option<String> {
-    let quorum = Quorum::of(site).await.ok().filter(|quorum| !quorum.can_spare_one())?;
+pub async fn outage_warning(run_cx: &RunContext) -> Option<String> {
+    let quorum = Quorum::of(run_cx).await.ok().filter(|quorum| !quorum.can_spare_one())?;
     let working = quorum.voters().count() - quorum.ailing().len();
     Some(format!(
         "there will be an outage: with only {working} of etcd's members working, the API stops while one restarts"
@@ -95,7 +95,7 @@ pub async fn outage_warning(site: &Site) -> Option<String> {
 pub(crate) struct RoomInEtcd;
 
 async fn obstacle(cx: &Context<'_>) -> Outcome<Option<String>> {
-    let quorum = Quorum::of(cx.site).await?;
+    let quorum = Quorum::of(cx.run_cx).await?;
     let ailing = quorum.ailing();
     Ok((!ailing.is_empty()).then(|| format!("{} is down", ailing.join(" and "))))
 }
@@ -107,7 +107,7 @@ impl Step for RoomInEtcd {
     }
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
-        if cx.site.survey.live.is_none() || cx.facts.kube.is_touched() || cx.has_joined().await? {
+        if cx.run_cx.survey.live.is_none() || cx.facts.kube.is_touched() || cx.has_joined().await? {
             return Ok(Inspection::Done);
         }
         Ok(pending("wait for etcd to be whole", obstacle(cx).await))

@@ -15,7 +15,7 @@ impl Check for Serving {
     const GOAL: &'static str = "the control plane's pods";
     const LIMIT: Duration = Duration::from_secs(300);
 
-    async fn trouble(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
+    async fn problem(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
         if !cx.machine.etcd_is_healthy().await? {
             return Ok(Some("etcd is not part of a quorum".to_owned()));
         }
@@ -26,6 +26,6 @@ impl Check for Serving {
                 return Ok(Some(format!("{name} has not started")));
             }
         }
-        cx.site.api_on(cx.node)?.trouble().await
+        cx.run_cx.api_on(cx.node)?.problem().await
     }
 }

@@ -6,14 +6,14 @@ use kubewright_engine::{Reporter, Task};
 use kubewright_model::{Node, Phase, TaskId};
 
 use crate::{
-    Site,
+    RunContext,
     lb::holds_vip,
     step::{Outcome, Step, task_on},
     table::{Row, plan_for},
 };
 
 pub(crate) struct Stages<'a> {
-    site: &'a Arc<Site>,
+    run_cx: &'a Arc<RunContext>,
     reporter: &'a Reporter,
     tasks: Vec<Task>,
     /// The tasks of the latest stage that nothing needs yet.
@@ -21,24 +21,24 @@ pub(crate) struct Stages<'a> {
 }
 
 impl<'a> Stages<'a> {
-    pub(crate) fn new(site: &'a Arc<Site>, reporter: &'a Reporter) -> Self {
-        Self { site, reporter, tasks: Vec::new(), ends: Vec::new() }
+    pub(crate) fn new(run_cx: &'a Arc<RunContext>, reporter: &'a Reporter) -> Self {
+        Self { run_cx, reporter, tasks: Vec::new(), ends: Vec::new() }
     }
 
     /// A table, on all the nodes that its rows are for.
     pub(crate) fn on_all(&mut self, table: &[Row]) {
-        self.add(plan_for(table, self.site, self.reporter, &|_| true));
+        self.add(plan_for(table, self.run_cx, self.reporter, &|_| true));
     }
 
     /// A table, on some nodes only.
     pub(crate) fn on(&mut self, nodes: &[&Node], table: &[Row]) {
-        self.on_site(self.site, nodes, table);
+        self.on_cluster(self.run_cx, nodes, table);
     }
 
     /// The same, for the cluster as another site describes it.
-    pub(crate) fn on_site(&mut self, site: &Arc<Site>, nodes: &[&Node], table: &[Row]) {
+    pub(crate) fn on_cluster(&mut self, run_cx: &Arc<RunContext>, nodes: &[&Node], table: &[Row]) {
         let is_chosen = |node: &Node| nodes.iter().any(|chosen| chosen.name == node.name);
-        self.add(plan_for(table, site, self.reporter, &is_chosen));
+        self.add(plan_for(table, run_cx, self.reporter, &is_chosen));
     }
 
     /// A step that the acting control plane takes for `node`, which may be dead.
@@ -48,8 +48,8 @@ impl<'a> Stages<'a> {
         (phase, id): (Phase, &str),
         step: impl Step + 'static,
     ) -> Outcome {
-        let (id, acting) = (TaskId::new(node, phase, id), &self.site.acting()?.name);
-        let task = task_on(acting, id, Arc::new(step), self.site, self.reporter);
+        let (id, acting) = (TaskId::new(node, phase, id), &self.run_cx.acting()?.name);
+        let task = task_on(acting, id, Arc::new(step), self.run_cx, self.reporter);
         self.add(vec![Task { interruptible: true, ..task }]);
         Ok(())
     }
@@ -77,11 +77,11 @@ impl<'a> Stages<'a> {
 }
 
 /// The control planes that were reached, with the VIP's holder last so that the VIP moves once at most.
-pub(crate) fn control_planes_in_turn(site: &Site) -> Vec<&Node> {
-    let was_reached = |node: &&Node| site.survey.facts.contains_key(&node.name);
-    let mut nodes: Vec<&Node> = site.cluster.control_planes().filter(was_reached).collect();
+pub(crate) fn control_planes_in_turn(run_cx: &RunContext) -> Vec<&Node> {
+    let was_reached = |node: &&Node| run_cx.survey.facts.contains_key(&node.name);
+    let mut nodes: Vec<&Node> = run_cx.cluster.control_planes().filter(was_reached).collect();
     nodes.sort_by_key(|node| {
-        site.survey.facts.get(&node.name).map(|facts| holds_vip(&site.cluster, facts))
+        run_cx.survey.facts.get(&node.name).map(|facts| holds_vip(&run_cx.cluster, facts))
     });
     nodes
 }

@@ -7,7 +7,7 @@ use kubewright_engine::{Inspection, Reporter, Task, Work};
 use kubewright_model::{Failure, TaskId};
 use kubewright_node::{OnLine, Pending};
 
-use crate::{Site, context::Context};
+use crate::{RunContext, context::Context};
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
@@ -30,7 +30,7 @@ pub(crate) trait Step: Send + Sync {
 
 struct StepOnNode {
     step: Arc<dyn Step>,
-    site: Arc<Site>,
+    run_cx: Arc<RunContext>,
     node: String,
     reporter: Reporter,
 }
@@ -50,13 +50,13 @@ async fn patiently<'a, T: Send + 'a>(
 #[async_trait]
 impl Work for StepOnNode {
     async fn inspect(&self) -> Outcome<Inspection> {
-        let cx = Context::new(&self.site, &self.node, &self.reporter)?;
+        let cx = Context::new(&self.run_cx, &self.node, &self.reporter)?;
         let (echo, work) = (cx.echo(), || self.step.inspect(&cx));
         patiently(&cx, &echo, &work).await
     }
 
     async fn apply(&self) -> Outcome {
-        let cx = Context::new(&self.site, &self.node, &self.reporter)?;
+        let cx = Context::new(&self.run_cx, &self.node, &self.reporter)?;
         let (echo, work) = (cx.echo(), || self.step.apply(&cx));
         patiently(&cx, &echo, &work).await
     }
@@ -67,8 +67,13 @@ impl Work for StepOnNode {
 }
 
 /// A task that waits for nothing.
-pub(crate) fn task(id: TaskId, step: Arc<dyn Step>, site: &Arc<Site>, reporter: &Reporter) -> Task {
-    task_on(&id.node.clone(), id, step, site, reporter)
+pub(crate) fn task(
+    id: TaskId,
+    step: Arc<dyn Step>,
+    run_cx: &Arc<RunContext>,
+    reporter: &Reporter,
+) -> Task {
+    task_on(&id.node.clone(), id, step, run_cx, reporter)
 }
 
 /// The same, but run on `node`, whichever node `id` shows it under.
@@ -76,13 +81,13 @@ pub(crate) fn task_on(
     node: &str,
     id: TaskId,
     step: Arc<dyn Step>,
-    site: &Arc<Site>,
+    run_cx: &Arc<RunContext>,
     reporter: &Reporter,
 ) -> Task {
     let title = step.title().to_owned();
     let work = StepOnNode {
         step,
-        site: site.clone(),
+        run_cx: run_cx.clone(),
         node: node.to_owned(),
         reporter: reporter.for_task(&id),
     };

@@ -6,7 +6,7 @@ use kubewright_engine::{Lane, Reporter, Task};
 use kubewright_model::{Cluster, Cni, Node, Phase, Survey, TaskId};
 
 use crate::{
-    Site,
+    RunContext,
     lb::holds_vip,
     step::{Step, task},
 };
@@ -182,29 +182,29 @@ pub(crate) fn lay_out(
     slots
 }
 
-pub(crate) fn plan(table: &[Row], site: &Arc<Site>, reporter: &Reporter) -> Vec<Task> {
-    plan_for(table, site, reporter, &|_| true)
+pub(crate) fn plan(table: &[Row], run_cx: &Arc<RunContext>, reporter: &Reporter) -> Vec<Task> {
+    plan_for(table, run_cx, reporter, &|_| true)
 }
 
 pub(crate) fn plan_for(
     table: &[Row],
-    site: &Arc<Site>,
+    run_cx: &Arc<RunContext>,
     reporter: &Reporter,
     is_chosen: &dyn Fn(&Node) -> bool,
 ) -> Vec<Task> {
-    let slots = lay_out(table, &site.cluster, &site.survey, is_chosen).into_iter();
+    let slots = lay_out(table, &run_cx.cluster, &run_cx.survey, is_chosen).into_iter();
     slots
         .map(|Slot { id, needs, follows, row }| {
             let Row { step, lane, interruptible, rolling, .. } = &table[row];
             let vital = *rolling
-                && site.survey.facts.get(&id.node).is_some_and(|facts| facts.kube.completed);
+                && run_cx.survey.facts.get(&id.node).is_some_and(|facts| facts.kube.completed);
             Task {
                 needs,
                 follows,
                 lane: *lane,
                 interruptible: *interruptible,
                 vital,
-                ..task(id, step.clone(), site, reporter)
+                ..task(id, step.clone(), run_cx, reporter)
             }
         })
         .collect()

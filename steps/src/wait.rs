@@ -21,11 +21,11 @@ pub(crate) fn overload(loadavg: &str, cpus: u32) -> Option<String> {
         .then(|| format!("the node is overloaded (load {load:.1} on {cpus} CPU(s))"))
 }
 
-/// Asks until `trouble` finds none. Its errors count as trouble too, since what it asks may still be starting.
+/// Asks until `problem` finds none. Its errors count as trouble too, since what it asks may still be starting.
 pub(crate) async fn until<T, O>(
     goal: &str,
     limit: Duration,
-    trouble: impl Fn() -> T,
+    problem: impl Fn() -> T,
     overload: impl Fn() -> O,
     tell: impl Fn(&str),
 ) -> Outcome
@@ -38,7 +38,7 @@ where
     let mut told = String::new();
     loop {
         let asked = Instant::now();
-        let Some(reason) = trouble().await.unwrap_or_else(|failure| Some(failure.message)) else {
+        let Some(reason) = problem().await.unwrap_or_else(|failure| Some(failure.message)) else {
             return Ok(());
         };
         if started.elapsed() >= allowed {

@@ -20,12 +20,12 @@ type Check = fn(&Scenario) -> Result<()>;
 
 #[test]
 #[ignore = "needs the lab"]
-fn each_is_named_first_and_mended() -> Result<()> {
+fn each_is_named_first_and_fixed() -> Result<()> {
     scenario(Options::default(), |lab| {
         // None of the checks depends on another, so one run shows all that fail.
         let run = |check: Check| check(lab).inspect_err(|error| eprintln!("{error:#}"));
         let before = [fresh_nodes, doomed_init].map(run);
-        lab.stage("once the cause is mended, the same kubeadm finishes, with no reset");
+        lab.stage("once the cause is fixed, the same kubeadm finishes, with no reset");
         lab.try_kubewright(&["doctor", "--fix"])?;
         // A CoreDNS that has started meanwhile would keep the remedy's empty file.
         MASTER.sh(
@@ -114,7 +114,7 @@ fn a_machine_without_systemd_or_a_file(lab: &Scenario) -> Result<()> {
     let alone = ["-f", "absent.yaml", "--accept-new-host-keys", "--host"];
     lab.kubewright(&[&["doctor"], &alone[..], &[&format!("root@{}", node.address())]].concat())?;
 
-    lab.stage("doctor --host mends a service that has only an init script");
+    lab.stage("doctor --host fixes a service that has only an init script");
     node.sh(ANOTHER_SYSTEM)?;
     let host = format!("root@{}:2222", node.address());
     let args = [&alone[..], &[&host]].concat();

@@ -92,7 +92,7 @@ fn apply_repairs_only_what_is_broken(lab: &Scenario) -> Result<()> {
 }
 
 fn the_doctor_mends_a_sample_of_faults(lab: &Scenario) -> Result<()> {
-    lab.stage("the doctor names and mends a sample of faults");
+    lab.stage("the doctor names and fixes a sample of faults");
     let sample = ["two-at-once", "haproxy-config-invalid"];
     Drill::new(lab, crate::product())?.run(&sample)
 }

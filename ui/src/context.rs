@@ -8,8 +8,8 @@ use std::{
 
 use jiff::Timestamp;
 use kubewright_model::{
-    Cluster, Command, Details, Ending, Event, EventKind, Finding, Operation, Outcome, Remedy, Risk,
-    Role, RunState, Severity, time_between,
+    Cluster, Command, Ending, Event, EventKind, Finding, Operation, OperationOptions, Outcome,
+    Remedy, Risk, Role, RunState, Severity, time_between,
 };
 use ratatui::text::Span;
 
@@ -40,7 +40,7 @@ pub enum Request {
     Run {
         operation: Operation,
         cluster: Arc<Cluster>,
-        details: Details,
+        options: OperationOptions,
         agreed: Option<Risk>,
     },
     Dashboard(Arc<Cluster>),
@@ -152,18 +152,23 @@ impl Context {
 
     /// Starts `operation`, in place of any check that is still running.
     pub fn start(&mut self, operation: Operation, cluster: Arc<Cluster>) {
-        self.start_with(operation, cluster, Details::default());
+        self.start_with(operation, cluster, OperationOptions::default());
     }
 
-    pub fn start_with(&mut self, operation: Operation, cluster: Arc<Cluster>, details: Details) {
-        self.command_words = command_words(operation, &details);
+    pub fn start_with(
+        &mut self,
+        operation: Operation,
+        cluster: Arc<Cluster>,
+        options: OperationOptions,
+    ) {
+        self.command_words = command_words(operation, &options);
         if cluster.adopt && matches!(operation, Operation::Apply | Operation::Restore) {
             self.command_words += " --adopt";
         }
         if cluster.overwrite_edits && operation.changes_nodes() {
             self.command_words += " --overwrite-edits";
         }
-        self.operations.start(Command::Start { operation, cluster, details });
+        self.operations.start(Command::Start { operation, cluster, options });
         self.send_due();
     }
 

@@ -25,7 +25,7 @@ mod words;
 
 use std::{path::PathBuf, sync::Arc};
 
-use kubewright_model::{Cluster, Details, Operation, Outcome};
+use kubewright_model::{Cluster, Operation, OperationOptions, Outcome};
 
 pub use self::{language::Language, runtime::run};
 
@@ -37,7 +37,7 @@ pub enum Start {
     Run {
         operation: Operation,
         cluster: Arc<Cluster>,
-        details: Details,
+        options: OperationOptions,
     },
 }
 

@@ -2,25 +2,25 @@
 
 use std::path::Path;
 
-use kubewright_model::{Details, Operation};
+use kubewright_model::{Operation, OperationOptions};
 
 use crate::context::Context;
 
 /// What follows `kubewright` to run it again.
-pub fn command_words(operation: Operation, details: &Details) -> String {
+pub fn command_words(operation: Operation, options: &OperationOptions) -> String {
     let mut words = vec![operation.to_string()];
-    words.extend(details.nodes.iter().map(|name| shell_word(name.as_ref())));
+    words.extend(options.nodes.iter().map(|name| shell_word(name.as_ref())));
     let flag = if operation == Operation::Backup { "--output " } else { "" };
-    words.extend(details.backup.iter().map(|path| format!("{flag}{}", shell_word(path))));
-    words.extend(details.all.then(|| "--all".to_owned()));
-    words.extend(details.gone.iter().map(|name| match operation {
+    words.extend(options.backup.iter().map(|path| format!("{flag}{}", shell_word(path))));
+    words.extend(options.all.then(|| "--all".to_owned()));
+    words.extend(options.gone.iter().map(|name| match operation {
         Operation::RemoveNode => "--gone".to_owned(),
         _ => format!("--gone={}", shell_word(name.as_ref())),
     }));
-    words.extend(details.identities.iter().map(|path| format!("--identity {}", shell_word(path))));
-    words.extend(details.batch.filter(|batch| *batch > 1).map(|batch| format!("--batch={batch}")));
-    words.extend(details.drain_timeout.map(|seconds| format!("--drain-timeout={seconds}")));
-    words.extend(details.force_drain.then(|| "--force-drain".to_owned()));
+    words.extend(options.identities.iter().map(|path| format!("--identity {}", shell_word(path))));
+    words.extend(options.batch.filter(|batch| *batch > 1).map(|batch| format!("--batch={batch}")));
+    words.extend(options.drain_timeout.map(|seconds| format!("--drain-timeout={seconds}")));
+    words.extend(options.force_drain.then(|| "--force-drain".to_owned()));
     words.join(" ")
 }
 
@@ -53,13 +53,14 @@ mod tests {
 
     #[test]
     fn a_reset_of_one_node_is_never_offered_as_a_reset_of_all() {
-        let details = Details { nodes: vec!["worker1".into()], ..Details::default() };
-        assert_eq!(command_words(Operation::Reset, &details), "reset worker1");
-        let details = Details {
+        let options =
+            OperationOptions { nodes: vec!["worker1".into()], ..OperationOptions::default() };
+        assert_eq!(command_words(Operation::Reset, &options), "reset worker1");
+        let options = OperationOptions {
             backup: Some("a b.tgz".into()),
             gone: vec!["m1".into()],
-            ..Details::default()
+            ..OperationOptions::default()
         };
-        assert_eq!(command_words(Operation::Restore, &details), "restore 'a b.tgz' --gone=m1");
+        assert_eq!(command_words(Operation::Restore, &options), "restore 'a b.tgz' --gone=m1");
     }
 }

@@ -3,27 +3,27 @@
 use kubewright_model::{Failure, Severity, TaskId};
 
 use crate::{
-    Case, Diagnosis, Stage,
+    Diagnosis, DiagnosisInput, Stage,
     causes::{self, Cause, LEFTOVER_KUBEADM_STATE, NOT_EXAMINED, UNEXPLAINED_FAILURE},
+    context::RuleContext,
     explain::Log,
-    inquiry::Inquiry,
     report::{Report, arrange},
     rules::{self, Check, RULES},
 };
 
-pub fn diagnose(case: &Case) -> Diagnosis {
-    let inquiry = Inquiry::new(*case);
-    let (reports, settled) = run_rules(&inquiry);
-    let offer = |report| rules::offer_rejoin(&inquiry, rules::offer_steps(&inquiry, report));
+pub fn diagnose(input: &DiagnosisInput) -> Diagnosis {
+    let cx = RuleContext::new(*input);
+    let (reports, settled) = run_rules(&cx);
+    let offer = |report| rules::offer_rejoin(&cx, rules::offer_steps(&cx, report));
     let mut reports: Vec<Report> = merge(reports).into_iter().map(offer).collect();
-    if let Stage::Failed { task, failure } = case.stage {
+    if let Stage::Failed { task, failure } = input.stage {
         reports = weigh(reports, &settled, task, failure);
     }
-    withhold_remedies(&inquiry, &mut reports);
-    reports.extend(inquiry.unavailable.take().into_iter().map(|(node, why)| {
+    withhold_remedies(&cx, &mut reports);
+    reports.extend(cx.unavailable.take().into_iter().map(|(node, why)| {
         Report::of(NOT_EXAMINED).on(&node).severity(Severity::Warning).quoting([why])
     }));
-    let ignored = case.cluster.map_or(&[][..], |cluster| &cluster.ignore);
+    let ignored = input.cluster.map_or(&[][..], |cluster| &cluster.ignore);
     for report in reports.iter_mut().filter(|report| ignored.contains(&report.id)) {
         if report.guards_data {
             report.evidence.push("This finding protects data, so `ignore` does not apply.".into());
@@ -31,36 +31,36 @@ pub fn diagnose(case: &Case) -> Diagnosis {
             report.severity = Severity::Info;
         }
     }
-    Diagnosis { findings: arrange(reports), probes: inquiry.wanted.take().into_iter().collect() }
+    Diagnosis { findings: arrange(reports), probes: cx.wanted.take().into_iter().collect() }
 }
 
 /// While the file lists a machine of another cluster, any of its addresses may be wrong.
-fn withhold_remedies(inquiry: &Inquiry, reports: &mut [Report]) {
-    if inquiry.case.survey.membership.in_doubt().is_some() {
+fn withhold_remedies(cx: &RuleContext, reports: &mut [Report]) {
+    if cx.input.survey.membership.in_doubt().is_some() {
         reports.iter_mut().for_each(|report| report.remedies.clear());
     }
 }
 
 /// Also returns the causes on which the failed node's present state has had the last word.
-fn run_rules(inquiry: &Inquiry) -> (Vec<Report>, Vec<&'static Cause>) {
+fn run_rules(cx: &RuleContext) -> (Vec<Report>, Vec<&'static Cause>) {
     let (mut reports, mut settled) = (Vec::new(), Vec::new());
     for rule in RULES {
         let mut record = |found: Vec<Report>, settles: bool| {
             reports.extend(found);
-            if !inquiry.went_without.take() && settles {
+            if !cx.went_without.take() && settles {
                 settled.extend(rule.decides);
             }
         };
-        let machines = || inquiry.machines.iter().filter(|m| rule.scope.covers(inquiry, m));
+        let machines = || cx.machines.iter().filter(|m| rule.scope.covers(cx, m));
         match rule.check {
             Check::Node(check) => machines().for_each(|machine| {
-                record(Vec::from_iter(check(inquiry, machine)), inquiry.failed_on(machine));
+                record(Vec::from_iter(check(cx, machine)), cx.failed_on(machine));
             }),
             Check::NodeMany(check) => machines().for_each(|machine| {
-                record(check(inquiry, machine).unwrap_or_default(), inquiry.failed_on(machine));
+                record(check(cx, machine).unwrap_or_default(), cx.failed_on(machine));
             }),
-            Check::Cluster(check) if rule.scope.is_open(inquiry) => {
-                record(check(inquiry).unwrap_or_default(), true);
+            Check::Cluster(check) if rule.scope.is_open(cx) => {
+                record(check(cx).unwrap_or_default(), true);
             }
             Check::Cluster(_) => {}
         }
@@ -110,12 +110,12 @@ fn weigh(
     reports.sort_by_key(|report| !is_said(report));
     let corroborated = reports.partition_point(is_said);
 
-    let (mut mended, mut only_said) = (Vec::new(), Vec::new());
+    let (mut resolved, mut only_said) = (Vec::new(), Vec::new());
     for report in said {
         match reports.iter_mut().find(|known| known.id == report.id) {
             Some(known) => *known = known.clone().quoting(report.evidence),
             None if settled.contains(&report.cause) => {
-                mended
+                resolved
                     .push(format!("The output suggests {}; the node does not show it.", report.id));
             }
             None => only_said.push(report.on(&task.node)),
@@ -128,7 +128,7 @@ fn weigh(
         let suspects: Vec<_> = log.suspects().into_iter().map(|suspect| suspect.cause).collect();
         let open = suspects.iter().filter(|cause| !settled.contains(cause));
         let hints = open.take(3).map(|cause| format!("Possibly {}. {}", cause.id, cause.check));
-        reports.push(report.quoting(log.most_relevant()).quoting(mended).quoting(hints));
+        reports.push(report.quoting(log.most_relevant()).quoting(resolved).quoting(hints));
     }
     reports.extend(aftermath);
     reports

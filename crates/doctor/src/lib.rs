@@ -4,16 +4,16 @@
 //! lines give it away; that alone teaches [`explain`]. To detect it on nodes too, write a function in
 //! `rules/` and add it to the table in `rules/mod.rs`.
 //!
-//! Rules do no I/O. One that wants to see something asks the `Inquiry` for a probe and gives up; the
+//! Rules do no I/O. One that wants to see something asks the `RuleContext` for a probe and gives up; the
 //! caller of [`diagnose`] collects the probes and calls again.
 
-mod case;
 mod causes;
 mod certainty;
+mod context;
 mod diagnose;
 mod edits;
 mod explain;
-mod inquiry;
+mod input;
 mod pattern;
 #[cfg(test)]
 mod reference;
@@ -23,9 +23,9 @@ mod rules;
 mod supply;
 mod symptoms;
 
-pub use case::{Case, Diagnosis, Stage};
 pub use certainty::certain_failure;
 pub use diagnose::diagnose;
 pub use edits::edited_files;
 pub use explain::explain;
+pub use input::{Diagnosis, DiagnosisInput, Stage};
 pub use supply::supply;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kubewright_model::{
-    Cluster, Finding, Lack, MissingImage, Obstacle, Severity, Shortage, Target,
+    Cluster, Finding, MissingImage, Obstacle, Severity, SupplyProblem, SupplyProblemKind, Target,
 };
 
 use crate::{
@@ -25,14 +25,14 @@ pub const CAUSES: &[&Cause] = &[
     COREDNS_IMAGE_PATH,
 ];
 
-pub fn supply(cluster: &Cluster, shortages: &[Shortage]) -> Vec<Finding> {
-    let place = |shortage: &Shortage, report: Report| match cluster.ignores(&report.id) {
-        true => report.on(&shortage.node).severity(Severity::Info),
-        false => report.on(&shortage.node),
+pub fn supply(cluster: &Cluster, supply_problems: &[SupplyProblem]) -> Vec<Finding> {
+    let place = |problem: &SupplyProblem, report: Report| match cluster.ignores(&report.id) {
+        true => report.on(&problem.node).severity(Severity::Info),
+        false => report.on(&problem.node),
     };
-    let reports = shortages
+    let reports = supply_problems
         .iter()
-        .flat_map(|shortage| reports(shortage).into_iter().map(|report| place(shortage, report)));
+        .flat_map(|problem| reports(problem).into_iter().map(|report| place(problem, report)));
     arrange(reports.collect())
 }
 
@@ -41,11 +41,11 @@ pub fn build_command(target: &Target) -> String {
 }
 
 /// Building again from the cluster file brings all that the file needs, and keeps earlier extras.
-fn command<'a>(shortage: &Shortage, packages: impl Iterator<Item = &'a str>) -> String {
-    let mut command = build_command(&shortage.target);
+fn command<'a>(problem: &SupplyProblem, packages: impl Iterator<Item = &'a str>) -> String {
+    let mut command = build_command(&problem.target);
     command.extend(packages.map(|name| format!(" --package {}", quoted(name))));
     command.extend(
-        shortage.bundle.iter().map(|path| format!(" --output {}", quoted(&path.to_string_lossy()))),
+        problem.bundle.iter().map(|path| format!(" --output {}", quoted(&path.to_string_lossy()))),
     );
     format!("On a connected machine, with this cluster file, run `{command}`.")
 }
@@ -57,11 +57,11 @@ fn quoted(word: &str) -> String {
     }
 }
 
-fn reports(shortage: &Shortage) -> Vec<Report> {
-    let Shortage { node, target, is_member, lack, .. } = shortage;
-    let rebuild = || command(shortage, std::iter::empty());
-    vec![match lack {
-        Lack::Release { built_for } => {
+fn reports(problem: &SupplyProblem) -> Vec<Report> {
+    let SupplyProblem { node, target, is_member, kind, .. } = problem;
+    let rebuild = || command(problem, std::iter::empty());
+    vec![match kind {
+        SupplyProblemKind::Release { built_for } => {
             let others: Vec<String> = built_for.iter().map(Target::to_string).collect();
             let summary = match others.is_empty() {
                 true => format!("{node} is {target}, for which the bundle has no packages."),
@@ -71,7 +71,7 @@ fn reports(shortage: &Shortage) -> Vec<Report> {
             };
             Report::of(BUNDLE_FOR_OTHER_RELEASE).saying(summary).advising(rebuild())
         }
-        Lack::Packages { missing, has_own_source } => {
+        SupplyProblemKind::Packages { missing, has_own_source } => {
             let names = || missing.iter().map(|package| package.name.as_str());
             let unversioned = missing.iter().filter(|package| !package.version.starts_with('='));
             let own = match has_own_source {
@@ -88,22 +88,22 @@ fn reports(shortage: &Shortage) -> Vec<Report> {
                 .quoting(missing.iter().map(|package| format!("missing: {package}")))
                 .advising(format!(
                     "{} {own}",
-                    command(shortage, unversioned.map(|package| package.name.as_str()))
+                    command(problem, unversioned.map(|package| package.name.as_str()))
                 ))
         }
-        Lack::Installation { why, output } => Report::of(BUNDLE_NOT_INSTALLABLE)
+        SupplyProblemKind::Installation { why, output } => Report::of(BUNDLE_NOT_INSTALLABLE)
             .saying(format!("The bundle cannot be installed on {node}: {why}"))
             .quoting(output.iter().skip(output.len().saturating_sub(8)).map(|line| line.trim())),
-        Lack::Room { needed_mb, free_mb } => Report::of(NO_ROOM_FOR_BUNDLE)
+        SupplyProblemKind::Room { needed_mb, free_mb } => Report::of(NO_ROOM_FOR_BUNDLE)
             .saying(format!(
                 "{node} has {free_mb} MB free under /var/lib, and needs about {needed_mb} MB."
             ))
             .error_if(!is_member),
-        Lack::Unknown(why) => Report::of(NOT_EXAMINED)
+        SupplyProblemKind::Unknown(why) => Report::of(NOT_EXAMINED)
             .saying(format!("Whether {node} can get its packages and images could not be checked."))
             .quoting([why])
             .error_if(false),
-        Lack::Images(images) => {
+        SupplyProblemKind::Images(images) => {
             let mut groups: BTreeMap<Obstacle, Vec<&MissingImage>> = BTreeMap::new();
             images.iter().for_each(|image| groups.entry(image.obstacle).or_default().push(image));
             let report = |(obstacle, images): (Obstacle, Vec<_>)| {
@@ -144,27 +144,27 @@ mod tests {
 
     use super::*;
 
-    fn finding(lack: Lack, ignore: &[&str]) -> Finding {
+    fn finding(kind: SupplyProblemKind, ignore: &[&str]) -> Finding {
         let mut cluster = Cluster::new("lab", Version::new(1, 33, 4), Vec::new());
         cluster.ignore = ignore.iter().map(|id| id.to_string()).collect();
         let target = Target { os: "debian-12".into(), architecture: "arm64".into() };
-        let shortage = Shortage {
+        let problem = SupplyProblem {
             node: "worker1".into(),
             target,
             is_member: false,
             bundle: Some("my bundle".into()),
-            lack,
+            kind,
         };
-        supply(&cluster, &[shortage]).remove(0)
+        supply(&cluster, &[problem]).remove(0)
     }
 
-    fn lacking_socat(has_own_source: bool) -> Lack {
+    fn lacking_socat(has_own_source: bool) -> SupplyProblemKind {
         let socat = MissingPackage {
             name: "socat".into(),
             version: String::new(),
             needed_by: Some("kubelet".into()),
         };
-        Lack::Packages { missing: vec![socat], has_own_source }
+        SupplyProblemKind::Packages { missing: vec![socat], has_own_source }
     }
 
     #[test]
@@ -190,6 +190,6 @@ mod tests {
             obstacle: Obstacle::Absent,
             detail: String::new(),
         };
-        assert_eq!(finding(Lack::Images(vec![image]), &[]).id, "coredns-image-path");
+        assert_eq!(finding(SupplyProblemKind::Images(vec![image]), &[]).id, "coredns-image-path");
     }
 }

@@ -99,7 +99,7 @@ impl Schedule {
 
     fn lane_holders(&self, index: usize) -> Vec<usize> {
         let Some(lane) = self.entries[index].lane else { return Vec::new() };
-        // A node's own halted task must not shut out the steps that would mend it.
+        // A node's own halted task must not shut out the steps that would fix it.
         let holds = |other: &usize| {
             let (entry, same_node) =
                 (&self.entries[*other], self.tasks[*other].id.node == self.tasks[index].id.node);

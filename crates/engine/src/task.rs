@@ -47,7 +47,7 @@ pub trait Work: Send + Sync {
 pub struct Lane {
     pub name: &'static str,
     pub width: usize,
-    /// A failed task keeps its place, so the rest wait for it to be mended.
+    /// A failed task keeps its place, so the rest wait for it to be fixed.
     pub halts_on_failure: bool,
 }
 
@@ -69,7 +69,7 @@ pub struct Task {
     pub lane: Option<Lane>,
     /// Safe to abandon at any moment, so a stop does not wait for it.
     pub interruptible: bool,
-    /// Its failure leaves a live node unhealthy, so no other node is disrupted until it is mended.
+    /// Its failure leaves a live node unhealthy, so no other node is disrupted until it is fixed.
     pub vital: bool,
     pub work: Arc<dyn Work>,
 }

@@ -60,18 +60,18 @@ impl fmt::Display for Target {
 
 /// What the sources lack for one node.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Shortage {
+pub struct SupplyProblem {
     pub node: String,
     pub target: Target,
     /// The node is in the cluster already.
     pub is_member: bool,
     /// The built bundle that serves this node, which building again would complete.
     pub bundle: Option<PathBuf>,
-    pub lack: Lack,
+    pub kind: SupplyProblemKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Lack {
+pub enum SupplyProblemKind {
     /// No packages are for this OS release, only for these machines.
     Release {
         built_for: BTreeSet<Target>,

@@ -4,7 +4,7 @@ use std::{net::Ipv4Addr, path::PathBuf, sync::Arc};
 
 use secrecy::SecretString;
 
-use crate::{Answer, Cluster, Details, Finding, Node, Operation, Remedy};
+use crate::{Answer, Cluster, Finding, Node, Operation, OperationOptions, Remedy};
 
 #[derive(Clone, Debug)]
 pub enum Command {
@@ -12,7 +12,7 @@ pub enum Command {
     Start {
         operation: Operation,
         cluster: Arc<Cluster>,
-        details: Details,
+        options: OperationOptions,
     },
     /// Passwords typed before they were asked for. Those named in the cluster file come first.
     UsePasswords {

@@ -58,7 +58,7 @@ impl fmt::Display for Operation {
 
 /// What the admin says beside an operation's name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Details {
+pub struct OperationOptions {
     /// The nodes to remove or reset.
     pub nodes: Vec<String>,
     /// Whether a reset is of the whole cluster.

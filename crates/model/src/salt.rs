@@ -1,4 +1,4 @@
-//! Salt: what the cluster file asks for, and what the doctor can look at and mend.
+//! Salt: what the cluster file asks for, and what the doctor can look at and fix.
 
 use std::{collections::BTreeMap, fmt};
 

@@ -12,17 +12,17 @@ if [ -e /var/lib/kubewright/proxy.env ]; then
     set +a
 fi
 
-# Exists from the start of an install until one succeeds. Only our own broken installs are ours to mend.
+# Exists from the start of an install until one succeeds. Only our own broken installs are ours to fix.
 unfinished=/var/lib/kubewright/apt/unfinished
-mend=false
-if [ -e "$unfinished" ]; then mend=true; fi
+fix=false
+if [ -e "$unfinished" ]; then fix=true; fi
 
 apt_get() {
     apt-get -q -y -o Dir::Etc::SourceList="$list" -o Dir::Etc::SourceParts="$state/sources" \
         -o Dir::State::Lists="$state/lists" -o Dir::Cache::pkgcache= \
         -o Dir::Cache::srcpkgcache="$state/sources.bin" \
         -o Acquire::Languages=none -o Acquire::Retries=1 -o Acquire::http::Timeout=20 \
-        -o APT::Get::Fix-Broken="$mend" \
+        -o APT::Get::Fix-Broken="$fix" \
         -o APT::Install-Recommends=false -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=false \
         -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@"
 }
@@ -72,7 +72,7 @@ try)
     ;;
 uris) apt_get -o Debug::NoLocking=true --print-uris --allow-downgrades install -- "$@" ;;
 install)
-    if "$mend"; then
+    if "$fix"; then
         echo "finishing an installation that was cut short"
         # It fails on what is only half unpacked, which apt then unpacks again.
         dpkg --force-confdef --force-confold --configure -a || true

@@ -127,7 +127,7 @@ impl Api {
     }
 
     /// Why the API server is not ready, if it is not.
-    pub async fn trouble(&self) -> Result<Option<String>, Failure> {
+    pub async fn problem(&self) -> Result<Option<String>, Failure> {
         let reply = self.machine.ask(&self.raw("/readyz", 3)).await?;
         Ok((!reply.succeeded())
             .then(|| reply.stderr.lines().last().unwrap_or("no answer").to_owned()))

@@ -30,7 +30,7 @@ mod upload;
 
 pub use error::login_failure;
 pub use kubewright_ssh as ssh;
-pub use lock::Claimant;
+pub use lock::LockOwner;
 pub use machine::Machine;
 pub use memory::Remembering;
 pub use probes::probe_script;

@@ -12,20 +12,20 @@ const LAPSE_SECONDS: u32 = 45;
 
 /// Who wants the lock.
 #[derive(Clone, Debug)]
-pub struct Claimant {
+pub struct LockOwner {
     pub run_id: String,
     /// Shown to whoever is refused.
     pub description: String,
 }
 
-impl Claimant {
+impl LockOwner {
     /// The cause of a refusal.
     pub const REFUSED: &str = "cluster-locked";
 }
 
 /// While a link has one, nothing is sent over it without the lock.
 pub(crate) struct RunLock {
-    claimant: Claimant,
+    lock_owner: LockOwner,
     held: Option<Held>,
     was_held: bool,
 }
@@ -43,8 +43,8 @@ impl RunLock {
                 return Ok(());
             }
             let script = Script::new(include_str!("../scripts/lock.sh"))
-                .arg(&self.claimant.run_id)
-                .arg(&self.claimant.description)
+                .arg(&self.lock_owner.run_id)
+                .arg(&self.lock_owner.description)
                 .arg(LAPSE_SECONDS)
                 .arg(self.was_held);
             let (reply, held) = connection.hold(&script.render()).await.map_err(login_failure)?;
@@ -53,7 +53,7 @@ impl RunLock {
                     "another run holds the cluster: {}. If it has died, its lock clears within {LAPSE_SECONDS} s.",
                     reply.trim()
                 );
-                return Err(Failure::new(message).caused_by(Claimant::REFUSED));
+                return Err(Failure::new(message).caused_by(LockOwner::REFUSED));
             }
             (self.held, self.was_held) = (Some(held), true);
             Ok(())
@@ -63,8 +63,8 @@ impl RunLock {
 
 impl Machine {
     /// After a failure too, every command first tries to take the lock, until [`Machine::unlock`].
-    pub async fn lock(&self, claimant: &Claimant) -> Result<(), Failure> {
-        let wanted = || RunLock { claimant: claimant.clone(), held: None, was_held: false };
+    pub async fn lock(&self, lock_owner: &LockOwner) -> Result<(), Failure> {
+        let wanted = || RunLock { lock_owner: lock_owner.clone(), held: None, was_held: false };
         self.link().lock.lock().await.get_or_insert_with(wanted);
         self.link().connection().await.map(drop)
     }

@@ -1,4 +1,4 @@
-//! Plants each fault in turn, and holds the doctor to naming it first and mending it.
+//! Plants each fault in turn, and holds the doctor to naming it first and fixing it.
 
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -38,7 +38,7 @@ impl<'a> Drill<'a> {
         Ok(drill)
     }
 
-    /// Runs the named faults in that order, or all. It stops early only if the cluster cannot be mended.
+    /// Runs the named faults in that order, or all. It stops early only if the cluster cannot be fixed.
     pub fn run(&self, names: &[&str]) -> Result<()> {
         let names: Vec<&str> = match names {
             [] => [PAIR].into_iter().chain(Fault::all().map(|fault| fault.name)).collect(),
@@ -69,7 +69,7 @@ impl<'a> Drill<'a> {
         Ok(())
     }
 
-    /// Unrelated faults are as many causes, and a bare `--fix` mends them all.
+    /// Unrelated faults are as many causes, and a bare `--fix` fixes them all.
     fn all_at_once(&self, placed: &[Placed]) -> Result<()> {
         placed.iter().try_for_each(|(fault, nodes)| plant(fault, nodes))?;
         let findings = self.findings(&["doctor"])?;
@@ -103,11 +103,11 @@ impl<'a> Drill<'a> {
             wait_until_working(fault, nodes)?;
             laps.end("undone");
         } else {
-            let fixed = self.mend(fault, nodes, file)?;
+            let fixed = self.fix(fault, nodes, file)?;
             wait_until_working(fault, nodes)
                 .with_context(|| format!("after the remedy: {fixed}"))?;
             undo()?;
-            laps.end("mended");
+            laps.end("fixed");
             // `--fix` ends with a whole new examination, which stands if nothing was done since.
             let is_last = fault.undo.is_empty() && fault.cure != Cure::RemedyThenApply;
             if is_last && self.findings_in(&fixed)?.is_empty() {
@@ -119,7 +119,7 @@ impl<'a> Drill<'a> {
         Ok(())
     }
 
-    fn mend(&self, fault: &Fault, nodes: &[Node], file: &str) -> Result<Output> {
+    fn fix(&self, fault: &Fault, nodes: &[Node], file: &str) -> Result<Output> {
         if fault.cure == Cure::Decision {
             let bare = self.kubewright(&["doctor", "--fix", "--yes", "--accept-new-host-keys"])?;
             ensure!(run_on(nodes[0], fault.works).is_err(), "nobody was asked: {bare}");

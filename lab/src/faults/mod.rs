@@ -35,7 +35,7 @@ pub enum Cure {
     RemedyThenApply,
     /// The doctor's own, which a bare `--fix --yes` must leave undone.
     Decision,
-    /// The doctor can only advise, so `undo` mends it.
+    /// The doctor can only advise, so `undo` fixes it.
     Hand,
 }
 

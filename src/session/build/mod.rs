@@ -8,14 +8,14 @@ use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered}
 use kubewright_engine::{Progress, Run};
 use kubewright_model::{EventKind, Failure, Finding, Outcome, TaskId};
 use tokio::time::{MissedTickBehavior, interval};
-use watch::Doomed;
+use watch::StuckTask;
 
 use super::{
     Session,
-    control::{Control, Controls, End},
-    diagnosis::Occasion,
+    control::{Control, Controls, OperationResult},
+    diagnosis::Trigger,
     repair::Fix,
-    survey::Look,
+    survey::ClusterSnapshot,
 };
 
 pub(super) enum Verdict {
@@ -37,12 +37,12 @@ enum SideJob {
 
 struct Build<'a> {
     session: &'a Session,
-    look: &'a Look,
+    snapshot: &'a ClusterSnapshot,
     run: Run,
     failures: BTreeMap<TaskId, (Failure, Vec<Finding>)>,
     side_jobs: FuturesUnordered<BoxFuture<'a, SideJob>>,
     /// At most one look at the slow tasks, which nothing waits for.
-    watching: FuturesUnordered<BoxFuture<'a, Vec<Doomed>>>,
+    watching: FuturesUnordered<BoxFuture<'a, Vec<StuckTask>>>,
     /// The nodes whose kubeadm was given up, and may still be running.
     abandoned: BTreeSet<String>,
     /// Why the engine has nothing running, if it has not.
@@ -55,13 +55,13 @@ impl Session {
     pub(super) async fn carry_out(
         &self,
         run: Run,
-        look: &Look,
+        snapshot: &ClusterSnapshot,
         controls: &mut Controls,
-    ) -> Result<Verdict, End> {
+    ) -> Result<Verdict, OperationResult> {
         let (failures, side_jobs, watching, abandoned) = Default::default();
         let mut build = Build {
             session: self,
-            look,
+            snapshot,
             run,
             failures,
             side_jobs,
@@ -76,7 +76,7 @@ impl Session {
         loop {
             tokio::select! {
                 _ = ticks.tick(), if build.rest.is_none() && build.watching.is_empty() => build.watch(),
-                Some(doomed) = build.watching.next(), if build.rest.is_none() => build.give_up(doomed),
+                Some(stuck) = build.watching.next(), if build.rest.is_none() => build.give_up(stuck),
                 progress = build.run.next(), if build.rest.is_none() => build.on_progress(progress),
                 Some(job) = build.side_jobs.next() => build.on_side_job(job),
                 control = controls.next() => match control {
@@ -88,7 +88,7 @@ impl Session {
             }
             match &build.rest {
                 Some(_) if !build.side_jobs.is_empty() => {}
-                Some(Progress::Finished) if look.survey.unreachable.is_empty() => {
+                Some(Progress::Finished) if snapshot.survey.unreachable.is_empty() => {
                     return Ok(Verdict::Finished);
                 }
                 Some(_) if build.stopping => return Err(build.stopped()),
@@ -104,11 +104,11 @@ impl Build<'_> {
     fn on_progress(&mut self, progress: Progress) {
         let Progress::Failed(task, failure) = progress else { return self.rest = Some(progress) };
         self.failures.insert(task.clone(), (failure.clone(), Vec::new()));
-        let (session, look) = (self.session, self.look);
+        let (session, snapshot) = (self.session, self.snapshot);
         let diagnosis = async move {
-            let (look, occasion) =
-                (session.look_again(look).await, Occasion::Failed(task.clone(), failure));
-            let findings = session.diagnose_with_diffs(&look, &occasion).await;
+            let (snapshot, trigger) =
+                (session.refresh(snapshot).await, Trigger::Failed(task.clone(), failure));
+            let findings = session.diagnose_with_diffs(&snapshot, &trigger).await;
             SideJob::Diagnosed(task, findings)
         };
         self.side_jobs.push(diagnosis.boxed());
@@ -118,13 +118,13 @@ impl Build<'_> {
         let mut slow = self.run.slower_than(watch::SLOW);
         slow.retain(watch::runs_kubeadm);
         if !slow.is_empty() {
-            self.watching.push(watch::doomed(self.session, self.look, slow).boxed());
+            self.watching.push(watch::stuck(self.session, self.snapshot, slow).boxed());
         }
     }
 
-    /// kubeadm is left running: cut short it would need a reset, and it may yet finish once the cause is mended.
-    fn give_up(&mut self, doomed: Vec<Doomed>) {
-        for Doomed { task, failure, findings } in doomed {
+    /// kubeadm is left running: cut short it would need a reset, and it may yet finish once the cause is fixed.
+    fn give_up(&mut self, stuck: Vec<StuckTask>) {
+        for StuckTask { task, failure, findings } in stuck {
             if self.run.give_up(&task, &failure) {
                 self.abandoned.insert(task.node.clone());
                 self.failures.insert(task.clone(), (Failure::default(), Vec::new()));
@@ -152,7 +152,7 @@ impl Build<'_> {
 
     fn retry(&mut self, node: Option<&str>) {
         let is_meant = |name: &str| node.is_none_or(|node| node == name);
-        let mut unsettled = self.look.attempts();
+        let mut unsettled = self.snapshot.attempts();
         unsettled.retain(|name, _| is_meant(name) && self.abandoned.remove(name));
         if !unsettled.is_empty() {
             let (session, node) = (self.session, node.map(str::to_owned));
@@ -163,7 +163,7 @@ impl Build<'_> {
             return self.side_jobs.push(waiting.boxed());
         }
         self.watching.clear();
-        self.start_over |= self.look.survey.unreachable.keys().any(|name| is_meant(name));
+        self.start_over |= self.snapshot.survey.unreachable.keys().any(|name| is_meant(name));
         self.failures.retain(|task, _| !is_meant(&task.node));
         self.run.retry(node);
         self.rest = None;
@@ -176,16 +176,16 @@ impl Build<'_> {
                 on_its_node(task) || known.iter().any(|f| fix.is_for(f))
             })
         };
-        let occasion = explained().next().map_or(Occasion::Preflight, |(task, (failure, _))| {
-            Occasion::Failed(task.clone(), failure.clone())
+        let trigger = explained().next().map_or(Trigger::Preflight, |(task, (failure, _))| {
+            Trigger::Failed(task.clone(), failure.clone())
         });
         let nodes = explained()
             .map(|(task, _)| task.node.clone())
             .chain(fix.finding.node.clone())
             .collect();
-        let (session, look) = (self.session, self.look);
+        let (session, snapshot) = (self.session, self.snapshot);
         let fixing = async move {
-            let worked = session.fix(&fix, &session.look_again(look).await, &occasion).await;
+            let worked = session.fix(&fix, &session.refresh(snapshot).await, &trigger).await;
             SideJob::Fixed { worked, nodes }
         };
         self.side_jobs.push(fixing.boxed());
@@ -194,16 +194,16 @@ impl Build<'_> {
     fn stop(&mut self) {
         self.stopping = true;
         self.run.stop();
-        self.session.hub.decline_open_questions();
+        self.session.event_bus.decline_open_questions();
         if self.rest.is_none() {
             self.session.reporter.emit(EventKind::Stopping);
         }
     }
 
-    fn stopped(&self) -> End {
+    fn stopped(&self) -> OperationResult {
         let failed = self.failures.keys().map(|task| format!("{} ({})", task.node, task.step));
         let failed: Vec<String> = self
-            .look
+            .snapshot
             .survey
             .unreachable
             .keys()
@@ -215,10 +215,11 @@ impl Build<'_> {
             || self.rest.is_none()
             || self.rest == Some(Progress::Stopped) && self.failures.is_empty()
         {
-            true => End::new(Outcome::Interrupted, format!("Stopped. {resume}")),
-            false => {
-                End::new(Outcome::Failed, format!("Failed on {}. {resume}", failed.join(", ")))
-            }
+            true => OperationResult::new(Outcome::Interrupted, format!("Stopped. {resume}")),
+            false => OperationResult::new(
+                Outcome::Failed,
+                format!("Failed on {}. {resume}", failed.join(", ")),
+            ),
         }
     }
 }

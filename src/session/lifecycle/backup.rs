@@ -2,13 +2,13 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use kubewright_model::{Cluster, Details, Failure, Operation, Outcome};
+use kubewright_model::{Cluster, Failure, Operation, OperationOptions, Outcome};
 use kubewright_steps::{backup_tasks, dated_name};
 
-use super::{End, Session, Work};
+use super::{OperationResult, PreparedOperation, Session};
 
-fn bad_input(why: impl ToString) -> End {
-    End::new(Outcome::BadInput, why.to_string())
+fn bad_input(why: impl ToString) -> OperationResult {
+    OperationResult::new(Outcome::BadInput, why.to_string())
 }
 
 impl Session {
@@ -27,9 +27,9 @@ impl Session {
     pub(super) async fn prepare_backup(
         &self,
         cluster: &Arc<Cluster>,
-        details: &Details,
-    ) -> Result<Work, End> {
-        let path = match &details.backup {
+        options: &OperationOptions,
+    ) -> Result<PreparedOperation, OperationResult> {
+        let path = match &options.backup {
             Some(folder) if folder.is_dir() => folder.join(dated_name(cluster, "backup")),
             Some(file) => file.clone(),
             None => self.store.make_backups_folder()?.join(dated_name(cluster, "backup")),
@@ -44,22 +44,25 @@ impl Session {
         {
             return Err(bad_input(format!("there is no folder {}", folder.display())));
         }
-        let look = self.survey(cluster, Some(Operation::Backup)).await?;
+        let snapshot = self.survey(cluster, Some(Operation::Backup)).await?;
         // A stray worker is no reason to go without a backup.
-        let membership = &look.survey.membership;
+        let membership = &snapshot.survey.membership;
         if cluster.control_planes().any(|node| membership.mismatch(&node.name).is_some()) {
-            self.require_one_cluster(&look).await?;
+            self.require_one_cluster(&snapshot).await?;
         }
-        let acting = look.survey.acting(cluster).and_then(|node| look.survey.facts.get(&node.name));
+        let acting =
+            snapshot.survey.acting(cluster).and_then(|node| snapshot.survey.facts.get(&node.name));
         if acting.is_none_or(|facts| !facts.kube.etcd_data) {
-            return Err(End::refusal("no control plane with etcd data could be reached"));
+            return Err(OperationResult::refusal(
+                "no control plane with etcd data could be reached",
+            ));
         }
-        let tasks = backup_tasks(&self.site(&look), &path, &self.reporter);
+        let tasks = backup_tasks(&self.run_context(&snapshot), &path, &self.reporter);
         let note = match cluster.backup_recipients.is_empty() {
             true => "It holds the cluster's keys and Secrets, so keep it safe",
             false => "It is encrypted to `backups.recipients`",
         };
         let done = format!("The backup is in {}. {note}.", path.display());
-        Ok(Work::new(look.overlooking_the_unreachable(), tasks, done))
+        Ok(PreparedOperation::new(snapshot.overlooking_the_unreachable(), tasks, done))
     }
 }

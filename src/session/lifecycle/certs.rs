@@ -7,19 +7,19 @@ use jiff::Timestamp;
 use kubewright_model::{CertificateStatus, Cluster, EventKind, Failure, Operation, Outcome};
 use kubewright_steps::renewal_tasks;
 
-use super::{End, Look, Session, Work, require_current};
+use super::{ClusterSnapshot, OperationResult, PreparedOperation, Session, require_current};
 use crate::session::status::EXPIRY_WARNING;
 
-async fn certificates(look: &Look) -> Result<Vec<CertificateStatus>, Failure> {
-    let nodes = look.cluster.nodes.iter();
+async fn certificates(snapshot: &ClusterSnapshot) -> Result<Vec<CertificateStatus>, Failure> {
+    let nodes = snapshot.cluster.nodes.iter();
     let reached =
-        nodes.filter_map(|node| Some(look.machines.get(&node.name)?.certificates(&node.name)));
+        nodes.filter_map(|node| Some(snapshot.machines.get(&node.name)?.certificates(&node.name)));
     Ok(try_join_all(reached).await?.concat())
 }
 
-fn verdict(certificates: &[CertificateStatus], missed: &[&str], now: Timestamp) -> End {
+fn verdict(certificates: &[CertificateStatus], missed: &[&str], now: Timestamp) -> OperationResult {
     let Some(first) = certificates.iter().min_by_key(|it| it.expires) else {
-        return End::new(
+        return OperationResult::new(
             Outcome::Blocked,
             "No certificates were found on any node that was reached.",
         );
@@ -40,34 +40,42 @@ fn verdict(certificates: &[CertificateStatus], missed: &[&str], now: Timestamp) 
         outcome = Outcome::Blocked;
         message += &format!(" {} could not be checked.", missed.join(", "));
     }
-    End::new(outcome, message)
+    OperationResult::new(outcome, message)
 }
 
 impl Session {
     pub(in crate::session) async fn check_certificates(
         &self,
         cluster: &Arc<Cluster>,
-    ) -> Result<End, End> {
-        let look = self.survey(cluster, None).await?;
-        let certificates = certificates(&look).await?;
-        let missed: Vec<&str> = look.survey.unreachable.keys().map(String::as_str).collect();
+    ) -> Result<OperationResult, OperationResult> {
+        let snapshot = self.survey(cluster, None).await?;
+        let certificates = certificates(&snapshot).await?;
+        let missed: Vec<&str> = snapshot.survey.unreachable.keys().map(String::as_str).collect();
         let end = verdict(&certificates, &missed, Timestamp::now());
         self.reporter.emit(EventKind::Certificates { certificates });
         Ok(end)
     }
 
-    pub(super) async fn prepare_renewal(&self, cluster: &Arc<Cluster>) -> Result<Work, End> {
-        let look = self.survey(cluster, Some(Operation::RenewCerts)).await?;
-        self.require_one_cluster(&look).await?;
-        require_current(&look, &[])?;
-        let tasks = renewal_tasks(&self.site(&look), &certificates(&look).await?, &self.reporter)
-            .await
-            .map_err(End::refusal)?;
+    pub(super) async fn prepare_renewal(
+        &self,
+        cluster: &Arc<Cluster>,
+    ) -> Result<PreparedOperation, OperationResult> {
+        let snapshot = self.survey(cluster, Some(Operation::RenewCerts)).await?;
+        self.require_one_cluster(&snapshot).await?;
+        require_current(&snapshot, &[])?;
+        let tasks = renewal_tasks(
+            &self.run_context(&snapshot),
+            &certificates(&snapshot).await?,
+            &self.reporter,
+        )
+        .await
+        .map_err(OperationResult::refusal)?;
         let name = &cluster.name;
-        let question = self.with_outage(format!("Renew the certificates of {name}?"), &look).await;
+        let question =
+            self.with_outage(format!("Renew the certificates of {name}?"), &snapshot).await;
         let done =
             format!("The certificates of {name} are renewed, and its kubeconfigs with them.");
-        Ok(Work::new(look, tasks, done).asking(question))
+        Ok(PreparedOperation::new(snapshot, tasks, done).asking(question))
     }
 }
 

@@ -1,23 +1,24 @@
 //! `join-command`.
 
-use kubewright_model::{Cluster, Details, EventKind, Outcome};
+use kubewright_model::{Cluster, EventKind, OperationOptions, Outcome};
 use kubewright_steps::join_command;
 
-use super::{End, Session};
+use super::{OperationResult, Session};
 
 impl Session {
     pub(in crate::session) async fn join_command(
         &self,
         cluster: &Cluster,
-        details: &Details,
-    ) -> Result<End, End> {
-        let look = self.survey_control_planes(cluster).await?;
-        let (command, expires) = join_command(&self.site(&look), details.control_plane).await?;
+        options: &OperationOptions,
+    ) -> Result<OperationResult, OperationResult> {
+        let snapshot = self.survey_control_planes(cluster).await?;
+        let (command, expires) =
+            join_command(&self.run_context(&snapshot), options.control_plane).await?;
         self.reporter.emit(EventKind::JoinCommand { command, expires });
         let message = format!(
             "Run it as root by {expires:.0}, on a machine that has containerd, kubelet and kubeadm. To have \
              its balancer, routes and hosts set up, add it to the file and run `kubewright apply --adopt`."
         );
-        Ok(End::new(Outcome::Succeeded, message))
+        Ok(OperationResult::new(Outcome::Succeeded, message))
     }
 }

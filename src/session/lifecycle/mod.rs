@@ -1,4 +1,4 @@
-//! A cluster's later life. Each operation prepares its work in a file here; one loop plans, asks and runs it.
+//! Operations on a built cluster. Each operation prepares its work in a file here; one loop plans, asks and runs it.
 
 mod backup;
 mod certs;
@@ -12,20 +12,21 @@ use std::sync::Arc;
 
 use kubewright_engine::{Run, Task};
 use kubewright_model::{
-    Cluster, Details, Failure, Finding, Operation, Outcome, Question, Risk, Severity, Survey,
+    Cluster, Failure, Finding, Operation, OperationOptions, Outcome, Question, Risk, Severity,
+    Survey,
 };
 use kubewright_steps::outage_warning;
 
 use super::{
     Session,
     build::Verdict,
-    control::{Controls, End},
-    survey::Look,
+    control::{Controls, OperationResult},
+    survey::ClusterSnapshot,
 };
 
 /// An operation that is ready to be planned.
-struct Work {
-    look: Look,
+struct PreparedOperation {
+    snapshot: ClusterSnapshot,
     tasks: Vec<Task>,
     /// None where nothing on the nodes changes.
     question: Option<String>,
@@ -40,10 +41,10 @@ struct Work {
     done: String,
 }
 
-impl Work {
-    fn new(look: Look, tasks: Vec<Task>, done: String) -> Self {
+impl PreparedOperation {
+    fn new(snapshot: ClusterSnapshot, tasks: Vec<Task>, done: String) -> Self {
         let (question, word, departed, findings, coming_ca) = Default::default();
-        Self { look, tasks, question, word, departed, findings, coming_ca, done }
+        Self { snapshot, tasks, question, word, departed, findings, coming_ca, done }
     }
 
     fn asking(self, question: String) -> Self {
@@ -58,30 +59,35 @@ impl Work {
 const UNADOPTED: &str = "`kubewright apply --adopt` takes it over first";
 
 /// Changing a cluster means rewriting its balancers and packages, which is ours to do only after `--adopt`.
-fn require_adopted(look: &Look) -> Result<(), End> {
-    let acting = look.survey.acting(&look.cluster).and_then(|it| look.survey.facts.get(&it.name));
+fn require_adopted(snapshot: &ClusterSnapshot) -> Result<(), OperationResult> {
+    let acting = snapshot
+        .survey
+        .acting(&snapshot.cluster)
+        .and_then(|it| snapshot.survey.facts.get(&it.name));
     match acting.is_some_and(|facts| facts.is_foreign()) {
-        true => Err(End::refusal(format!("something else built this cluster; {UNADOPTED}"))),
+        true => {
+            Err(OperationResult::refusal(format!("something else built this cluster; {UNADOPTED}")))
+        }
         false => Ok(()),
     }
 }
 
-fn require_current(look: &Look, except: &[String]) -> Result<(), End> {
-    look.staleness(except).map_or(Ok(()), |why| Err(End::refusal(why)))
+fn require_current(snapshot: &ClusterSnapshot, except: &[String]) -> Result<(), OperationResult> {
+    snapshot.staleness(except).map_or(Ok(()), |why| Err(OperationResult::refusal(why)))
 }
 
 /// Refuses a drain with any of these `costs`.
-fn require_harmless(costs: &[String], details: &Details) -> Result<(), End> {
-    if costs.is_empty() || details.force_drain {
+fn require_harmless(costs: &[String], options: &OperationOptions) -> Result<(), OperationResult> {
+    if costs.is_empty() || options.force_drain {
         return Ok(());
     }
-    Err(End::refusal(format!(
+    Err(OperationResult::refusal(format!(
         "the drain would evict {}. `--force-drain` goes ahead all the same",
         costs.join("; and ")
     )))
 }
 
-impl Look {
+impl ClusterSnapshot {
     /// For work that is complete without the nodes that could not be reached.
     fn overlooking_the_unreachable(&self) -> Self {
         let survey = Survey { unreachable: Default::default(), ..Survey::clone(&self.survey) };
@@ -94,15 +100,15 @@ impl Session {
         &self,
         operation: Operation,
         cluster: &Arc<Cluster>,
-        details: &Details,
-    ) -> Result<Work, End> {
+        options: &OperationOptions,
+    ) -> Result<PreparedOperation, OperationResult> {
         match operation {
-            Operation::RemoveNode => self.prepare_removal(cluster, details).await,
-            Operation::Upgrade => self.prepare_upgrade(cluster, details).await,
+            Operation::RemoveNode => self.prepare_removal(cluster, options).await,
+            Operation::Upgrade => self.prepare_upgrade(cluster, options).await,
             Operation::RenewCerts => self.prepare_renewal(cluster).await,
-            Operation::Backup => self.prepare_backup(cluster, details).await,
-            Operation::Restore => self.prepare_restore(cluster, details).await,
-            Operation::Reset => self.prepare_reset(cluster, details).await,
+            Operation::Backup => self.prepare_backup(cluster, options).await,
+            Operation::Restore => self.prepare_restore(cluster, options).await,
+            Operation::Reset => self.prepare_reset(cluster, options).await,
             _ => Err(Failure::new(format!("`{operation}` changes no node")).into()),
         }
     }
@@ -111,15 +117,23 @@ impl Session {
         &self,
         operation: Operation,
         cluster: &Arc<Cluster>,
-        details: &Details,
+        options: &OperationOptions,
         controls: &mut Controls,
-    ) -> Result<End, End> {
+    ) -> Result<OperationResult, OperationResult> {
         loop {
-            let Work { look, tasks, question, word, departed, findings, coming_ca, done } =
-                controls.unless_stopped(self.prepare(operation, cluster, details)).await??;
+            let PreparedOperation {
+                snapshot,
+                tasks,
+                question,
+                word,
+                departed,
+                findings,
+                coming_ca,
+                done,
+            } = controls.unless_stopped(self.prepare(operation, cluster, options)).await??;
             let mut run = Run::new(tasks, self.reporter.clone());
             let changes = controls.unless_stopped(run.plan()).await?;
-            self.add_findings(findings, look.edits_among(&changes, false))?;
+            self.add_findings(findings, snapshot.edits_among(&changes, false))?;
             let changes = self.show_plan(&run, changes);
             let risk = changes.iter().map(|planned| planned.change.risk).max();
             if let (Some(text), Some(risk)) = (question, risk) {
@@ -128,10 +142,10 @@ impl Session {
                 self.confirm_plan(question, controls).await?;
             }
             if operation != Operation::Backup {
-                self.pin_on_consent(&look, coming_ca.clone());
+                self.pin_on_consent(&snapshot, coming_ca.clone());
             }
-            if let Verdict::Finished = self.carry_out(run, &look, controls).await? {
-                if coming_ca.is_some() || details.all {
+            if let Verdict::Finished = self.carry_out(run, &snapshot, controls).await? {
+                if coming_ca.is_some() || options.all {
                     self.pin(&cluster.name, coming_ca.into_iter().collect());
                 }
                 departed.iter().for_each(|name| self.strike_from_file(name));
@@ -139,8 +153,11 @@ impl Session {
                     operation,
                     Operation::Upgrade | Operation::RenewCerts | Operation::Restore
                 );
-                let access = self.access(&look).filter(|_| renews_access);
-                return Ok(End { access, ..End::new(Outcome::Succeeded, done) });
+                let access = self.access(&snapshot).filter(|_| renews_access);
+                return Ok(OperationResult {
+                    access,
+                    ..OperationResult::new(Outcome::Succeeded, done)
+                });
             }
         }
     }
@@ -167,8 +184,8 @@ impl Session {
     }
 
     /// Adds to a question that restarting control planes will stop the API, if it will.
-    pub(super) async fn with_outage(&self, question: String, look: &Look) -> String {
-        match outage_warning(&self.site(look)).await {
+    pub(super) async fn with_outage(&self, question: String, snapshot: &ClusterSnapshot) -> String {
+        match outage_warning(&self.run_context(snapshot)).await {
             Some(warning) => self.with_warning(question, warning),
             None => question,
         }

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
-use kubewright_model::{Cluster, Details, Operation, Outcome};
+use kubewright_model::{Cluster, Operation, OperationOptions, Outcome};
 use kubewright_steps::{Kept, removal_tasks, reset_tasks};
 
-use super::{End, Look, Session, UNADOPTED, Work, remove::leaving_last, require_current};
+use super::{
+    ClusterSnapshot, OperationResult, PreparedOperation, Session, UNADOPTED, remove::leaving_last,
+    require_current,
+};
 
 fn require_managed<'a>(
-    look: &Look,
+    snapshot: &ClusterSnapshot,
     names: impl IntoIterator<Item = &'a String>,
-) -> Result<(), End> {
-    look.unmanaged(names).map_or(Ok(()), |name| {
-        Err(End::refusal(format!("something else built {name}; {UNADOPTED}")))
+) -> Result<(), OperationResult> {
+    snapshot.unmanaged(names).map_or(Ok(()), |name| {
+        Err(OperationResult::refusal(format!("something else built {name}; {UNADOPTED}")))
     })
 }
 
@@ -20,64 +23,72 @@ impl Session {
     pub(super) async fn prepare_reset(
         &self,
         cluster: &Arc<Cluster>,
-        details: &Details,
-    ) -> Result<Work, End> {
-        let (name, chosen) = (&cluster.name, &details.nodes);
-        if details.all {
-            return self.prepare_deletion(cluster, &details.gone).await;
+        options: &OperationOptions,
+    ) -> Result<PreparedOperation, OperationResult> {
+        let (name, chosen) = (&cluster.name, &options.nodes);
+        if options.all {
+            return self.prepare_deletion(cluster, &options.gone).await;
         }
         if let Some(unknown) = chosen.iter().find(|node| cluster.node(node).is_none()) {
-            return Err(End::new(Outcome::BadInput, format!("the file has no node {unknown}")));
+            return Err(OperationResult::new(
+                Outcome::BadInput,
+                format!("the file has no node {unknown}"),
+            ));
         }
         if chosen.is_empty() || cluster.nodes.iter().all(|node| chosen.contains(&node.name)) {
             let usage =
                 "name some of the nodes. To delete the whole cluster, run `kubewright reset --all`";
-            return Err(End::new(Outcome::BadInput, usage));
+            return Err(OperationResult::new(Outcome::BadInput, usage));
         }
-        let look = self.survey(&leaving_last(cluster, chosen), Some(Operation::Reset)).await?;
-        self.require_one_cluster(&look).await?;
-        require_current(&look, &[])?;
-        require_managed(&look, chosen)?;
-        if let Some(dead) = chosen.iter().find(|node| !look.machines.contains_key(*node)) {
-            return Err(End::refusal(format!(
+        let snapshot = self.survey(&leaving_last(cluster, chosen), Some(Operation::Reset)).await?;
+        self.require_one_cluster(&snapshot).await?;
+        require_current(&snapshot, &[])?;
+        require_managed(&snapshot, chosen)?;
+        if let Some(dead) = chosen.iter().find(|node| !snapshot.machines.contains_key(*node)) {
+            return Err(OperationResult::refusal(format!(
                 "{dead} cannot be reached. If it is gone for good, run `kubewright node remove {dead} --gone`"
             )));
         }
-        let tasks = removal_tasks(&self.site(&look), None, details, &self.reporter)
+        let tasks = removal_tasks(&self.run_context(&snapshot), None, options, &self.reporter)
             .await
-            .map_err(End::refusal)?;
-        self.require_room_for_pods(&look, details).await?;
+            .map_err(OperationResult::refusal)?;
+        self.require_room_for_pods(&snapshot, options).await?;
         let chosen = chosen.join(", ");
         let done = format!("Reset: {chosen}. `kubewright apply` joins what is in the file again.");
         let question = format!("Take {chosen} out of {name}, and delete Kubernetes' data there?");
-        Ok(Work::new(look.overlooking_the_unreachable(), tasks, done)
+        Ok(PreparedOperation::new(snapshot.overlooking_the_unreachable(), tasks, done)
             .asking(question)
             .by_typing(name))
     }
 
-    async fn prepare_deletion(&self, cluster: &Arc<Cluster>, gone: &[String]) -> Result<Work, End> {
-        let look = self.survey(cluster, Some(Operation::Reset)).await?;
-        self.require_one_cluster(&look).await?;
-        require_current(&look, &[])?;
-        require_managed(&look, look.machines.keys())?;
-        let missed = look.survey.unreachable.keys().filter(|name| !gone.contains(name));
+    async fn prepare_deletion(
+        &self,
+        cluster: &Arc<Cluster>,
+        gone: &[String],
+    ) -> Result<PreparedOperation, OperationResult> {
+        let snapshot = self.survey(cluster, Some(Operation::Reset)).await?;
+        self.require_one_cluster(&snapshot).await?;
+        require_current(&snapshot, &[])?;
+        require_managed(&snapshot, snapshot.machines.keys())?;
+        let missed = snapshot.survey.unreachable.keys().filter(|name| !gone.contains(name));
         let missed = Vec::from_iter(missed.map(String::as_str));
         if !missed.is_empty() {
-            return Err(End::refusal(format!(
+            return Err(OperationResult::refusal(format!(
                 "{} cannot be reached, and would keep the cluster's keys and data. To go on without, add --gone={}",
                 missed.join(", "),
                 missed.join(",")
             )));
         }
-        let (name, snapshot) = (&cluster.name, self.safety_backup(cluster, Operation::Reset)?);
-        let (tasks, kept) = reset_tasks(&self.site(&look), &snapshot, &self.reporter).await?;
+        let (name, backup_path) = (&cluster.name, self.safety_backup(cluster, Operation::Reset)?);
+        let (tasks, kept) =
+            reset_tasks(&self.run_context(&snapshot), &backup_path, &self.reporter).await?;
         let mut question = format!("Delete the cluster {name}, with all its workloads?");
         let mut done = format!("The cluster {name} is gone, and its machines can be built again.");
         match kept {
             Kept::Nothing => {}
             Kept::Backup => {
                 question += " etcd and the PKI are backed up first, but no volume is.";
-                done += &format!(" Its last backup is {}.", snapshot.display());
+                done += &format!(" Its last backup is {}.", backup_path.display());
             }
             Kept::Files(why) => {
                 let folder = self.store.backups();
@@ -92,12 +103,12 @@ impl Session {
                 );
             }
         }
-        let live = look.survey.live.iter().flat_map(|live| &live.nodes);
+        let live = snapshot.survey.live.iter().flat_map(|live| &live.nodes);
         for unlisted in live.filter(|node| cluster.node(&node.name).is_none()) {
             let warning = format!("{} is not in the file, so it is not reset", unlisted.name);
             question = self.with_warning(question, warning);
         }
-        Ok(Work::new(look.overlooking_the_unreachable(), tasks, done)
+        Ok(PreparedOperation::new(snapshot.overlooking_the_unreachable(), tasks, done)
             .asking(question)
             .by_typing(name))
     }

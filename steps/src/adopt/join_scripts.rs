@@ -58,7 +58,7 @@ fn is_the_playbooks(token: &Value, ids: &[String], init: Option<Timestamp>) -> b
 
 /// `kubeadm-certs` holds the CA's keys, locked with the certificate key that one script has.
 async fn revoke(cx: &Context<'_>, ids: &[String]) -> Outcome {
-    let api = cx.site.api()?;
+    let api = cx.run_cx.api()?;
     let (tokens, config) = tokio::try_join!(api.list(TOKENS), api.get(KUBEADM_CONFIG))?;
     let init = config.as_ref().and_then(made);
     let names = tokens.iter().filter(|token| is_the_playbooks(token, ids, init));

@@ -19,11 +19,11 @@ pub(super) struct KubeProxy;
 
 /// kube-proxy's configuration, if it needs the change.
 async fn unfit_config(cx: &Context<'_>) -> Outcome<Option<String>> {
-    let has_containers = cx.site.survey.facts.values().any(|facts| facts.container);
+    let has_containers = cx.run_cx.survey.facts.values().any(|facts| facts.container);
     if cx.adoption().is_none() || !has_containers || !cx.facts.kube.completed {
         return Ok(None);
     }
-    let map = cx.site.api()?.get("/api/v1/namespaces/kube-system/configmaps/kube-proxy").await?;
+    let map = cx.run_cx.api()?.get("/api/v1/namespaces/kube-system/configmaps/kube-proxy").await?;
     Ok(map.map(|map| text(&map["data"]["config.conf"])).filter(|config| config.contains(UNSET)))
 }
 
@@ -47,6 +47,6 @@ impl Step for KubeProxy {
         let Some(old) = unfit_config(cx).await? else { return Ok(()) };
         cx.set_config("kube-proxy", "config.conf", &old.replace(UNSET, HOSTS_OWN)).await?;
         let restart = ["rollout", "restart", "--namespace=kube-system", "daemonset/kube-proxy"];
-        cx.site.api()?.run(&restart, "", &cx.echo()).await
+        cx.run_cx.api()?.run(&restart, "", &cx.echo()).await
     }
 }

@@ -1,4 +1,4 @@
-//! Taking over nodes that something else has built on. The other steps do most of it, as they would mend drift;
+//! Taking over nodes that something else has built on. The other steps do most of it, as they would fix drift;
 //! these deal with what only such nodes have.
 
 mod join_scripts;
@@ -35,6 +35,6 @@ impl Context<'_> {
             return self.facts.adoption;
         }
         let alone = self.facts.is_foreign().then(Adoption::default);
-        self.site.survey.adoption(self.cluster).or(alone)
+        self.run_cx.survey.adoption(self.cluster).or(alone)
     }
 }

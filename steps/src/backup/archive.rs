@@ -174,7 +174,7 @@ mod tests {
     use secrecy::ExposeSecret;
 
     use super::*;
-    use crate::site::fixture;
+    use crate::run_context::fixture;
 
     const CA: &str = "/etc/kubernetes/pki/ca.crt";
 

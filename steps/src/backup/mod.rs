@@ -23,10 +23,10 @@ pub(crate) use manifest::members;
 pub use storage::dated_name;
 
 use crate::{
-    Site,
+    RunContext,
     context::Context,
     kubeadm::static_pods,
-    once::{Deed, once},
+    once::{OneShotStep, once},
     step::Outcome,
     table::{On::Acting, Row, plan, row},
 };
@@ -70,8 +70,12 @@ pub(crate) fn table(destination: &Path) -> Vec<Row> {
     vec![row(Phase::Backup, "backup", Acting, take, &[])]
 }
 
-pub fn backup_tasks(site: &Arc<Site>, destination: &Path, reporter: &Reporter) -> Vec<Task> {
-    plan(&table(destination), site, reporter)
+pub fn backup_tasks(
+    run_cx: &Arc<RunContext>,
+    destination: &Path,
+    reporter: &Reporter,
+) -> Vec<Task> {
+    plan(&table(destination), run_cx, reporter)
 }
 
 struct Take(PathBuf);
@@ -89,7 +93,7 @@ async fn read_files(cx: &Context<'_>, paths: Vec<&str>) -> Outcome<BTreeMap<Stri
 }
 
 #[async_trait]
-impl Deed for Take {
+impl OneShotStep for Take {
     const TITLE: &'static str = "taking a backup";
 
     async fn change(&self, _: &Context<'_>) -> Outcome<Option<Change>> {
@@ -110,7 +114,8 @@ impl Deed for Take {
         let files = read_files(cx, pki.lines().chain(encryption).collect()).await?;
         let mut snapshot = tempfile::tempfile_in(storage::folder_of(&path)).map_err(unwritable)?;
         cx.machine.etcd_snapshot(&mut snapshot, &cx.echo()).await?;
-        let mut manifest = Manifest::of(cx.cluster, &cx.site.survey, encryption, Timestamp::now());
+        let mut manifest =
+            Manifest::of(cx.cluster, &cx.run_cx.survey, encryption, Timestamp::now());
         // No reason to go without a backup.
         manifest.hand_edits = hand_edits(cx, &snapshot).await.unwrap_or_else(|failure| {
             let text = format!("flags that were set by hand are not in the backup: {failure}");

@@ -85,7 +85,8 @@ mod tests {
     #[tokio::test]
     async fn a_real_snapshot_gives_both_documents() {
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/0.1.0/backup.tar.gz");
-        let (scratch, reporter) = (tempfile::tempdir().unwrap(), crate::site::fixture::reporter());
+        let (scratch, reporter) =
+            (tempfile::tempdir().unwrap(), crate::run_context::fixture::reporter());
         let backup =
             crate::Backup::open(path.as_ref(), scratch.path(), &[], &reporter).await.unwrap();
         let read = |which| document(backup.snapshot.as_file(), which).unwrap().unwrap();

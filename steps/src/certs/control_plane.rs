@@ -7,7 +7,7 @@ use kubewright_model::{CertificateStatus, Change, Failure, Risk};
 use kubewright_node::{Script, certificates::KUBELET_CLIENT, kube::KUBELET_CONF};
 
 use super::offline_config;
-use crate::{context::Context, once::Deed, quorum::Quorum, step::Outcome};
+use crate::{context::Context, once::OneShotStep, quorum::Quorum, step::Outcome};
 
 pub(super) struct Renew {
     /// It can still ask the cluster for its configuration.
@@ -15,7 +15,7 @@ pub(super) struct Renew {
 }
 
 #[async_trait]
-impl Deed for Renew {
+impl OneShotStep for Renew {
     const TITLE: &'static str = "renewing the certificates";
 
     async fn change(&self, _: &Context<'_>) -> Outcome<Option<Change>> {
@@ -34,7 +34,7 @@ impl Deed for Renew {
         }
         let before = cx.machine.certificates(&cx.node.name).await?;
         let config =
-            if self.in_service { String::new() } else { offline_config(cx.site, cx.node)? };
+            if self.in_service { String::new() } else { offline_config(cx.run_cx, cx.node)? };
 
         let script = Script::new(include_str!("../../scripts/renew-certificates.sh")).arg(config);
         let script = script.with_backups().named("kubeadm certs renew");

@@ -49,10 +49,10 @@ impl Step for Reissue {
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
-        let signer = cx.site.acting()?;
-        let sign = Script::new(SIGN).arg(offline_config(cx.site, signer)?).arg(&cx.node.name);
+        let signer = cx.run_cx.acting()?;
+        let sign = Script::new(SIGN).arg(offline_config(cx.run_cx, signer)?).arg(&cx.node.name);
         let kubeconfig =
-            cx.site.machine(&signer.name)?.read(sign.named("kubeadm kubeconfig user")).await?;
+            cx.run_cx.machine(&signer.name)?.read(sign.named("kubeadm kubeconfig user")).await?;
         let pem = credentials(&kubeconfig)
             .ok_or_else(|| Failure::new("kubeadm made a kubeconfig with no certificate in it"))?;
         let install = Script::new(INSTALL).arg(KUBELET_CLIENT).arg(pem);

@@ -10,7 +10,7 @@ use kubewright_engine::{Reporter, Task};
 use kubewright_model::{CertificateStatus, Cluster, Failure, Node, Phase::*};
 
 use crate::{
-    Site,
+    RunContext,
     check::Until,
     context::Context,
     kubeadm::{self, config},
@@ -35,15 +35,15 @@ fn turn(in_service: bool) -> Vec<Row> {
 
 /// `certificates` are those of all the nodes that were reached.
 pub async fn renewal_tasks(
-    site: &Arc<Site>,
+    run_cx: &Arc<RunContext>,
     certificates: &[CertificateStatus],
     reporter: &Reporter,
 ) -> Result<Vec<Task>, Failure> {
-    lay_out(site, certificates, working_quorum(site).await, reporter)
+    lay_out(run_cx, certificates, working_quorum(run_cx).await, reporter)
 }
 
 fn lay_out(
-    site: &Arc<Site>,
+    run_cx: &Arc<RunContext>,
     certificates: &[CertificateStatus],
     quorum: Option<Quorum>,
     reporter: &Reporter,
@@ -55,14 +55,14 @@ fn lay_out(
             ca.path, ca.node
         )));
     }
-    let is_member = |node: &&Node| site.survey.membership.has_joined(&node.name);
-    let members: Vec<&Node> = site.cluster.nodes.iter().filter(is_member).collect();
+    let is_member = |node: &&Node| run_cx.survey.membership.has_joined(&node.name);
+    let members: Vec<&Node> = run_cx.cluster.nodes.iter().filter(is_member).collect();
     let mut planes: Vec<&Node> =
-        control_planes_in_turn(site).into_iter().filter(is_member).collect();
+        control_planes_in_turn(run_cx).into_iter().filter(is_member).collect();
     if planes.is_empty() {
         return Err(Failure::new("no control plane of a built cluster could be reached"));
     }
-    let mut stages = Stages::new(site, reporter);
+    let mut stages = Stages::new(run_cx, reporter);
     // First, since a kubelet that is locked out does not start, and runs no control plane either.
     stages.on(&members, &[row(Certs, "kubelet-certificate", All, kubelet::Reissue, &[])]);
     let is_sound = |name: &str| !expired().any(|it| it.node == name);
@@ -74,7 +74,7 @@ fn lay_out(
             quorum.check_restarts(|name| !is_sound(name))?;
             planes.sort_by_key(|node| is_sound(&node.name));
             for node in planes {
-                stages.on(&[node], &turn(is_sound(&node.name) && site.survey.live.is_some()));
+                stages.on(&[node], &turn(is_sound(&node.name) && run_cx.survey.live.is_some()));
             }
         }
     }
@@ -82,9 +82,9 @@ fn lay_out(
     Ok(stages.into_tasks())
 }
 
-async fn working_quorum(site: &Site) -> Option<Quorum> {
-    for (node, _) in site.reached_control_planes() {
-        let health = site.machine(&node.name).ok()?.etcd_health().await.ok();
+async fn working_quorum(run_cx: &RunContext) -> Option<Quorum> {
+    for (node, _) in run_cx.reached_control_planes() {
+        let health = run_cx.machine(&node.name).ok()?.etcd_health().await.ok();
         if let Some(health) = health.filter(|health| health.iter().any(|(_, healthy)| *healthy)) {
             return Some(Quorum(health));
         }
@@ -97,13 +97,13 @@ fn node_time(cx: &Context<'_>) -> Timestamp {
 }
 
 /// Stands in for the cluster's own configuration. Without one, kubeadm would ask the API and the internet.
-fn offline_config(site: &Site, node: &Node) -> Outcome<String> {
-    let facts = site.survey.facts.get(&node.name);
-    let mut cluster = Cluster::clone(&site.cluster);
+fn offline_config(run_cx: &RunContext, node: &Node) -> Outcome<String> {
+    let facts = run_cx.survey.facts.get(&node.name);
+    let mut cluster = Cluster::clone(&run_cx.cluster);
     if let Some(version) = facts.and_then(|facts| version_of("kubeadm", &facts.packages)) {
         cluster.kubernetes.version = version;
     }
-    config::init(&cluster, &site.survey, node)
+    config::init(&cluster, &run_cx.survey, node)
 }
 
 #[cfg(test)]
@@ -111,12 +111,12 @@ mod tests {
     use kubewright_node::etcd::Member;
 
     use super::*;
-    use crate::{site::fixture, stages::waits_for};
+    use crate::{run_context::fixture, stages::waits_for};
 
     #[test]
     fn control_planes_go_together_only_when_etcd_is_down_and_never_cost_its_quorum() {
         let (cluster, survey) = fixture::running("1.33.4", "1.33.4");
-        let (site, reporter) = fixture::site(cluster, survey);
+        let (run_cx, reporter) = fixture::run_cx(cluster, survey);
         let tasks = |expired: &[&str], authority, health: Option<[bool; 3]>| {
             let certificate = |node: &&str| CertificateStatus {
                 node: (*node).into(),
@@ -126,7 +126,7 @@ mod tests {
             };
             let member = |number| Member { name: format!("master{number}"), ..Member::default() };
             let quorum = health.map(|health| Quorum((1..).map(member).zip(health).collect()));
-            lay_out(&site, &Vec::from_iter(expired.iter().map(certificate)), quorum, &reporter)
+            lay_out(&run_cx, &Vec::from_iter(expired.iter().map(certificate)), quorum, &reporter)
         };
         let two = ["master1", "master3"];
         let rolling = tasks(&two, false, Some([true; 3])).unwrap();

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use kubewright_engine::Inspection;
-use kubewright_model::{Change, Details, Failure, LiveNode, Risk};
+use kubewright_model::{Change, Failure, LiveNode, OperationOptions, Risk};
 use kubewright_node::kube::text;
 pub use risks::DrainRisks;
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ use tokio::time::Instant;
 
 use crate::{
     context::Context,
-    once::Deed,
+    once::OneShotStep,
     step::{Outcome, Step},
 };
 
@@ -30,7 +30,7 @@ pub(crate) struct Drain {
 }
 
 pub(crate) async fn node_named(cx: &Context<'_>, name: &str) -> Outcome<Option<LiveNode>> {
-    Ok(cx.site.api()?.nodes().await?.into_iter().find(|node| node.name == name))
+    Ok(cx.run_cx.api()?.nodes().await?.into_iter().find(|node| node.name == name))
 }
 
 async fn set_cordon(cx: &Context<'_>, name: &str, cordoned: bool) -> Outcome {
@@ -62,15 +62,15 @@ fn spent_budgets(budgets: &[Value], output: &[String]) -> Vec<String> {
 }
 
 impl Drain {
-    pub(crate) fn new(node: &str, details: &Details) -> Self {
-        let limit = Duration::from_secs(details.drain_timeout.unwrap_or(DEFAULT_TIMEOUT));
-        let force = details.force_drain || details.gone.iter().any(|gone| gone == node);
+    pub(crate) fn new(node: &str, options: &OperationOptions) -> Self {
+        let limit = Duration::from_secs(options.drain_timeout.unwrap_or(DEFAULT_TIMEOUT));
+        let force = options.force_drain || options.gone.iter().any(|gone| gone == node);
         Self { node: node.to_owned(), limit, force }
     }
 
     /// In short rounds, since the node may turn out to be dead, and its pods would then never end.
     async fn evict(&self, cx: &Context<'_>) -> Outcome {
-        let (api, name) = (cx.site.api()?, self.node.as_str());
+        let (api, name) = (cx.run_cx.api()?, self.node.as_str());
         let mut words = vec!["drain", name, "--ignore-daemonsets", "--timeout=12s"];
         words.extend(["--force", "--delete-emptydir-data"].iter().filter(|_| self.force));
         let deadline = Instant::now() + self.limit;
@@ -100,7 +100,7 @@ impl Drain {
 }
 
 #[async_trait]
-impl Deed for Drain {
+impl OneShotStep for Drain {
     const TITLE: &'static str = "draining the node";
 
     async fn change(&self, cx: &Context<'_>) -> Outcome<Option<Change>> {

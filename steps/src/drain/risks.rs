@@ -7,7 +7,7 @@ use kubewright_node::kube::text;
 use serde_json::Value;
 
 use super::placement::{admits, is_selected, items, quantity, requests};
-use crate::Site;
+use crate::RunContext;
 
 const MOST_NAMED: usize = 8;
 
@@ -84,8 +84,8 @@ fn sentence(what: &str, pods: &[String]) -> Option<String> {
 
 impl DrainRisks {
     /// For each group of nodes in turn, as if it alone were drained.
-    pub async fn of(site: &Site, groups: &[Vec<&str>]) -> Result<Self, Failure> {
-        let api = site.api()?;
+    pub async fn of(run_cx: &RunContext, groups: &[Vec<&str>]) -> Result<Self, Failure> {
+        let api = run_cx.api()?;
         let (nodes, pods, volumes) = tokio::try_join!(
             api.list("/api/v1/nodes"),
             api.list("/api/v1/pods?fieldSelector=status.phase!%3DSucceeded,status.phase!%3DFailed"),

@@ -8,7 +8,7 @@ use kubewright_node::{Script, files::File, units::Refresh};
 use serde_json::json;
 
 use crate::{
-    Site,
+    RunContext,
     context::Context,
     desired::{Configure, Desired},
     step::Outcome,
@@ -22,20 +22,20 @@ else [ "$(timedatectl show -P NTPSynchronized)" = yes ]; fi"#;
 pub(crate) struct Time;
 
 /// Clocks that the admin already keeps are left alone, unless `ntp` says otherwise.
-fn is_ours_to_keep(site: &Site) -> bool {
-    let any = |source| site.survey.facts.values().any(|facts| facts.time_source == source);
-    !site.cluster.ntp.is_empty() || any(TimeSource::Managed) || !any(TimeSource::Own)
+fn is_ours_to_keep(run_cx: &RunContext) -> bool {
+    let any = |source| run_cx.survey.facts.values().any(|facts| facts.time_source == source);
+    !run_cx.cluster.ntp.is_empty() || any(TimeSource::Managed) || !any(TimeSource::Own)
 }
 
 /// timesyncd can follow servers, but cannot be one.
 pub(crate) fn wants_chrony(cx: &Context<'_>) -> bool {
-    is_ours_to_keep(cx.site)
+    is_ours_to_keep(cx.run_cx)
         && (cx.cluster.ntp.is_empty() || !cx.facts.packages.contains_key("systemd-timesyncd"))
 }
 
 fn chrony_config(cx: &Context<'_>) -> Outcome<File> {
     let others = || cx.cluster.nodes.iter().filter(|node| node.name != cx.node.name);
-    let address = |node| cx.site.survey.address_of(node).map(|address| address.to_string());
+    let address = |node| cx.run_cx.survey.address_of(node).map(|address| address.to_string());
     let isolated = cx.cluster.ntp.is_empty();
     let servers: Vec<String> = match isolated {
         true => others().filter(|node| node.is_control_plane()).filter_map(address).collect(),
@@ -54,7 +54,7 @@ impl Configure for Time {
     const TITLE: &'static str = "setting up the time source";
 
     async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
-        if !is_ours_to_keep(cx.site) {
+        if !is_ours_to_keep(cx.run_cx) {
             return Ok(Desired::nothing());
         }
         let may_start = Script::new(r#"[ "$(systemctl show -P ConditionResult chrony)" = yes ]"#);

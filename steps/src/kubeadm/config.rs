@@ -227,7 +227,7 @@ mod tests {
     use kubewright_model::Version;
 
     use super::*;
-    use crate::site::fixture;
+    use crate::run_context::fixture;
 
     fn parsed(text: Outcome<String>) -> Vec<Value> {
         text.unwrap()

@@ -21,7 +21,7 @@ pub(crate) struct Init;
 fn config_file(cx: &Context<'_>) -> Outcome<File> {
     Ok(File::new(
         "/etc/kubewright/kubeadm.yaml",
-        config::init(cx.cluster, &cx.site.survey, cx.node)?,
+        config::init(cx.cluster, &cx.run_cx.survey, cx.node)?,
     )
     .mode(0o600)
     .shared())
@@ -32,7 +32,7 @@ async fn refuse_a_second_cluster(cx: &Context<'_>) -> Outcome {
     let others = cx.cluster.nodes.iter().filter(|node| node.name != cx.node.name);
     let checks = others.map(|node| async move {
         let name = &node.name;
-        match async { cx.site.machine(name)?.facts().await }.await {
+        match async { cx.run_cx.machine(name)?.facts().await }.await {
             Ok(facts) if facts.kube.is_touched() => {
                 Err(format!("{name} belongs to a cluster, so no new one is started"))
             }
@@ -62,7 +62,7 @@ impl Step for Init {
     }
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
-        let (joined, trouble, ()) =
+        let (joined, problem, ()) =
             tokio::join!(cx.has_joined(), not_open(cx), remark_on_unapplied(cx));
         if !joined? {
             return Ok(Inspection::of([
@@ -70,7 +70,7 @@ impl Step for Init {
                 Change::new("run kubeadm init"),
             ]));
         }
-        Ok(pending("wait for the API", trouble))
+        Ok(pending("wait for the API", problem))
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {

@@ -52,9 +52,9 @@ async fn pki_file(from: &Machine, name: &str) -> Outcome<File> {
 /// Tells the node whom to trust. A control plane also gets the CA keys: they travel over SSH, so unlike
 /// kubeadm's `upload-certs` they are never stored in the cluster, and there is no certificate key to leak.
 async fn introduce(cx: &Context<'_>) -> Outcome {
-    let acting = cx.site.acting()?;
-    let from = cx.site.machine(&acting.name)?;
-    let own_address = format!("{}:{}", cx.site.address(acting)?, cx.cluster.kubernetes.api_port);
+    let acting = cx.run_cx.acting()?;
+    let from = cx.run_cx.machine(&acting.name)?;
+    let own_address = format!("{}:{}", cx.run_cx.address(acting)?, cx.cluster.kubernetes.api_port);
     let endpoint =
         cx.cluster.shared_endpoint().map_or(own_address, |endpoint| endpoint.to_string());
     let ca = pki_file(from, "ca.crt").await?.content;
@@ -79,11 +79,11 @@ impl Step for Join {
     }
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
-        let (joined, trouble) = tokio::join!(cx.has_joined(), unregistered(cx));
+        let (joined, problem) = tokio::join!(cx.has_joined(), unregistered(cx));
         if !joined? {
             // A second etcd member makes a quorum of two, which pauses writes while the newcomer catches up.
             let members = cx
-                .site
+                .run_cx
                 .survey
                 .live
                 .iter()
@@ -100,14 +100,14 @@ impl Step for Join {
             ))
             .with_risk(risk)]));
         }
-        Ok(pending("register the node again", trouble))
+        Ok(pending("register the node again", problem))
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         if !cx.has_joined().await? {
             let (token, ()) = tokio::try_join!(Token::create(cx), introduce(cx))?;
             let config =
-                config::join(cx.cluster, &cx.site.survey, cx.node, DISCOVERY, &token.text())?;
+                config::join(cx.cluster, &cx.run_cx.survey, cx.node, DISCOVERY, &token.text())?;
             let joined = run(cx, "join", &config).await;
             // The `revoke` step sweeps up after an API that was too busy for this.
             token.revoke(cx).await.ok();

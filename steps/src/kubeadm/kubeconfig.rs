@@ -76,7 +76,7 @@ async fn look(cx: &Context<'_>) -> Outcome<Option<[Option<String>; 2]>> {
     let (admin, roots) =
         tokio::try_join!(cx.machine.read_text(ADMIN_CONF), cx.machine.read_text(ROOT_KUBECONFIG))?;
     let Some(admin) = admin else { return Ok(None) };
-    let local = jump_host::read_or_empty(&cx.site.jump_host.kubeconfig)?;
+    let local = jump_host::read_or_empty(&cx.run_cx.jump_host.kubeconfig)?;
     let local = refreshed(&String::from_utf8_lossy(&local), &admin).filter(|_| cx.is_acting());
     Ok(Some([refreshed(&roots.unwrap_or_default(), &admin), local]))
 }
@@ -96,7 +96,8 @@ impl Step for Kubeconfig {
         let Some([roots, local]) = copies else {
             return Ok(Inspection::Unknown(for_root));
         };
-        let for_admin = format!("save {} on the jump host", cx.site.jump_host.kubeconfig.display());
+        let for_admin =
+            format!("save {} on the jump host", cx.run_cx.jump_host.kubeconfig.display());
         Ok(Inspection::of(
             [roots.and(Some(for_root)), local.and(Some(for_admin))]
                 .into_iter()
@@ -113,7 +114,7 @@ impl Step for Kubeconfig {
             cx.machine.write_file(&File::new(ROOT_KUBECONFIG, text).mode(0o600).shared()).await?;
         }
         if let Some(text) = local {
-            jump_host::save_private(&cx.site.jump_host.kubeconfig, text.as_bytes())?;
+            jump_host::save_private(&cx.run_cx.jump_host.kubeconfig, text.as_bytes())?;
         }
         Ok(())
     }

@@ -46,7 +46,7 @@ impl Step for Labels {
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         for (verb, value) in missing(cx).await {
-            cx.site
+            cx.run_cx
                 .api()?
                 .run(&[verb, "--overwrite", "node", &cx.node.name, &value], "", &cx.echo())
                 .await?;

@@ -63,10 +63,10 @@ pub(crate) async fn await_registration(cx: &Context<'_>) -> Outcome {
 pub(crate) async fn required_images(cx: &Context<'_>) -> Outcome<Option<Vec<String>>> {
     let script = Script::new(r#"printf %s "$1" | kubeadm config images list --config /dev/stdin"#);
     let script = script
-        .arg(config::init(cx.cluster, &cx.site.survey, cx.node)?)
+        .arg(config::init(cx.cluster, &cx.run_cx.survey, cx.node)?)
         .named("kubeadm config images list");
     let list = async {
-        match cx.site.kubeadm_images.get() {
+        match cx.run_cx.kubeadm_images.get() {
             Some(list) => Ok(list.clone()),
             None => Outcome::Ok(cx.machine.read(script).await?.lines().map(String::from).collect()),
         }
@@ -76,5 +76,5 @@ pub(crate) async fn required_images(cx: &Context<'_>) -> Outcome<Option<Vec<Stri
         return Ok(None);
     }
     let list = list?;
-    Ok(Some(cx.site.kubeadm_images.get_or_init(|| list).clone()))
+    Ok(Some(cx.run_cx.kubeadm_images.get_or_init(|| list).clone()))
 }

@@ -33,7 +33,7 @@ impl Token {
         let random = |length| Alphanumeric.sample_string(&mut rand::rng(), length).to_lowercase();
         let token = Self { id: random(6), secret: random(16) };
         // The cluster's clock decides when the token expires, and it may have been set since the survey.
-        let acting = cx.site.machine(&cx.site.acting()?.name)?;
+        let acting = cx.run_cx.machine(&cx.run_cx.acting()?.name)?;
         let clock = acting.read(Script::command(["date", "+%s"])).await?;
         let secret = json!({
             "apiVersion": "v1",
@@ -50,7 +50,7 @@ impl Token {
             },
         })
         .to_string();
-        let api = cx.site.api()?;
+        let api = cx.run_cx.api()?;
         // The API pauses while another control plane joins etcd.
         let create = || async { api.apply(&secret, &|_| {}).await.map(|()| None) };
         cx.wait("the API to accept a join token", Duration::from_secs(90), create).await?;
@@ -80,11 +80,11 @@ fn expiry(clock: &str) -> Outcome<String> {
 async fn delete(cx: &Context<'_>, name: &str) -> Outcome {
     let words =
         ["delete", "--namespace=kube-system", "--ignore-not-found", "--wait=false", "secret", name];
-    cx.site.api()?.run(&words, "", &cx.echo()).await
+    cx.run_cx.api()?.run(&words, "", &cx.echo()).await
 }
 
 async fn ours(cx: &Context<'_>) -> Outcome<Vec<String>> {
-    let tokens = cx.site.api()?.list(TOKENS).await?;
+    let tokens = cx.run_cx.api()?.list(TOKENS).await?;
     let ours = tokens
         .iter()
         .filter(|token| token["data"]["description"] == BASE64_STANDARD.encode(DESCRIPTION));

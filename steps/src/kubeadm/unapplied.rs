@@ -66,7 +66,7 @@ pub(super) async fn remark_on_unapplied(cx: &Context<'_>) {
             return None;
         }
         let path = format!("/api/v1/namespaces/kube-system/configmaps/{map}");
-        let found = cx.site.api_on(cx.node).ok()?.get(&path).await.ok()??;
+        let found = cx.run_cx.api_on(cx.node).ok()?.get(&path).await.ok()??;
         let stored: Value = serde_saphyr::from_str(&text(&found["data"][key])).ok()?;
         let paths = unmet(kind, &wish, &stored);
         (!paths.is_empty()).then(|| {
@@ -101,7 +101,7 @@ mod tests {
 
     #[test]
     fn the_last_patch_wins_and_its_version_is_no_wish() {
-        let (mut cluster, _) = crate::site::fixture::fresh();
+        let (mut cluster, _) = crate::run_context::fixture::fresh();
         let kind = "KubeletConfiguration";
         cluster.kubernetes.patches = [100, 200]
             .map(|pods| json!({ "kind": kind, "apiVersion": "v0", "maxPods": pods }))

@@ -28,7 +28,7 @@ impl Configure for Haproxy {
     const TITLE: &'static str = "configuring haproxy";
 
     async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
-        let server = |node| Ok(json!({ "address": cx.site.address(node)?, "name": node.name }));
+        let server = |node| Ok(json!({ "address": cx.run_cx.address(node)?, "name": node.name }));
         let values = json!({
             "port": settings(cx.cluster)?.port,
             "api_port": cx.cluster.kubernetes.api_port,

@@ -12,7 +12,7 @@ use super::{
     vrrp::{self, Config},
 };
 use crate::{
-    Site,
+    RunContext,
     context::Context,
     desired::{Configure, Desired},
     step::Outcome,
@@ -28,11 +28,11 @@ pub(crate) struct Keepalived;
 
 /// By node, the configurations that are for this VIP, with the holder's last. The group's settings are read back
 /// from these, so that they need no safe keeping on the jump host.
-async fn configs(site: &Site) -> Outcome<Vec<(&str, String)>> {
-    let vip = settings(&site.cluster)?.address;
-    let mut balancers: Vec<_> = site.reached_control_planes().collect();
+async fn configs(run_cx: &RunContext) -> Outcome<Vec<(&str, String)>> {
+    let vip = settings(&run_cx.cluster)?.address;
+    let mut balancers: Vec<_> = run_cx.reached_control_planes().collect();
     balancers.sort_by_key(|(node, _)| {
-        site.survey.facts.get(&node.name).map(|facts| holds_vip(&site.cluster, facts))
+        run_cx.survey.facts.get(&node.name).map(|facts| holds_vip(&run_cx.cluster, facts))
     });
     let texts =
         try_join_all(balancers.iter().map(|(_, machine)| machine.read_text(CONFIG))).await?;
@@ -41,8 +41,8 @@ async fn configs(site: &Site) -> Outcome<Vec<(&str, String)>> {
     Ok(named.filter(|(_, text)| Config(text).mentions(&vip.to_string())).collect())
 }
 
-async fn password(site: &Site) -> Outcome<String> {
-    let configs = configs(site).await?;
+async fn password(run_cx: &RunContext) -> Outcome<String> {
+    let configs = configs(run_cx).await?;
     let in_use: Vec<_> = configs.iter().filter_map(|(_, text)| Config(text).password()).collect();
     Ok(vrrp::commonest(&in_use)
         .unwrap_or_else(|| Alphanumeric.sample_string(&mut rand::rng(), vrrp::PASSWORD_LENGTH)))
@@ -50,10 +50,10 @@ async fn password(site: &Site) -> Outcome<String> {
 
 /// An adopted cluster's group, and the interface that this node has used for it.
 async fn adopted_group(cx: &Context<'_>) -> Outcome<Option<(Value, Option<String>)>> {
-    if cx.site.survey.adoption(cx.cluster).is_none() {
+    if cx.run_cx.survey.adoption(cx.cluster).is_none() {
         return Ok(None);
     }
-    let mut configs = configs(cx.site).await?;
+    let mut configs = configs(cx.run_cx).await?;
     configs.retain(|(_, text)| Config(text).is_adopted() || !Config(text).is_managed());
     let all: Vec<_> = configs.iter().map(|(_, text)| Config(text)).collect();
     let own = configs.iter().find(|(name, _)| *name == cx.node.name).map(|(_, text)| Config(text));
@@ -70,14 +70,14 @@ async fn group(cx: &Context<'_>) -> Outcome<(Value, Option<String>)> {
     if let Some(adopted) = adopted_group(cx).await? {
         return Ok(adopted);
     }
-    let password = cx.site.vrrp_password.get_or_try_init(|| password(cx.site)).await?;
+    let password = cx.run_cx.vrrp_password.get_or_try_init(|| password(cx.run_cx)).await?;
     Ok((vrrp::own_group(settings(cx.cluster)?.router_id, password), None))
 }
 
 /// The interface for the VIP, and the node's own address on it.
-fn leg(site: &Site, name: &str) -> Outcome<Option<(String, ipnet::Ipv4Net)>> {
-    let vip = settings(&site.cluster)?;
-    let Some(facts) = site.survey.facts.get(name) else { return Ok(None) };
+fn leg(run_cx: &RunContext, name: &str) -> Outcome<Option<(String, ipnet::Ipv4Net)>> {
+    let vip = settings(&run_cx.cluster)?;
+    let Some(facts) = run_cx.survey.facts.get(name) else { return Ok(None) };
     let wanted = |interface: &&kubewright_model::Interface| {
         vip.interface.as_ref().is_none_or(|name| *name == interface.name)
     };
@@ -105,14 +105,14 @@ impl Configure for Keepalived {
 
     async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
         let vip = settings(cx.cluster)?;
-        let Some((interface, own)) = leg(cx.site, &cx.node.name)? else {
+        let Some((interface, own)) = leg(cx.run_cx, &cx.node.name)? else {
             return Ok(Desired::nothing());
         };
         let mut peers = Vec::new();
         for node in cx.cluster.control_planes().filter(|node| node.name != cx.node.name) {
             peers.push(
-                leg(cx.site, &node.name)?
-                    .map_or_else(|| cx.site.address(node), |(_, net)| Ok(net.addr()))?,
+                leg(cx.run_cx, &node.name)?
+                    .map_or_else(|| cx.run_cx.address(node), |(_, net)| Ok(net.addr()))?,
             );
         }
         let ((group, used), running) = tokio::try_join!(group(cx), cx.machine.vrrp())?;

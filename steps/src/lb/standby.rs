@@ -14,7 +14,7 @@ impl Check for Standby {
     const GOAL: &'static str = "keepalived to be ready for the VIP";
     const LIMIT: Duration = Duration::from_secs(40);
 
-    async fn trouble(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
+    async fn problem(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
         Ok(cx.machine.vrrp().await?.obstacle())
     }
 }

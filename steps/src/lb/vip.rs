@@ -16,7 +16,7 @@ impl Check for Vip {
     const GOAL: &'static str = "the VIP to answer";
     const LIMIT: Duration = Duration::from_secs(40);
 
-    async fn trouble(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
+    async fn problem(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
         let vip = settings(cx.cluster)?;
         let reach = cx.machine.reach(vip.address, vip.port).await?;
         Ok((reach != Reach::Open).then(|| format!("{}:{}: {reach}", vip.address, vip.port)))

@@ -43,12 +43,12 @@ async fn bridge(cx: &Context<'_>) -> Outcome<Desired> {
 /// The bridge lets pods start. A CoreDNS that calls the API before kube-proxy is at work hangs for 30 s.
 async fn let_kube_proxy_go_first(cx: &Context<'_>) {
     let script = Script::new(include_str!("../../scripts/service-rules.sh"));
-    let trouble = || async {
+    let problem = || async {
         let has_rules = cx.machine.ask(&script).await?.succeeded();
         Ok((!has_rules).then(|| "it has written no rules yet".to_owned()))
     };
     // Its metrics may have been moved, and `verify` reports one that does not run.
-    cx.wait("kube-proxy", Duration::from_secs(20), trouble).await.ok();
+    cx.wait("kube-proxy", Duration::from_secs(20), problem).await.ok();
 }
 
 fn manifest(cx: &Context<'_>) -> Outcome<Option<String>> {
@@ -70,7 +70,7 @@ impl Step for Cni {
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         match manifest(cx)? {
             Some(manifest) => Ok(Inspection::unless(
-                cx.site.api()?.is_applied(&manifest).await?,
+                cx.run_cx.api()?.is_applied(&manifest).await?,
                 "apply the CNI's manifest",
             )),
             None if cx.cluster.network.cni == Kind::Routed => bridge(cx).await?.inspect(cx).await,
@@ -84,7 +84,7 @@ impl Step for Cni {
             let_kube_proxy_go_first(cx).await;
             return bridge(cx).await?.apply(cx).await;
         };
-        let api = cx.site.api()?;
+        let api = cx.run_cx.api()?;
         // A manifest's custom resources are refused until the definitions above them are established.
         let apply = || async { api.apply(&manifest, &cx.echo()).await.map(|()| None) };
         cx.wait("the API to accept the manifest", Duration::from_secs(30), apply).await

@@ -45,13 +45,13 @@ fn corefile(old: &str, upstreams: Option<&BTreeSet<IpAddr>>) -> String {
 }
 
 fn upstreams(cx: &Context<'_>) -> Option<BTreeSet<IpAddr>> {
-    let servers = || cx.site.survey.facts.values().map(|facts| &facts.nameservers);
+    let servers = || cx.run_cx.survey.facts.values().map(|facts| &facts.nameservers);
     servers().any(Vec::is_empty).then(|| servers().flatten().copied().collect())
 }
 
 /// The Corefile as it is, and as it should be.
 async fn look(cx: &Context<'_>) -> Outcome<(String, String)> {
-    let config = cx.site.api()?.get("/api/v1/namespaces/kube-system/configmaps/coredns").await?;
+    let config = cx.run_cx.api()?.get("/api/v1/namespaces/kube-system/configmaps/coredns").await?;
     let old = config.map(|config| text(&config["data"]["Corefile"])).unwrap_or_default();
     let new = corefile(&old, upstreams(cx).as_ref());
     Ok((old, new))

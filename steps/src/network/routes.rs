@@ -66,7 +66,7 @@ impl Configure for PodRoutes {
         if cx.cluster.network.cni != Cni::Routed {
             return Ok(Desired::nothing());
         }
-        let nodes = cx.site.api()?.nodes().await.unwrap_or_default();
+        let nodes = cx.run_cx.api()?.nodes().await.unwrap_or_default();
         let (own, others): (Vec<_>, Vec<_>) =
             nodes.iter().partition(|node| node.name == cx.node.name);
         let Some(own_range) = own.first().and_then(|node| node.pod_range) else {

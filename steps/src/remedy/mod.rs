@@ -15,7 +15,7 @@ use kubewright_node::Script;
 pub(crate) use reset_node::reset_claimed;
 
 use crate::{
-    Site, apply_tasks,
+    RunContext, apply_tasks,
     context::Context,
     step::{Outcome, Step, task},
 };
@@ -29,7 +29,7 @@ pub(crate) async fn keep_copy(cx: &Context<'_>, path: &str) -> Outcome {
 
 /// One task for each action, in order. `TrustHostKey` is the session's own to do, and yields none.
 pub fn remedy_tasks(
-    site: &Arc<Site>,
+    run_cx: &Arc<RunContext>,
     actions: &[NodeAction],
     reporter: &Reporter,
 ) -> Result<Vec<Task>, Failure> {
@@ -38,7 +38,7 @@ pub fn remedy_tasks(
         let next = match action {
             Action::TrustHostKey { .. } => continue,
             Action::RerunStep { step } => {
-                let found = apply_tasks(site, reporter)
+                let found = apply_tasks(run_cx, reporter)
                     .into_iter()
                     .find(|t| t.id.node == *node && t.id.step == *step);
                 found.ok_or_else(|| Failure::new(format!("{node} has no step {step}")))?
@@ -46,7 +46,7 @@ pub fn remedy_tasks(
             action => task(
                 TaskId::new(node, Phase::Remedy, "remedy"),
                 Arc::new(Perform(action.clone())),
-                site,
+                run_cx,
                 reporter,
             ),
         };

@@ -12,7 +12,7 @@ async fn healthy_peer<'a>(
     cx: &'a Context<'_>,
 ) -> Option<(&'a kubewright_model::Node, &'a Machine)> {
     for (node, machine) in
-        cx.site.reached_control_planes().filter(|(node, _)| node.name != cx.node.name)
+        cx.run_cx.reached_control_planes().filter(|(node, _)| node.name != cx.node.name)
     {
         if machine.etcd_is_healthy().await.unwrap_or(false) {
             return Some((node, machine));
@@ -49,7 +49,7 @@ pub(crate) async fn reset_claimed(cx: &Context<'_>) -> Outcome {
         Some((peer, machine)) => {
             leave_etcd(cx, machine).await?;
             undo_kubeadm(cx, true).await?;
-            cx.site
+            cx.run_cx
                 .api_on(peer)?
                 .run(&["delete", "node", "--ignore-not-found", &cx.node.name], "", &cx.echo())
                 .await
@@ -65,7 +65,7 @@ pub(crate) async fn reset_claimed(cx: &Context<'_>) -> Outcome {
 
 /// `new_ca` is what the admin was shown, and agreed to trust.
 pub(super) async fn leave_old_cluster(cx: &Context<'_>, new_ca: &str) -> Outcome {
-    let (membership, name) = (&cx.site.survey.membership, &cx.node.name);
+    let (membership, name) = (&cx.run_cx.survey.membership, &cx.node.name);
     if !membership.is_claimed(name) || membership.mismatch(name) != Some(&Mismatch::ReplacedCa) {
         return Err(Failure::new("only a worker that kubewright built is moved to another CA"));
     }
@@ -73,7 +73,7 @@ pub(super) async fn leave_old_cluster(cx: &Context<'_>, new_ca: &str) -> Outcome
         return Err(Failure::new("the cluster's CA is no longer the one that was shown"));
     }
     undo_kubeadm(cx, true).await?;
-    cx.site
+    cx.run_cx
         .api()?
         .run(&["delete", "node", "--ignore-not-found", &cx.node.name], "", &cx.echo())
         .await
@@ -81,5 +81,5 @@ pub(super) async fn leave_old_cluster(cx: &Context<'_>, new_ca: &str) -> Outcome
 
 /// Whether any init or join has ever completed. Until one has, there is no data to lose.
 async fn has_been_a_cluster(cx: &Context<'_>) -> Outcome<bool> {
-    Ok(cx.site.survey.facts.values().any(|facts| facts.kube.completed) || cx.has_joined().await?)
+    Ok(cx.run_cx.survey.facts.values().any(|facts| facts.kube.completed) || cx.has_joined().await?)
 }

@@ -23,18 +23,18 @@ impl Step for EtcdMember {
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let members = cx.machine.etcd_members().await?;
-        let is_listed = members.iter().any(|member| is_member_of(member, &self.0, cx.site));
+        let is_listed = members.iter().any(|member| is_member_of(member, &self.0, cx.run_cx));
         Ok(Inspection::of(
             is_listed.then(|| Change::new("remove its etcd member").with_risk(Risk::Destructive)),
         ))
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
-        let leaves = |member: &_| is_member_of(member, &self.0, cx.site);
+        let leaves = |member: &_| is_member_of(member, &self.0, cx.run_cx);
         // Health is judged again each time: the drain may have taken long. etcd itself refuses for a
         // few seconds after any member has reconnected.
         let remove = || async {
-            let quorum = Quorum::of(cx.site).await?;
+            let quorum = Quorum::of(cx.run_cx).await?;
             quorum.check_removal(leaves)?;
             for (member, _) in quorum.0.iter().filter(|(member, _)| leaves(member)) {
                 cx.machine.remove_etcd_member(member, &cx.echo()).await?;

@@ -21,7 +21,7 @@ use crate::{context::Context, step::Outcome};
 /// The bundle's parts that fit the node's system and architecture.
 pub(crate) fn parts<'a>(cx: &'a Context<'_>) -> std::vec::IntoIter<&'a Part> {
     let (target, version) = (Target::of(cx.facts), cx.cluster.kubernetes.version);
-    cx.site
+    cx.run_cx
         .bundle
         .as_ref()
         .map(|bundle| bundle.parts_for(&target, version))

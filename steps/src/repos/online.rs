@@ -53,7 +53,7 @@ impl Online {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::site::fixture;
+    use crate::run_context::fixture;
 
     #[test]
     fn the_default_is_the_signed_upstream_repository_of_the_minor() {

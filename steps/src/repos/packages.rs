@@ -192,7 +192,7 @@ impl Step for Packages {
         let installed = cx.machine.packages().await?.installed;
         let left_out: Vec<&str> =
             TOOLS.iter().copied().filter(|tool| !installed.contains_key(*tool)).collect();
-        if !cx.site.offered.packages.is_empty() && !left_out.is_empty() {
+        if !cx.run_cx.offered.packages.is_empty() && !left_out.is_empty() {
             cx.remark(
                 Severity::Info,
                 format!("optional tools that the bundle cannot supply: {}", left_out.join(", ")),

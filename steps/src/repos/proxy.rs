@@ -77,7 +77,7 @@ mod tests {
     use kubewright_model::{Credential, Proxy};
 
     use super::*;
-    use crate::site::fixture;
+    use crate::run_context::fixture;
 
     fn behind_a_proxy() -> Cluster {
         let no_proxy = vec![".site.example".into(), "198.51.100.0/24".into()];

@@ -21,7 +21,7 @@ pub(crate) struct Sources;
 
 /// A bundle may hold images alone, and then packages come from online repositories.
 pub(super) fn sources(cx: &Context<'_>) -> apt::Sources {
-    if cx.site.offered.packages.is_empty() {
+    if cx.run_cx.offered.packages.is_empty() {
         apt::Sources::WithTheNodes
     } else {
         apt::Sources::Ours

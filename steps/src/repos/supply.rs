@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::future::join_all;
 use kubewright_bundle::{Package, Unmet};
 use kubewright_engine::Reporter;
-use kubewright_model::{Failure, Lack, Node, Shortage, Target};
+use kubewright_model::{Failure, Node, SupplyProblem, SupplyProblemKind, Target};
 use kubewright_node::{
     apt::{self, Simulation},
     http::Url,
@@ -19,43 +19,45 @@ use super::{
     parts,
     sources::sources,
 };
-use crate::{Site, context::Context, runtime::unobtainable_images, step::Outcome};
+use crate::{RunContext, context::Context, runtime::unobtainable_images, step::Outcome};
 
 /// Logs, etcd and the first pods.
 const WORKING_ROOM: u64 = 1 << 30;
 /// A layer is there as sent, as stored by containerd, and unpacked to about three times its size.
 const LAYER_COPIES: u64 = 5;
 
-impl Site {
+impl RunContext {
     /// Changes nothing on any node.
-    pub async fn shortages(&self, reporter: &Reporter) -> Vec<Shortage> {
+    pub async fn supply_problems(&self, reporter: &Reporter) -> Vec<SupplyProblem> {
         let of_nodes = self.cluster.nodes.iter().map(|node| of_node(self, node, reporter));
         join_all(of_nodes).await.concat()
     }
 }
 
-async fn of_node(site: &Site, node: &Node, reporter: &Reporter) -> Vec<Shortage> {
+async fn of_node(run_cx: &RunContext, node: &Node, reporter: &Reporter) -> Vec<SupplyProblem> {
     // The doctor names a node that cannot be reached or is not supported.
-    let cx = Context::new(site, &node.name, reporter).ok();
+    let cx = Context::new(run_cx, &node.name, reporter).ok();
     let Some(cx) = cx.filter(|cx| cx.facts.os.is_supported()) else { return Vec::new() };
-    let lacks = lacks(&cx).await.unwrap_or_else(|failure| vec![Lack::Unknown(failure.message)]);
+    let lacks = lacks(&cx)
+        .await
+        .unwrap_or_else(|failure| vec![SupplyProblemKind::Unknown(failure.message)]);
     // An upgrade needs its images and its room as much as a new node does.
     let kubelet = version_of("kubelet", &cx.facts.packages);
-    let shortage = |lack| Shortage {
+    let problem = |kind| SupplyProblem {
         node: node.name.clone(),
         target: Target::of(cx.facts),
         is_member: cx.facts.kube.completed && kubelet == Some(cx.cluster.kubernetes.version),
         bundle: parts(&cx).find(|part| part.label().is_some()).map(|part| part.path.clone()),
-        lack,
+        kind,
     };
-    lacks.into_iter().map(shortage).collect()
+    lacks.into_iter().map(problem).collect()
 }
 
-async fn lacks(cx: &Context<'_>) -> Outcome<Vec<Lack>> {
+async fn lacks(cx: &Context<'_>) -> Outcome<Vec<SupplyProblemKind>> {
     let (wanted, present) = tokio::try_join!(lacking(cx), cx.machine.images())?;
     if !wanted.required.is_empty() && sources(cx) == apt::Sources::Ours {
         // The doctor names these two itself, and every package and image would follow from them.
-        let (offered, version) = (&cx.site.offered, cx.cluster.kubernetes.version);
+        let (offered, version) = (&cx.run_cx.offered, cx.cluster.kubernetes.version);
         let versions = offered.kubernetes_versions();
         let needs_kubeadm = wanted.required.iter().any(|name| name.starts_with("kubeadm="));
         if !offered.architectures.contains(&cx.facts.architecture)
@@ -65,12 +67,12 @@ async fn lacks(cx: &Context<'_>) -> Outcome<Vec<Lack>> {
         }
         if parts(cx).all(|part| part.indexes().is_empty()) {
             let labels = cx
-                .site
+                .run_cx
                 .bundle
                 .iter()
                 .flat_map(|bundle| &bundle.parts)
                 .filter_map(|part| part.label());
-            return Ok(vec![Lack::Release {
+            return Ok(vec![SupplyProblemKind::Release {
                 built_for: labels.map(|label| label.target.clone()).collect(),
             }]);
         }
@@ -80,8 +82,9 @@ async fn lacks(cx: &Context<'_>) -> Outcome<Vec<Lack>> {
     let layers = layer_bytes(cx, present.as_ref()).await?;
     let bytes = packages.as_ref().unwrap_or(&0) + LAYER_COPIES * layers;
     let (needed_mb, free_mb) = ((WORKING_ROOM + bytes) >> 20, cx.facts.disk_free_mb);
-    let room = (bytes > 0 && free_mb < needed_mb).then_some(Lack::Room { needed_mb, free_mb });
-    let images = (!images.is_empty()).then_some(Lack::Images(images));
+    let room = (bytes > 0 && free_mb < needed_mb)
+        .then_some(SupplyProblemKind::Room { needed_mb, free_mb });
+    let images = (!images.is_empty()).then_some(SupplyProblemKind::Images(images));
     Ok([packages.err(), images, room].into_iter().flatten().collect())
 }
 
@@ -92,7 +95,7 @@ async fn layer_bytes(cx: &Context<'_>, present: Option<&Images>) -> Outcome<u64>
 }
 
 /// Lets the node's own apt plan the installation from the bundle's index. Gives the bytes that it would take.
-async fn packages(cx: &Context<'_>, wanted: Lacking) -> Outcome<Result<u64, Lack>> {
+async fn packages(cx: &Context<'_>, wanted: Lacking) -> Outcome<Result<u64, SupplyProblemKind>> {
     if wanted.required.is_empty() || sources(cx) != apt::Sources::Ours {
         return Ok(Ok(0));
     }
@@ -118,10 +121,11 @@ async fn packages(cx: &Context<'_>, wanted: Lacking) -> Outcome<Result<u64, Lack
         simulation = cx.machine.apt_try(&index, &unmet.wanted).await?;
     }
     Ok(Err(match unmet.missing.is_empty() {
-        true => Lack::Installation { why, output },
-        false => {
-            Lack::Packages { missing: unmet.missing, has_own_source: has_own_source(cx).await? }
-        }
+        true => SupplyProblemKind::Installation { why, output },
+        false => SupplyProblemKind::Packages {
+            missing: unmet.missing,
+            has_own_source: has_own_source(cx).await?,
+        },
     }))
 }
 

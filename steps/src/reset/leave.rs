@@ -19,7 +19,7 @@ pub(crate) struct Leave;
 
 /// The range of a CNI that is not ours, unless the machine's own addresses are in it by some mistake.
 fn foreign_pod_subnet(cx: &Context<'_>) -> Option<Ipv4Net> {
-    let live = cx.site.survey.live.as_ref().and_then(|live| live.settings.as_ref()?.pod_subnet);
+    let live = cx.run_cx.survey.live.as_ref().and_then(|live| live.settings.as_ref()?.pod_subnet);
     let subnet = live.unwrap_or(cx.cluster.network.pod_subnet);
     let own = cx.address().ok().map(IpAddr::V4).into_iter().chain(cx.facts.login.server_address);
     let is_safe = !cx.cluster.ignores("cidr-overlap")

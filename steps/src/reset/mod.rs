@@ -15,7 +15,7 @@ pub(crate) use release::Release;
 pub(crate) use salvage::Salvage;
 
 use crate::{
-    Site, backup,
+    RunContext, backup,
     context::Context,
     once::once,
     stages::Stages,
@@ -42,18 +42,18 @@ pub enum Kept {
 
 /// `snapshot` is where the backup goes that is taken first.
 pub async fn reset_tasks(
-    site: &Arc<Site>,
+    run_cx: &Arc<RunContext>,
     snapshot: &Path,
     reporter: &Reporter,
 ) -> Result<(Vec<Task>, Kept), Failure> {
-    let kept = match site.survey.facts.values().any(|facts| facts.kube.etcd_data) {
+    let kept = match run_cx.survey.facts.values().any(|facts| facts.kube.etcd_data) {
         true => {
-            let acting = Context::new(site, &site.acting()?.name, reporter)?;
+            let acting = Context::new(run_cx, &run_cx.acting()?.name, reporter)?;
             backup::obstacle(&acting).await?.map_or(Kept::Backup, Kept::Files)
         }
         false => Kept::Nothing,
     };
-    let mut stages = Stages::new(site, reporter);
+    let mut stages = Stages::new(run_cx, reporter);
     if let Kept::Backup = kept {
         stages.on_all(&backup::table(snapshot));
     }

@@ -78,7 +78,7 @@ impl Step for Release {
         forget_logins(cx).await?;
         cx.machine.unhold(&held_packages(cx), &cx.echo()).await?;
         cx.run(Script::new("systemctl disable --quiet kubelet 2>/dev/null || true")).await?;
-        let kubeconfig = &cx.site.jump_host.kubeconfig;
+        let kubeconfig = &cx.run_cx.jump_host.kubeconfig;
         if cx.is_acting() && kubeconfig.exists() {
             let failed =
                 |error| Failure::new(format!("cannot remove {}: {error}", kubeconfig.display()));

@@ -13,7 +13,7 @@ use kubewright_node::Script;
 use crate::{
     backup::{dated_name, storage},
     context::Context,
-    once::Deed,
+    once::OneShotStep,
     remedy::BACKUPS,
     step::Outcome,
 };
@@ -86,7 +86,7 @@ pub(super) async fn take_copies(cx: &Context<'_>) -> Outcome {
         return Ok(());
     }
     let name = dated_name(cx.cluster, &format!("{}-edits", cx.node.name));
-    let archive = cx.site.jump_host.backups.join(name);
+    let archive = cx.run_cx.jump_host.backups.join(name);
     if !cx.machine.read(Script::command(["ls", "-A", BACKUPS])).await?.trim().is_empty() {
         fetch(cx, &[BACKUPS.to_owned()], &archive).await?;
         cx.remark(Severity::Info, format!("edited files are kept in {}", archive.display()));
@@ -95,12 +95,12 @@ pub(super) async fn take_copies(cx: &Context<'_>) -> Outcome {
 }
 
 #[async_trait]
-impl Deed for Salvage {
+impl OneShotStep for Salvage {
     const TITLE: &'static str = "moving what is worth keeping to the jump host";
 
     async fn change(&self, cx: &Context<'_>) -> Outcome<Option<Change>> {
         let paths = self.valuables(cx).await?.copied;
-        let folder = cx.site.jump_host.backups.display();
+        let folder = cx.run_cx.jump_host.backups.display();
         Ok(paths.first().map(|_| Change::new(format!("move {} to {folder}", paths.join(", ")))))
     }
 
@@ -108,7 +108,7 @@ impl Deed for Salvage {
         let Valuables { copied, moved, has_etcd } = self.valuables(cx).await?;
         let name = &cx.node.name;
         let archive =
-            cx.site.jump_host.backups.join(dated_name(cx.cluster, &format!("{name}-files")));
+            cx.run_cx.jump_host.backups.join(dated_name(cx.cluster, &format!("{name}-files")));
         if has_etcd {
             cx.run(Script::new(STOP_ETCD).named("stopping etcd")).await?;
         }

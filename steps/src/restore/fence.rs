@@ -34,7 +34,7 @@ pub fn unaccounted_control_planes(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::site::fixture;
+    use crate::run_context::fixture;
 
     #[test]
     fn a_control_plane_must_be_reached_at_its_old_address_or_be_declared_gone() {

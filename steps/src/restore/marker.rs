@@ -20,13 +20,13 @@ pub(super) async fn set(cx: &Context<'_>, backup: &Backup) -> Outcome {
 pub(super) async fn is_under_way(cx: &Context<'_>, backup: &Backup, ca: &str) -> Outcome<bool> {
     // Once all have joined, the cluster may have been in use since, and a restore must undo that.
     let has_joined = |node: &kubewright_model::Node| {
-        cx.site.survey.facts.get(&node.name).is_some_and(|facts| facts.kube.completed)
+        cx.run_cx.survey.facts.get(&node.name).is_some_and(|facts| facts.kube.completed)
     };
     if cx.cluster.control_planes().all(has_joined) {
         return Ok(false);
     }
-    for (node, machine) in cx.site.reached_control_planes() {
-        let kube = cx.site.survey.facts.get(&node.name).map(|facts| &facts.kube);
+    for (node, machine) in cx.run_cx.reached_control_planes() {
+        let kube = cx.run_cx.survey.facts.get(&node.name).map(|facts| &facts.kube);
         if kube.is_some_and(|kube| kube.completed && kube.ca.as_deref() == Some(ca))
             && machine.read_text(MARKER).await?.as_deref() == Some(backup.snapshot_hash())
         {

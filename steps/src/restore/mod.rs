@@ -17,7 +17,7 @@ pub(crate) use marker::Forget;
 use settings::{NamedFiles, Settings};
 
 use crate::{
-    Backup, Site, apply, backup,
+    Backup, RunContext, apply, backup,
     context::Context,
     kubeadm::SHARED_PKI,
     once::once,
@@ -34,20 +34,21 @@ fn pki_file<'a>(backup: &'a Backup, name: &str) -> Outcome<(String, &'a [u8])> {
 }
 
 /// With no shared endpoint, clients know the API by its one control plane's address.
-fn has_moved(site: &Site, backup: &Backup) -> bool {
-    let address = site.acting().and_then(|node| site.address(node)).ok().map(|it| it.to_string());
+fn has_moved(run_cx: &RunContext, backup: &Backup) -> bool {
+    let address =
+        run_cx.acting().and_then(|node| run_cx.address(node)).ok().map(|it| it.to_string());
     let mut old = backup.manifest.nodes.iter().filter(|node| node.control_plane);
     backup.manifest.endpoint.is_none() && !old.any(|node| node.address == address)
 }
 
 /// A worker goes on running its pods, unless it would not fit into the cluster as it was.
-fn must_rejoin(node: &Node, site: &Site, backup: &Backup, ca: &str) -> bool {
-    let Some(facts) = site.survey.facts.get(&node.name) else { return false };
+fn must_rejoin(node: &Node, run_cx: &RunContext, backup: &Backup, ca: &str) -> bool {
+    let Some(facts) = run_cx.survey.facts.get(&node.name) else { return false };
     let kubelet = version_of("kubelet", &facts.packages);
     let fits = facts.kube.completed
         && !node.is_control_plane()
         && !facts.kube.etcd_data
-        && !has_moved(site, backup)
+        && !has_moved(run_cx, backup)
         && facts.kube.ca.as_deref() == Some(ca)
         && kubelet == Some(backup.manifest.kubernetes)
         && backup.manifest.nodes.iter().any(|old| old.name == node.name);
@@ -60,13 +61,13 @@ const PREPARATION: &str = "claim salt-id hosts hostname swap modules sysctls res
 
 /// Fails unless every control plane has the room and the files for it.
 async fn check_control_planes(
-    site: &Site,
+    run_cx: &RunContext,
     backup: &Backup,
     settings: &Settings,
     reporter: &Reporter,
 ) -> Outcome {
-    for (node, _) in site.reached_control_planes() {
-        let (name, cx) = (&node.name, Context::new(site, &node.name, reporter)?);
+    for (node, _) in run_cx.reached_control_planes() {
+        let (name, cx) = (&node.name, Context::new(run_cx, &node.name, reporter)?);
         if let Some(lack) = snapshot::lack_of_room(&cx, backup).await? {
             return Err(Failure::new(format!("{name} has no room for the restore: {lack}")));
         }
@@ -87,7 +88,7 @@ pub struct RestorePlan {
 
 /// `gone` are the old control planes that will never return. What runs now is first saved in `snapshot`.
 pub async fn restore_tasks(
-    site: &Arc<Site>,
+    run_cx: &Arc<RunContext>,
     backup: &Arc<Backup>,
     gone: &[String],
     snapshot: &Path,
@@ -95,20 +96,22 @@ pub async fn restore_tasks(
 ) -> Result<RestorePlan, Failure> {
     SHARED_PKI.iter().try_for_each(|name| pki_file(backup, name).map(drop))?;
     let ca = sha256(pki_file(backup, "ca.crt")?.1);
-    let settings = Settings::of(backup, &site.cluster)?;
-    let mut stages = Stages::new(site, reporter);
+    let settings = Settings::of(backup, &run_cx.cluster)?;
+    let mut stages = Stages::new(run_cx, reporter);
     let mut build = apply::table();
     build.retain(|row| row.id != "unfinished");
-    let acting = Context::new(site, &site.acting()?.name, reporter)?;
+    let acting = Context::new(run_cx, &run_cx.acting()?.name, reporter)?;
     let mut old: Vec<&Node> = Vec::new();
     if marker::is_under_way(&acting, backup, &ca).await? {
         reporter
             .notice(Severity::Warning, "going on with a restore of this backup that was cut short");
     } else {
-        check_control_planes(site, backup, &settings, reporter).await?;
-        old.extend(site.cluster.nodes.iter().filter(|node| must_rejoin(node, site, backup, &ca)));
+        check_control_planes(run_cx, backup, &settings, reporter).await?;
+        old.extend(
+            run_cx.cluster.nodes.iter().filter(|node| must_rejoin(node, run_cx, backup, &ca)),
+        );
         let new: Vec<&Node> =
-            site.cluster.control_planes().filter(|node| !old.contains(node)).collect();
+            run_cx.cluster.control_planes().filter(|node| !old.contains(node)).collect();
         let preparation: Vec<&str> = PREPARATION.split(' ').collect();
         if acting.machine.etcd_has_quorum().await? {
             stages.on_all(&backup::table(snapshot));

@@ -6,12 +6,12 @@ use async_trait::async_trait;
 use kubewright_model::{Change, Risk};
 use kubewright_node::{kube::text, units::Refresh};
 
-use crate::{context::Context, once::Deed, reset::undo_kubeadm, step::Outcome};
+use crate::{context::Context, once::OneShotStep, reset::undo_kubeadm, step::Outcome};
 
 pub(super) struct SetAside;
 
 #[async_trait]
-impl Deed for SetAside {
+impl OneShotStep for SetAside {
     const TITLE: &'static str = "setting the node's present state aside";
 
     async fn change(&self, _: &Context<'_>) -> Outcome<Option<Change>> {
@@ -29,12 +29,12 @@ pub(super) struct Wake;
 
 async fn heartbeat(cx: &Context<'_>) -> Outcome<String> {
     let leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
-    let lease = cx.site.api()?.get(&format!("{leases}/{}", cx.node.name)).await?;
+    let lease = cx.run_cx.api()?.get(&format!("{leases}/{}", cx.node.name)).await?;
     Ok(lease.map(|lease| text(&lease["spec"]["renewTime"])).unwrap_or_default())
 }
 
 #[async_trait]
-impl Deed for Wake {
+impl OneShotStep for Wake {
     const TITLE: &'static str = "reconnecting the kubelet";
 
     async fn change(&self, cx: &Context<'_>) -> Outcome<Option<Change>> {

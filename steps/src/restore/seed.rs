@@ -16,7 +16,7 @@ use crate::{
     Backup,
     context::Context,
     kubeadm::{SHARED_PKI, await_registration, config, run_unchecked, tokens},
-    once::Deed,
+    once::OneShotStep,
     remove::{delete_mirror_pods, delete_node},
     reset::undo_kubeadm,
     step::{Outcome, Step},
@@ -46,7 +46,7 @@ impl Seed {
     /// The backup's Node objects stay, with their labels and pod ranges, unless their machines are gone.
     async fn make_way_for(&self, cx: &Context<'_>, node: &LiveNode) -> Outcome {
         let name = node.name.as_str();
-        let Ok(machine) = cx.site.machine(name) else {
+        let Ok(machine) = cx.run_cx.machine(name) else {
             let is_gone = self.gone.contains(&node.name) && cx.cluster.node(name).is_none();
             return if is_gone { delete_node(cx, name).await } else { Ok(()) };
         };
@@ -57,7 +57,7 @@ impl Seed {
         let ready = json!({ "type": "Ready", "status": "Unknown", "reason": "Restored" });
         let patch = json!({ "status": { "conditions": [ready] } }).to_string();
         let words = ["patch", "node", name, "--subresource=status", "--patch", &patch];
-        cx.site.api()?.run(&words, "", &cx.echo()).await?;
+        cx.run_cx.api()?.run(&words, "", &cx.echo()).await?;
         delete_mirror_pods(cx, name).await
     }
 }
@@ -65,18 +65,18 @@ impl Seed {
 /// The add-ons come back as the admin left them, unless kube-proxy has to learn a new address.
 fn init_config(cx: &Context<'_>, backup: &Backup, settings: &Settings) -> Outcome<String> {
     let mut kept = vec!["addon/coredns"];
-    kept.extend((!has_moved(cx.site, backup)).then_some("addon/kube-proxy"));
+    kept.extend((!has_moved(cx.run_cx, backup)).then_some("addon/kube-proxy"));
     let mut cluster = Cluster::clone(cx.cluster);
     cluster.kubernetes.patches.push(json!({
         "kind": "InitConfiguration",
         "skipPhases": kept,
         "nodeRegistration": { "ignorePreflightErrors": ["DirAvailable--var-lib-etcd"] },
     }));
-    config::init_with_stored(&cluster, &cx.site.survey, cx.node, &settings.0)
+    config::init_with_stored(&cluster, &cx.run_cx.survey, cx.node, &settings.0)
 }
 
 #[async_trait]
-impl Deed for Seed {
+impl OneShotStep for Seed {
     const TITLE: &'static str = "starting the control plane from the backup";
 
     async fn change(&self, _: &Context<'_>) -> Outcome<Option<Change>> {
@@ -92,7 +92,7 @@ impl Deed for Seed {
             tokens::revoke_all(cx).await?;
         }
         await_registration(cx).await?;
-        for node in cx.site.api()?.nodes().await? {
+        for node in cx.run_cx.api()?.nodes().await? {
             self.make_way_for(cx, &node).await?;
         }
         Ok(())

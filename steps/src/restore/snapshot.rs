@@ -8,7 +8,7 @@ use kubewright_model::{Change, Failure};
 use kubewright_node::Script;
 
 use crate::{
-    Backup, context::Context, once::Deed, repos::import_images, runtime::kubeadm_images,
+    Backup, context::Context, once::OneShotStep, repos::import_images, runtime::kubeadm_images,
     step::Outcome,
 };
 
@@ -62,7 +62,7 @@ pub(super) async fn lack_of_room(cx: &Context<'_>, backup: &Backup) -> Outcome<O
 pub(super) struct Rehearse(pub(super) Arc<Backup>);
 
 #[async_trait]
-impl Deed for Rehearse {
+impl OneShotStep for Rehearse {
     const TITLE: &'static str = "rehearsing the restore";
 
     async fn change(&self, _: &Context<'_>) -> Outcome<Option<Change>> {

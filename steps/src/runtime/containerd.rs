@@ -65,7 +65,7 @@ fn format_for(installed: Version, own: &Settings) -> Outcome<Version> {
 }
 
 fn config_file(cx: &Context<'_>, installed: Version, pause: &str) -> Outcome<File> {
-    let systemd = cx.site.survey.uses_systemd_cgroups(cx.cluster, &cx.node.name);
+    let systemd = cx.run_cx.survey.uses_systemd_cgroups(cx.cluster, &cx.node.name);
     let (logins, own) = (logins(cx.cluster)?, cx.cluster.containerd_of(cx.node));
     let version = format_for(installed, &own)?;
     let mut text = config(version, pause, cx.facts.can_raise_limits, systemd, &logins)?;

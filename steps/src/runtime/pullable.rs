@@ -172,7 +172,7 @@ mod tests {
     use kubewright_model::{Credential, Registry};
 
     use super::*;
-    use crate::site::fixture;
+    use crate::run_context::fixture;
 
     /// An empty mirror, and a registry that wants a token for the login `a:b` and keeps its manifests elsewhere.
     struct Fake;

@@ -63,7 +63,7 @@ mod tests {
     use kubewright_model::Registry;
 
     use super::*;
-    use crate::site::fixture;
+    use crate::run_context::fixture;
 
     #[test]
     fn mirrors_come_first_and_one_with_a_prefix_keeps_its_path() {

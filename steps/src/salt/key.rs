@@ -32,11 +32,11 @@ pub(super) async fn offered(
     id: &str,
     key: &str,
 ) -> Outcome<SaltKeyState> {
-    let trouble = || async {
+    let problem = || async {
         let is_unknown = master.salt_key_state(id, key).await? == SaltKeyState::Unknown;
         Ok(is_unknown.then(|| format!("the master has not heard from {id}")))
     };
-    cx.wait("the minion's key to reach the master", LIMIT, trouble).await?;
+    cx.wait("the minion's key to reach the master", LIMIT, problem).await?;
     master.salt_key_state(id, key).await
 }
 
@@ -78,9 +78,9 @@ impl Step for Key {
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         let look = || cx.machine.salt_daemon(SaltDaemon::Minion);
         let no_key = "the minion has made no key";
-        let trouble =
+        let problem =
             || async { Ok(identity(&look().await?).is_none().then(|| no_key.to_owned())) };
-        cx.wait("the minion to start", LIMIT, trouble).await?;
+        cx.wait("the minion to start", LIMIT, problem).await?;
         let Some(master) = master_machine(cx)? else { return Ok(()) };
         let minion = look().await?;
         let (id, key) = identity(&minion).ok_or_else(|| Failure::new(no_key))?;

@@ -31,7 +31,7 @@ fn work<'a>(cx: &Context<'a>) -> Outcome<Option<(Context<'a>, Desired)>> {
     let desired = Desired::nothing()
         .file(drop_in(SaltDaemon::Master, &settings))
         .service(PACKAGE, Refresh::Restart);
-    Ok(Some((Context::new(cx.site, &host.name, cx.reporter)?, desired)))
+    Ok(Some((Context::new(cx.run_cx, &host.name, cx.reporter)?, desired)))
 }
 
 /// However it was installed. A node gets the package with its others.
@@ -69,11 +69,11 @@ impl Step for Master {
             repos::install(&on_master, &[PACKAGE.to_owned()]).await?;
         }
         desired.apply(&on_master).await?;
-        let trouble = || async {
+        let problem = || async {
             let master = on_master.machine.salt_daemon(SaltDaemon::Master).await?;
             let is_ready = master.is_listening() && master.get("key").is_some();
             Ok((!is_ready).then(|| master.all("log").last().unwrap_or("it is starting").to_owned()))
         };
-        cx.wait("the Salt master to listen", Duration::from_secs(120), trouble).await
+        cx.wait("the Salt master to listen", Duration::from_secs(120), problem).await
     }
 }

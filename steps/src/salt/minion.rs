@@ -73,7 +73,7 @@ async fn warn_of_overrides(cx: &Context<'_>, minion: &Daemon, id: Option<&str>) 
 fn master_address(cx: &Context<'_>) -> Outcome<String> {
     let master = &section(cx)?.master;
     match master.node.as_ref().and_then(|name| cx.cluster.node(name)) {
-        Some(node) => Ok(cx.site.address(node)?.to_string()),
+        Some(node) => Ok(cx.run_cx.address(node)?.to_string()),
         None => Ok(master.address.clone()),
     }
 }

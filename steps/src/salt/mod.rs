@@ -37,7 +37,7 @@ fn section<'a>(cx: &Context<'a>) -> Outcome<&'a Salt> {
 
 /// None if the cluster file gives no login to it.
 fn master_machine<'a>(cx: &Context<'a>) -> Outcome<Option<&'a Machine>> {
-    section(cx)?.master.login.as_ref().map(|host| cx.site.machine(&host.name)).transpose()
+    section(cx)?.master.login.as_ref().map(|host| cx.run_cx.machine(&host.name)).transpose()
 }
 
 /// Named so that Salt reads it last, and private since settings often hold passwords.

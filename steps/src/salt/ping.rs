@@ -21,7 +21,7 @@ static ROOM: Semaphore = Semaphore::const_new(4);
 
 pub(super) struct Ping;
 
-async fn trouble(cx: &Context<'_>, master: &Machine) -> Outcome<Option<String>> {
+async fn problem(cx: &Context<'_>, master: &Machine) -> Outcome<Option<String>> {
     let minion = cx.machine.salt_daemon(SaltDaemon::Minion).await?;
     match minion.get("id").filter(|_| minion.is_signed_in()) {
         Some(id) => {
@@ -41,12 +41,12 @@ impl Step for Ping {
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let Some(master) = master_machine(cx)? else { return Ok(Inspection::Done) };
         let waiting = |_| Inspection::Unknown(format!("wait for {GOAL}"));
-        Ok(trouble(cx, master).await?.map_or(Inspection::Done, waiting))
+        Ok(problem(cx, master).await?.map_or(Inspection::Done, waiting))
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         let Some(master) = master_machine(cx)? else { return Ok(()) };
-        cx.wait(GOAL, Duration::from_secs(120), || trouble(cx, master)).await
+        cx.wait(GOAL, Duration::from_secs(120), || problem(cx, master)).await
     }
 
     fn proves_itself(&self) -> bool {

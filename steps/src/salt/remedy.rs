@@ -38,7 +38,7 @@ pub(crate) async fn perform(cx: &Context<'_>, action: &SaltAction) -> Outcome {
 }
 
 async fn public_key(cx: &Context<'_>, master: &str) -> Outcome<String> {
-    let machine = cx.site.machine(master)?;
+    let machine = cx.run_cx.machine(master)?;
     let found = machine.salt_daemon(SaltDaemon::Master).await?;
     let path = format!("{}/master.pub", found.get("pki").unwrap_or_default());
     let key = machine.read_text(&path).await?;
@@ -46,7 +46,7 @@ async fn public_key(cx: &Context<'_>, master: &str) -> Outcome<String> {
 }
 
 async fn accept(cx: &Context<'_>, master: &str, shown: (&str, &str), replace: bool) -> Outcome {
-    let (master, (id, key)) = (cx.site.machine(master)?, shown);
+    let (master, (id, key)) = (cx.run_cx.machine(master)?, shown);
     let minion = cx.machine.salt_daemon(SaltDaemon::Minion).await?;
     if identity(&minion) != Some(shown) {
         return Err(Failure::new("the minion's id or key has changed since it was shown"));

@@ -23,7 +23,7 @@ pub(crate) struct LoginKey;
 pub(super) fn key_path(cx: &Context<'_>) -> PathBuf {
     match (&cx.node.ssh.identity_file, &cx.machine.login().method) {
         (Some(path), _) | (None, LoginMethod::Key { path: Some(path), .. }) => path.clone(),
-        (None, _) => cx.site.jump_host.own_key(),
+        (None, _) => cx.run_cx.jump_host.own_key(),
     }
 }
 

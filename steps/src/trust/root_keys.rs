@@ -64,14 +64,14 @@ async fn node_lines(cx: &Context<'_>) -> Outcome<Option<(String, String)>> {
         tokio::try_join!(cx.machine.read_text(AUTHORIZED_KEYS), cx.machine.read_text(KNOWN_HOSTS))?;
     let lines = cx.cluster.nodes.iter().map(|node| async {
         let comment = format!(" kubewright:{}", node.name);
-        let Some(machine) = cx.site.machines.get(&node.name) else {
+        let Some(machine) = cx.run_cx.machines.get(&node.name) else {
             // A node that is down keeps what it had.
             return Outcome::Ok((lines_ending(&keys, &comment), lines_ending(&hosts, &comment)));
         };
         let own_key = format!("{NODE_KEY}.pub");
         let host_keys = machine.read(Script::new("cat /etc/ssh/ssh_host_*_key.pub"));
         let (key, host_keys) = tokio::try_join!(machine.read_text(&own_key), host_keys)?;
-        let address = cx.site.address(node)?;
+        let address = cx.run_cx.address(node)?;
         let names = match machine.login().port {
             22 => format!("{},{address}", node.name),
             port => format!("[{}]:{port},[{address}]:{port}", node.name),

@@ -31,10 +31,10 @@ fn quoted(path: &Path) -> Outcome<String> {
 }
 
 fn entries(cx: &Context<'_>) -> Outcome<String> {
-    let pinned = quoted(&cx.site.jump_host.pinned_hosts)?;
+    let pinned = quoted(&cx.run_cx.jump_host.pinned_hosts)?;
     let mut text = String::new();
     for node in &cx.cluster.nodes {
-        let reached = Context::new(cx.site, &node.name, cx.reporter).ok();
+        let reached = Context::new(cx.run_cx, &node.name, cx.reporter).ok();
         let login = reached.as_ref().map(|other| other.machine.login());
         let key = reached.as_ref().map(key_path).or(node.ssh.identity_file.clone());
         let settings = [
@@ -42,7 +42,7 @@ fn entries(cx: &Context<'_>) -> Outcome<String> {
             ("Port", login.map(|login| login.port).or(node.ssh.port).map(|port| port.to_string())),
             ("User", login.map(|login| login.user.clone()).or(node.ssh.user.clone())),
             ("ProxyJump", node.ssh.proxy_jump.clone()),
-            ("IdentityFile", Some(quoted(&key.unwrap_or_else(|| cx.site.jump_host.own_key()))?)),
+            ("IdentityFile", Some(quoted(&key.unwrap_or_else(|| cx.run_cx.jump_host.own_key()))?)),
             ("UserKnownHostsFile", Some(format!("~/.ssh/known_hosts {pinned}"))),
         ];
         text += &format!("Host {}\n", node.name);
@@ -58,7 +58,7 @@ fn entries(cx: &Context<'_>) -> Outcome<String> {
 
 /// The file, what it holds, and what it should hold.
 fn edit(cx: &Context<'_>) -> Outcome<(PathBuf, Vec<u8>, Vec<u8>)> {
-    let path = cx.site.jump_host.home.join(".ssh/config");
+    let path = cx.run_cx.jump_host.home.join(".ssh/config");
     let old = jump_host::read_or_empty(&path)?;
     let new =
         with_block(&old, &format!("kubewright {}", cx.cluster.name), &entries(cx)?, Place::Top)

@@ -7,7 +7,7 @@ use kubewright_model::{Change, Risk};
 use kubewright_node::Script;
 
 use super::{health::await_health, packages::has_new};
-use crate::{context::Context, kubeadm::config::waivers, once::Deed, step::Outcome};
+use crate::{context::Context, kubeadm::config::waivers, once::OneShotStep, step::Outcome};
 
 /// kubeadm would copy a proxy's address into the control plane's pods.
 const WITHOUT_PROXY: &str = r#"unset HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy; kubeadm upgrade "$@""#;
@@ -15,7 +15,7 @@ const WITHOUT_PROXY: &str = r#"unset HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy 
 pub(super) struct Upgrade;
 
 #[async_trait]
-impl Deed for Upgrade {
+impl OneShotStep for Upgrade {
     const TITLE: &'static str = "running kubeadm upgrade";
 
     /// The kubelet is replaced only after this has succeeded, and until then it is safe to repeat.
@@ -32,7 +32,7 @@ impl Deed for Upgrade {
     async fn perform(&self, cx: &Context<'_>) -> Outcome {
         await_health(cx).await?;
         let wanted = cx.cluster.kubernetes.version;
-        let live = cx.site.api()?.live_cluster(&cx.node.name).await?;
+        let live = cx.run_cx.api()?.live_cluster(&cx.node.name).await?;
         let is_first = live.settings.and_then(|settings| settings.version) != Some(wanted);
         let mut words = match is_first && cx.node.is_control_plane() {
             true => vec!["apply".to_owned(), format!("v{wanted}"), "--yes".to_owned()],

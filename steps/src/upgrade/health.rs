@@ -3,20 +3,20 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use kubewright_model::{Change, Cni, Details, LiveNode, Risk};
+use kubewright_model::{Change, Cni, LiveNode, OperationOptions, Risk};
 
 use super::packages::has_new;
 use crate::{
     context::Context,
     drain::{CORDONED, Drain},
-    once::Deed,
+    once::OneShotStep,
     quorum::Quorum,
     step::Outcome,
 };
 
-async fn trouble(cx: &Context<'_>) -> Outcome<Option<String>> {
-    let api = cx.site.api()?;
-    let (nodes, quorum) = tokio::try_join!(api.nodes(), Quorum::of(cx.site))?;
+async fn problem(cx: &Context<'_>) -> Outcome<Option<String>> {
+    let api = cx.run_cx.api()?;
+    let (nodes, quorum) = tokio::try_join!(api.nodes(), Quorum::of(cx.run_cx))?;
     // Those that we have cordoned are in this batch. Without a pod network, no node is ever Ready.
     let is_unwell = |node: &&LiveNode| {
         !node.ready
@@ -32,15 +32,15 @@ async fn trouble(cx: &Context<'_>) -> Outcome<Option<String>> {
 }
 
 pub(super) async fn await_health(cx: &Context<'_>) -> Outcome {
-    let healthy = cx.wait("the cluster to be healthy", Duration::from_secs(90), || trouble(cx));
+    let healthy = cx.wait("the cluster to be healthy", Duration::from_secs(90), || problem(cx));
     healthy.await.map_err(|failure| failure.caused_by("upgrade-halted"))
 }
 
 /// A drain, for a node whose kubelet is still to be replaced.
-pub(super) struct Vacate(pub(super) Details);
+pub(super) struct Vacate(pub(super) OperationOptions);
 
 #[async_trait]
-impl Deed for Vacate {
+impl OneShotStep for Vacate {
     const TITLE: &'static str = Drain::TITLE;
 
     async fn change(&self, cx: &Context<'_>) -> Outcome<Option<Change>> {

@@ -16,7 +16,7 @@ use crate::{
 pub(super) struct HandEdits;
 
 async fn changes(cx: &Context<'_>) -> Outcome<Vec<Change>> {
-    let api = cx.site.api()?;
+    let api = cx.run_cx.api()?;
     let (map, manifest) = tokio::try_join!(
         api.get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config"),
         cx.machine.read_text("/etc/kubernetes/manifests/kube-apiserver.yaml")

@@ -9,10 +9,10 @@ mod path;
 use std::{path::Path, sync::Arc};
 
 use kubewright_engine::{Reporter, Task};
-use kubewright_model::{Details, Failure, Node, Phase::*};
+use kubewright_model::{Failure, Node, OperationOptions, Phase::*};
 
 use crate::{
-    Site, apply, backup,
+    RunContext, apply, backup,
     check::Until,
     drain::{DrainRisks, Uncordon},
     kubeadm, network,
@@ -36,11 +36,11 @@ fn preparation() -> Vec<Row> {
 }
 
 #[rustfmt::skip]
-fn turn(details: &Details) -> Vec<Row> {
+fn turn(options: &OperationOptions) -> Vec<Row> {
     vec![
         row(Upgrade, "upgrade",     All,           once(control_plane::Upgrade),            &[]),
         row(Upgrade, "kubeconfig",  ControlPlanes, kubeadm::Kubeconfig,                     &[Own("upgrade")]),
-        row(Upgrade, "drain",       All,           once(health::Vacate(details.clone())),   &[Own("upgrade")]).interruptible(),
+        row(Upgrade, "drain",       All,           once(health::Vacate(options.clone())),   &[Own("upgrade")]).interruptible(),
         row(Upgrade, "containerd",  All,           runtime::Containerd,                     &[Own("drain")]),
         row(Upgrade, "pause",       All,           runtime::PauseKeeper,                    &[Own("containerd")]),
         row(Upgrade, "new-kubelet", All,           packages::Kubelet,                       &[Own("containerd")]),
@@ -61,42 +61,45 @@ fn conclusion() -> Vec<Row> {
     ]
 }
 
-fn batches<'a>(site: &'a Site, details: &Details) -> Vec<Vec<&'a Node>> {
+fn batches<'a>(run_cx: &'a RunContext, options: &OperationOptions) -> Vec<Vec<&'a Node>> {
     let workers: Vec<&Node> =
-        site.cluster.nodes.iter().filter(|node| !node.is_control_plane()).collect();
-    let workers = workers.chunks(details.batch.unwrap_or(1).max(1)).map(<[_]>::to_vec);
-    control_planes_in_turn(site).into_iter().map(|node| vec![node]).chain(workers).collect()
+        run_cx.cluster.nodes.iter().filter(|node| !node.is_control_plane()).collect();
+    let workers = workers.chunks(options.batch.unwrap_or(1).max(1)).map(<[_]>::to_vec);
+    control_planes_in_turn(run_cx).into_iter().map(|node| vec![node]).chain(workers).collect()
 }
 
 /// What the drains that are still to come would cost.
-pub async fn upgrade_risks(site: &Site, details: &Details) -> Result<DrainRisks, Failure> {
-    let Some(live) = site.survey.live.as_ref().filter(|live| live.nodes.len() > 1) else {
+pub async fn upgrade_risks(
+    run_cx: &RunContext,
+    options: &OperationOptions,
+) -> Result<DrainRisks, Failure> {
+    let Some(live) = run_cx.survey.live.as_ref().filter(|live| live.nodes.len() > 1) else {
         return Ok(DrainRisks::default());
     };
     let is_old = |name: &&str| {
-        live.node(name).is_some_and(|node| node.version != Some(site.cluster.kubernetes.version))
+        live.node(name).is_some_and(|node| node.version != Some(run_cx.cluster.kubernetes.version))
     };
-    let batches = batches(site, details).into_iter();
+    let batches = batches(run_cx, options).into_iter();
     let old =
         batches.map(|batch| batch.iter().map(|node| node.name.as_str()).filter(is_old).collect());
-    DrainRisks::of(site, &old.collect::<Vec<_>>()).await
+    DrainRisks::of(run_cx, &old.collect::<Vec<_>>()).await
 }
 
 /// `snapshot` is where the backup goes that is taken first.
 pub fn upgrade_tasks(
-    site: &Arc<Site>,
-    details: &Details,
+    run_cx: &Arc<RunContext>,
+    options: &OperationOptions,
     snapshot: &Path,
     reporter: &Reporter,
 ) -> Result<Vec<Task>, Failure> {
-    let mut stages = Stages::new(site, reporter);
-    if path::check(&site.cluster, &site.survey)? == path::Way::Upwards {
+    let mut stages = Stages::new(run_cx, reporter);
+    if path::check(&run_cx.cluster, &run_cx.survey)? == path::Way::Upwards {
         stages.on_all(&backup::table(snapshot));
     }
     stages.on_all(&[row(Upgrade, "hand-edits", ControlPlanes, manifests::HandEdits, &[])]);
     stages.on_all(&preparation());
-    for batch in batches(site, details) {
-        stages.on(&batch, &turn(details));
+    for batch in batches(run_cx, options) {
+        stages.on(&batch, &turn(options));
     }
     stages.on_all(&conclusion());
     Ok(stages.into_tasks())
@@ -105,13 +108,14 @@ pub fn upgrade_tasks(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{site::fixture, stages::waits_for};
+    use crate::{run_context::fixture, stages::waits_for};
 
     #[test]
     fn the_backup_comes_first_then_each_node_after_the_one_before_is_well() {
         let (cluster, survey) = fixture::running("1.32.3", "1.32.3");
-        let (site, reporter) = fixture::site(cluster, survey);
-        let tasks = upgrade_tasks(&site, &Details::default(), Path::new("b"), &reporter).unwrap();
+        let (run_cx, reporter) = fixture::run_cx(cluster, survey);
+        let tasks = upgrade_tasks(&run_cx, &OperationOptions::default(), Path::new("b"), &reporter)
+            .unwrap();
         let order = [
             "master1/backup",
             "worker1/images",

@@ -18,7 +18,7 @@ pub(super) fn check(cluster: &Cluster, survey: &Survey) -> Outcome<Way> {
     };
     if let Some(name) = survey.unreachable.keys().next() {
         return refuse(format!(
-            "{name} cannot be reached, and would be left behind. Mend it, or run `kubewright node remove {name}`"
+            "{name} cannot be reached, and would be left behind. Fix it, or run `kubewright node remove {name}`"
         ));
     }
     if let Some(node) = cluster.nodes.iter().find(|node| live.node(&node.name).is_none()) {
@@ -57,7 +57,7 @@ pub(super) fn check(cluster: &Cluster, survey: &Survey) -> Outcome<Way> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::site::fixture;
+    use crate::run_context::fixture;
 
     fn way(control_plane: &str, worker: &str, wanted: &str) -> Result<Way, String> {
         let (mut cluster, survey) = fixture::running(control_plane, worker);

@@ -12,7 +12,7 @@ pub(crate) struct Api;
 
 async fn shared_vip(cx: &Context<'_>) -> Option<String> {
     let vip = cx.cluster.vip.as_ref().filter(|_| cx.is_acting())?.address;
-    let holds = cx.site.reached_control_planes().map(|(node, machine)| async move {
+    let holds = cx.run_cx.reached_control_planes().map(|(node, machine)| async move {
         machine.holds_address(vip).await.unwrap_or(false).then_some(node.name.as_str())
     });
     let holders: Vec<&str> = join_all(holds).await.into_iter().flatten().collect();
@@ -30,11 +30,11 @@ impl Check for Api {
     const GOAL: &'static str = "the API to answer through its endpoint";
     const LIMIT: Duration = Duration::from_secs(90);
 
-    async fn trouble(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
+    async fn problem(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
         let api = cx
             .machine
             .api(KUBELET_CONF, cx.cluster.shared_endpoint().map(|endpoint| endpoint.to_string()));
-        let (trouble, shared) = tokio::join!(api.trouble(), shared_vip(cx));
-        Ok(trouble?.or(shared))
+        let (problem, shared) = tokio::join!(api.problem(), shared_vip(cx));
+        Ok(problem?.or(shared))
     }
 }

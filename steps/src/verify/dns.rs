@@ -20,7 +20,7 @@ impl Check for Dns {
     const TITLE: &'static str = "checking cluster DNS";
     const GOAL: &'static str = "cluster DNS to answer";
 
-    async fn trouble(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
+    async fn problem(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
         let network = &cx.cluster.network;
         let (server, name) =
             (network.dns_address(), format!("kubernetes.default.svc.{}", network.domain));
@@ -54,7 +54,7 @@ enum Placement {
 }
 
 async fn placement(cx: &Context<'_>) -> Outcome<Placement> {
-    let api = cx.site.api()?;
+    let api = cx.run_cx.api()?;
     let (nodes, mut pods) = tokio::try_join!(api.nodes(), system_pods(cx, "kube-dns"))?;
     let used: BTreeSet<&str> = pods.iter().map(|pod| pod.node.as_str()).collect();
     if used.contains("") {
@@ -85,7 +85,7 @@ impl Step for DnsSpread {
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
-        let api = cx.site.api()?;
+        let api = cx.run_cx.api()?;
         let count = system_pods(cx, "kube-dns").await?.len();
         let spread = || async {
             let replaced = system_pods(cx, "kube-dns").await?.len() >= count;

@@ -11,17 +11,17 @@ impl Check for Etcd {
     const TITLE: &'static str = "checking etcd";
     const GOAL: &'static str = "the etcd member to be healthy";
 
-    async fn trouble(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
+    async fn problem(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
         // Neither a learner nor a removed member can answer this.
         if cx.machine.etcd_is_healthy().await? {
             return Ok(None);
         }
         let members = cx.machine.etcd_members().await?;
-        let trouble = match members.iter().find(|member| member.name == cx.node.name) {
+        let problem = match members.iter().find(|member| member.name == cx.node.name) {
             None => "it is not in the member list",
             Some(member) if member.learner => "it is still a learner",
             Some(_) => "it is not part of a quorum",
         };
-        Ok(Some(trouble.to_owned()))
+        Ok(Some(problem.to_owned()))
     }
 }

@@ -30,7 +30,7 @@ fn pods_path(app: &str) -> String {
 
 /// The pods in kube-system with this `k8s-app` label, leaving out those being deleted.
 async fn system_pods(cx: &Context<'_>, app: &str) -> Outcome<Vec<Pod>> {
-    let pods = cx.site.api()?.list(&pods_path(app)).await?;
+    let pods = cx.run_cx.api()?.list(&pods_path(app)).await?;
     let staying = pods.iter().filter(|pod| pod["metadata"].get("deletionTimestamp").is_none());
     Ok(staying
         .map(|pod| Pod {

@@ -27,12 +27,12 @@ pub(crate) struct PodNetwork;
 
 /// The Ready nodes that we can log in to, and whether each has been proven.
 async fn nodes(cx: &Context<'_>) -> Outcome<Vec<(String, bool)>> {
-    let nodes = cx.site.api()?.nodes().await?.into_iter();
-    let usable = nodes.filter(|node| node.ready && cx.site.machines.contains_key(&node.name));
+    let nodes = cx.run_cx.api()?.nodes().await?.into_iter();
+    let usable = nodes.filter(|node| node.ready && cx.run_cx.machines.contains_key(&node.name));
     Ok(usable.map(|node| (node.name, node.annotations.contains_key(PROVEN))).collect())
 }
 
-async fn trouble(cx: &Context<'_>, nodes: &[&str]) -> Outcome<Option<String>> {
+async fn problem(cx: &Context<'_>, nodes: &[&str]) -> Outcome<Option<String>> {
     let pods = system_pods(cx, NAME).await?;
     let mut ring = Vec::new();
     for node in nodes {
@@ -46,7 +46,7 @@ async fn trouble(cx: &Context<'_>, nodes: &[&str]) -> Outcome<Option<String>> {
         for step in 1..ring.len().clamp(2, PEERS + 1) {
             let (to, target) = ring[(index + step) % ring.len()];
             calls.push(async move {
-                let reach = cx.site.machine(from)?.reach_from_pod(source, target, PORT).await?;
+                let reach = cx.run_cx.machine(from)?.reach_from_pod(source, target, PORT).await?;
                 Outcome::Ok(
                     (reach != Reach::Open)
                         .then(|| format!("from {source} on {from} to {target} on {to}: {reach}")),
@@ -75,7 +75,7 @@ impl Step for PodNetwork {
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
-        let api = cx.site.api()?;
+        let api = cx.run_cx.api()?;
         let image = required_images(cx)
             .await?
             .into_iter()
@@ -89,7 +89,7 @@ impl Step for PodNetwork {
 
         api.apply(&manifest, &cx.echo()).await?;
         let proof = cx
-            .wait("pods to reach each other", Duration::from_secs(120), || trouble(cx, &nodes))
+            .wait("pods to reach each other", Duration::from_secs(120), || problem(cx, &nodes))
             .await;
         let removal = api
             .run(

@@ -14,7 +14,7 @@ impl Check for Ready {
     const GOAL: &'static str = "the node to be Ready";
     const LIMIT: Duration = Duration::from_secs(300);
 
-    async fn trouble(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
+    async fn problem(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
         Ok(match live_node(cx).await? {
             None => Some("the cluster does not list it".to_owned()),
             Some(node) => (!node.ready).then_some(node.message),

@@ -100,7 +100,7 @@ pub async fn play(scene: &str) -> Result<()> {
         Start::Wizard
     } else {
         tokio::spawn(feed(scene.to_owned(), cluster.clone(), sender.clone()));
-        Start::Run { operation: Operation::Apply, cluster, details: Default::default() }
+        Start::Run { operation: Operation::Apply, cluster, options: Default::default() }
     };
     let options = Options {
         start,

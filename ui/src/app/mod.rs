@@ -59,8 +59,8 @@ impl App {
         app.grant(match options.start {
             Start::Wizard => Request::Edit,
             Start::Dashboard(cluster) => Request::Dashboard(cluster),
-            Start::Run { operation, cluster, details } => {
-                Request::Run { operation, cluster, details, agreed: None }
+            Start::Run { operation, cluster, options } => {
+                Request::Run { operation, cluster, options, agreed: None }
             }
         });
         app
@@ -86,8 +86,8 @@ impl App {
         let cx = &mut self.cx;
         match request {
             Request::Open(dialog) => self.dialog = Some(*dialog),
-            Request::Run { operation, cluster, details, agreed } => {
-                self.screen = Screen::Live(Live::start(operation, cluster, details, agreed, cx));
+            Request::Run { operation, cluster, options, agreed } => {
+                self.screen = Screen::Live(Live::start(operation, cluster, options, agreed, cx));
             }
             Request::Dashboard(cluster) => {
                 self.screen = Screen::Dashboard(Dashboard::open(cluster, cx))
@@ -191,8 +191,8 @@ impl App {
             Dialog::Confirm(confirm) => confirm.on_key(key),
             Dialog::Menu(menu) => match (menu.on_key(key), &mut self.screen) {
                 (Reply::Open, _) => Reply::Open,
-                (Reply::Chose((operation, details)), Screen::Dashboard(dashboard)) => {
-                    return dashboard.begin(operation, details, &mut self.cx);
+                (Reply::Chose((operation, options)), Screen::Dashboard(dashboard)) => {
+                    return dashboard.begin(operation, options, &mut self.cx);
                 }
                 _ => Reply::Cancelled,
             },

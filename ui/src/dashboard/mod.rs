@@ -6,7 +6,8 @@ use std::{path::PathBuf, sync::Arc};
 
 use jiff::Timestamp;
 use kubewright_model::{
-    CertificateStatus, Cluster, ClusterStatus, Details, Event, EventKind, Operation, Outcome,
+    CertificateStatus, Cluster, ClusterStatus, Event, EventKind, Operation, OperationOptions,
+    Outcome,
 };
 
 use crate::{
@@ -40,9 +41,9 @@ impl Dashboard {
     }
 
     /// What changes nodes opens the live panes; the rest runs behind the dashboard.
-    pub fn begin(&self, operation: Operation, details: Details, cx: &mut Context) {
+    pub fn begin(&self, operation: Operation, options: OperationOptions, cx: &mut Context) {
         let cluster = self.cluster.clone();
-        if operation == Operation::Restore && details.backup.is_none() {
+        if operation == Operation::Restore && options.backup.is_none() {
             let start = format!("{}/", cx.shorten(&cx.backups).display());
             Picker::open(
                 cx.t("Backup to restore", "要恢复的备份"),
@@ -52,15 +53,19 @@ impl Dashboard {
                 cx,
             );
         } else if operation.changes_nodes() {
-            cx.requests.push(Request::Run { operation, cluster, details, agreed: None });
+            cx.requests.push(Request::Run { operation, cluster, options, agreed: None });
         } else {
-            cx.start_with(operation, cluster, details);
+            cx.start_with(operation, cluster, options);
         }
     }
 
     pub fn restore(&self, path: &str, cx: &mut Context) {
         let backup = Some(expand_home(path));
-        self.begin(Operation::Restore, Details { backup, ..Details::default() }, cx);
+        self.begin(
+            Operation::Restore,
+            OperationOptions { backup, ..OperationOptions::default() },
+            cx,
+        );
     }
 
     pub fn on_event(&mut self, event: &Event, cx: &mut Context) {
@@ -97,7 +102,7 @@ impl Dashboard {
                 self.doctor = Some(FindingList::default());
                 self.refresh(cx);
             }
-            (None, Key::Char('a')) => self.begin(Operation::Apply, Details::default(), cx),
+            (None, Key::Char('a')) => self.begin(Operation::Apply, OperationOptions::default(), cx),
             (None, Key::Char('m')) => {
                 if let Some(node) = self.cluster.nodes.get(self.selected) {
                     let seen = self

@@ -1,6 +1,6 @@
 //! What can be done to a running cluster. Each choice shows its plan and asks before it changes anything.
 
-use kubewright_model::{Cluster, Details, Operation};
+use kubewright_model::{Cluster, Operation, OperationOptions};
 use ratatui::{Frame, layout::Rect, text::Line};
 
 use super::Reply;
@@ -16,15 +16,15 @@ use crate::{
 };
 
 pub struct Menu {
-    choices: Vec<(String, Operation, Details)>,
+    choices: Vec<(String, Operation, OperationOptions)>,
     selected: usize,
 }
 
 impl Menu {
     /// `node` is the one that is selected on the dashboard, and `is_silent` says that it did not answer.
     pub fn new(cluster: &Cluster, node: &str, is_silent: bool, cx: &Context) -> Self {
-        let (version, plain) = (cluster.kubernetes.version, Details::default);
-        let for_node = || Details { nodes: vec![node.to_owned()], ..plain() };
+        let (version, plain) = (cluster.kubernetes.version, OperationOptions::default);
+        let for_node = || OperationOptions { nodes: vec![node.to_owned()], ..plain() };
         let choices = vec![
             (tr!(cx, "Back up etcd and the PKI", "备份 etcd 和 PKI"), Operation::Backup, plain()),
             (tr!(cx, "Check certificates", "检查证书"), Operation::CheckCerts, plain()),
@@ -46,7 +46,7 @@ impl Menu {
                     "退出并打印控制平面的加入命令"
                 ),
                 Operation::JoinCommand,
-                Details { control_plane: true, ..plain() },
+                OperationOptions { control_plane: true, ..plain() },
             ),
             match is_silent {
                 true => (
@@ -56,7 +56,7 @@ impl Menu {
                         "移除永远不会再启动的 {node}"
                     ),
                     Operation::RemoveNode,
-                    Details { gone: vec![node.to_owned()], ..for_node() },
+                    OperationOptions { gone: vec![node.to_owned()], ..for_node() },
                 ),
                 false => (
                     tr!(cx, "Remove {node} for good", "永久移除 {node}"),
@@ -69,17 +69,17 @@ impl Menu {
             (
                 tr!(cx, "Delete the whole cluster", "删除整个集群"),
                 Operation::Reset,
-                Details { all: true, ..plain() },
+                OperationOptions { all: true, ..plain() },
             ),
         ];
         Self { choices, selected: 0 }
     }
 
-    pub fn on_key(&mut self, key: &Key) -> Reply<(Operation, Details)> {
+    pub fn on_key(&mut self, key: &Key) -> Reply<(Operation, OperationOptions)> {
         match (key, self.choices.get(self.selected)) {
             (Key::Esc | Key::Char('q'), _) => return Reply::Cancelled,
-            (Key::Enter, Some((_, operation, details))) => {
-                return Reply::Chose((*operation, details.clone()));
+            (Key::Enter, Some((_, operation, options))) => {
+                return Reply::Chose((*operation, options.clone()));
             }
             _ => {
                 self.selected =

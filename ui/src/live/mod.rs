@@ -10,7 +10,8 @@ mod view;
 use std::{cell::Cell, sync::Arc};
 
 use kubewright_model::{
-    Cluster, Command, Details, Event, EventKind, Finding, NodeRun, Operation, Risk, RunState,
+    Cluster, Command, Event, EventKind, Finding, NodeRun, Operation, OperationOptions, Risk,
+    RunState,
 };
 
 pub use self::{diagnosis::explain_trouble, summary::farewell};
@@ -25,7 +26,7 @@ use crate::{
 pub struct Live {
     operation: Operation,
     cluster: Arc<Cluster>,
-    details: Details,
+    options: OperationOptions,
     /// The worst risk that may go ahead without asking again. Spent by the first question.
     pub agreed: Option<Risk>,
     /// An index into the run's nodes.
@@ -52,15 +53,15 @@ impl Live {
     pub fn start(
         operation: Operation,
         cluster: Arc<Cluster>,
-        details: Details,
+        options: OperationOptions,
         agreed: Option<Risk>,
         cx: &mut Context,
     ) -> Self {
-        cx.start_with(operation, cluster.clone(), details.clone());
+        cx.start_with(operation, cluster.clone(), options.clone());
         Self {
             operation,
             cluster,
-            details,
+            options,
             agreed,
             selected: 0,
             prefers_grid: false,
@@ -93,8 +94,8 @@ impl Live {
             nodes.any(|node| node.heading.name == *name && node.trouble.is_some())
         };
         let has_left = |name: &String| match self.operation {
-            Operation::RemoveNode => self.details.nodes.contains(name),
-            _ => self.details.gone.contains(name) && was_unreachable(name),
+            Operation::RemoveNode => self.options.nodes.contains(name),
+            _ => self.options.gone.contains(name) && was_unreachable(name),
         };
         let mut cluster = Cluster::clone(&self.cluster);
         cluster.nodes.retain(|node| !(cx.has_succeeded() && has_left(&node.name)));
@@ -169,7 +170,7 @@ impl Live {
                 cx.requests.push(Request::Run {
                     operation: self.operation,
                     cluster,
-                    details: self.details.clone(),
+                    options: self.options.clone(),
                     agreed: None,
                 });
             }

@@ -25,7 +25,7 @@ pub fn cluster(size: usize) -> Arc<Cluster> {
 }
 
 pub fn build(size: usize) -> Start {
-    Start::Run { operation: Operation::Apply, cluster: cluster(size), details: Default::default() }
+    Start::Run { operation: Operation::Apply, cluster: cluster(size), options: Default::default() }
 }
 
 pub fn interface(name: &str, address: &str) -> Interface {

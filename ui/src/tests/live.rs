@@ -67,7 +67,8 @@ fn ctrl_c_asks_then_stops_then_says_how_to_resume() {
 #[test]
 fn an_adoption_is_resumed_as_an_adoption() {
     let cluster = Cluster { adopt: true, ..Cluster::clone(&cluster(4)) }.into();
-    let start = Start::Run { operation: Operation::Apply, cluster, details: Details::default() };
+    let start =
+        Start::Run { operation: Operation::Apply, cluster, options: OperationOptions::default() };
     let mut ui = building(options(start));
     ui.end(Outcome::Failed);
     ui.shows("kubewright apply --adopt");

@@ -1,6 +1,6 @@
-//! The dashboard's menu of later-life operations.
+//! The dashboard's menu of operations.
 
-use kubewright_model::{Command, Details, EventKind, Operation, Outcome};
+use kubewright_model::{Command, EventKind, Operation, OperationOptions, Outcome};
 
 use super::{
     driver::{Driver, options},
@@ -20,10 +20,10 @@ fn choose(place: usize) -> Driver {
     ui
 }
 
-fn started(ui: &mut Driver) -> (Operation, Details, usize) {
+fn started(ui: &mut Driver) -> (Operation, OperationOptions, usize) {
     match ui.sent().pop() {
-        Some(Command::Start { operation, cluster, details }) => {
-            (operation, details, cluster.nodes.len())
+        Some(Command::Start { operation, cluster, options }) => {
+            (operation, options, cluster.nodes.len())
         }
         other => panic!("{other:?}"),
     }
@@ -32,12 +32,12 @@ fn started(ui: &mut Driver) -> (Operation, Details, usize) {
 #[test]
 fn a_removed_node_is_not_on_the_dashboard_afterwards() {
     let mut ui = choose(6);
-    let details = Details { nodes: vec!["master2".into()], ..Details::default() };
-    assert_eq!(started(&mut ui), (Operation::RemoveNode, details, 4));
+    let options = OperationOptions { nodes: vec!["master2".into()], ..OperationOptions::default() };
+    assert_eq!(started(&mut ui), (Operation::RemoveNode, options, 4));
     ui.begin(Operation::RemoveNode, 4);
     ui.end(Outcome::Succeeded);
     ui.type_in("d");
-    assert_eq!(started(&mut ui), (Operation::Status, Details::default(), 3));
+    assert_eq!(started(&mut ui), (Operation::Status, OperationOptions::default(), 3));
 }
 
 #[test]

@@ -161,7 +161,7 @@ fn one_key_accepts_the_host_keys_that_were_shown_and_no_later_one() {
 }
 
 #[test]
-fn clones_are_mended_in_one_go_leaving_the_cluster_member_alone() {
+fn clones_are_fixed_in_one_go_leaving_the_cluster_member_alone() {
     let mut ui = probed(|index, facts| {
         facts.machine_id = format!("id{}", index.min(1));
         facts.kube.kubelet_conf = index == 2;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use kubewright_model::{Action, Facts, Finding, NodeAction, Remedy, Risk, Severity};
 
-use super::sheet::Sheet;
+use super::state::WizardState;
 use crate::{context::Context, language::tr};
 
 pub struct Twin<'a> {
@@ -17,10 +17,10 @@ pub struct Twin<'a> {
     pub same_machine: bool,
 }
 
-pub fn find(sheet: &Sheet) -> Vec<Twin<'_>> {
-    let named = sheet.draft.nodes.iter().map(|node| node.name.as_str());
+pub fn find(state: &WizardState) -> Vec<Twin<'_>> {
+    let named = state.draft.nodes.iter().map(|node| node.name.as_str());
     let mut probed: Vec<(&str, &Facts)> =
-        named.filter_map(|name| Some((name, sheet.probes.facts(name)?))).collect();
+        named.filter_map(|name| Some((name, state.probes.facts(name)?))).collect();
     // A node that is already in a cluster is the one to leave alone.
     probed.sort_by_key(|(_, facts)| !facts.kube.is_touched());
     let mut owners: HashMap<&str, (&str, &Facts)> = HashMap::new();

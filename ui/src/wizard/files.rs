@@ -18,11 +18,11 @@ impl Wizard {
     /// Keeps a draft if there is anything unsaved, and returns what to say on leaving.
     pub fn put_aside(&self, cx: &mut Context) -> String {
         let path = self.draft_path.clone();
-        if self.sheet.draft == self.untouched {
+        if self.state.draft == self.untouched {
             cx.file_job(Job::DropDraft { path });
             return String::new();
         }
-        let (draft, original) = (Box::new(self.sheet.draft.clone()), self.sheet.original.clone());
+        let (draft, original) = (Box::new(self.state.draft.clone()), self.state.original.clone());
         cx.file_job(Job::KeepDraft { path, draft, original });
         tr!(
             cx,
@@ -34,14 +34,14 @@ impl Wizard {
 
     pub fn on_file(&mut self, done: Done, cx: &mut Context) {
         match done {
-            Done::PathsChecked(draft, problems) if *draft == self.sheet.draft => {
-                self.sheet.path_problems = problems
+            Done::PathsChecked(draft, problems) if *draft == self.state.draft => {
+                self.state.path_problems = problems
             }
-            Done::Imported(Ok(file)) => _ = nodes::add(&file.0, Some(file.1), &mut self.sheet, cx),
+            Done::Imported(Ok(file)) => _ = nodes::add(&file.0, Some(file.1), &mut self.state, cx),
             Done::Imported(Err(error)) => cx.tell(Severity::Error, error),
             Done::ChangedMeanwhile(text) => {
-                self.sheet.original = Some(text);
-                self.review = ReviewPage::new(&self.sheet);
+                self.state.original = Some(text);
+                self.review = ReviewPage::new(&self.state);
                 let text = tr!(
                     cx,
                     "Not saved: something else has changed the cluster file. Saving again puts these answers in place of its values.",
@@ -59,15 +59,15 @@ impl Wizard {
     }
 
     fn after_save(&mut self, cx: &mut Context) {
-        self.untouched = self.sheet.draft.clone();
+        self.untouched = self.state.draft.clone();
         self.put_aside(cx);
-        match (self.review.after_save.take(), self.sheet.cluster(cx)) {
+        match (self.review.after_save.take(), self.state.cluster(cx)) {
             (Some(AfterSave::Build { agreed }), Ok(cluster)) => {
                 let (operation, cluster) = (Operation::Apply, Arc::new(cluster));
                 cx.requests.push(Request::Run {
                     operation,
                     cluster,
-                    details: Default::default(),
+                    options: Default::default(),
                     agreed,
                 });
             }

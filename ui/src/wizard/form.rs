@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{
     fields::{Field, Kind, Remark},
-    sheet::Sheet,
+    state::WizardState,
     versions,
 };
 use crate::{
@@ -43,9 +43,9 @@ pub struct Form {
 }
 
 impl Form {
-    pub fn new(fields: Vec<Field>, sheet: &Sheet) -> Self {
+    pub fn new(fields: Vec<Field>, state: &WizardState) -> Self {
         let mut form = Self { fields, ..Self::default() };
-        form.move_to(0, sheet);
+        form.move_to(0, state);
         form
     }
 
@@ -53,69 +53,69 @@ impl Form {
         self.fields.get(self.focus).copied()
     }
 
-    pub fn set_fields(&mut self, fields: Vec<Field>, sheet: &Sheet) {
+    pub fn set_fields(&mut self, fields: Vec<Field>, state: &WizardState) {
         let focused = self.focused();
         self.fields = fields;
         if self.focused() != focused {
-            self.move_to(self.focus.min(self.fields.len().saturating_sub(1)), sheet);
+            self.move_to(self.focus.min(self.fields.len().saturating_sub(1)), state);
         }
     }
 
     /// Picks up a value that was changed from outside.
-    pub fn reload(&mut self, sheet: &Sheet) {
-        if self.focused().is_some_and(|field| field.get(sheet) != self.input.value().trim()) {
-            self.move_to(self.focus, sheet);
+    pub fn reload(&mut self, state: &WizardState) {
+        if self.focused().is_some_and(|field| field.get(state) != self.input.value().trim()) {
+            self.move_to(self.focus, state);
         }
     }
 
-    fn move_to(&mut self, focus: usize, sheet: &Sheet) {
+    fn move_to(&mut self, focus: usize, state: &WizardState) {
         (self.focus, self.typing) = (focus, false);
         if let Some(field) = self.focused() {
-            self.input = TextInput::new(field.get(sheet), field.is_secret());
+            self.input = TextInput::new(field.get(state), field.is_secret());
         }
     }
 
     /// Sets the focused field to something that was chosen rather than typed.
-    pub fn fill(&mut self, value: &str, sheet: &mut Sheet, cx: &mut Context) {
+    pub fn fill(&mut self, value: &str, state: &mut WizardState, cx: &mut Context) {
         let Some(field) = self.focused() else { return };
-        field.set(sheet, value);
-        sheet.revise(cx);
-        self.move_to(self.focus, sheet);
-        self.settle(sheet, cx);
+        field.set(state, value);
+        state.revise(cx);
+        self.move_to(self.focus, state);
+        self.settle(state, cx);
     }
 
     /// A half-typed path may name a whole disk, so a bundle is read only once it has been left.
-    fn settle(&self, sheet: &mut Sheet, cx: &mut Context) {
+    fn settle(&self, state: &mut WizardState, cx: &mut Context) {
         if self.focused() == Some(Field::Bundle) {
-            versions::read_bundle(sheet, cx);
+            versions::read_bundle(state, cx);
         }
     }
 
     /// Whether Enter has more to do on this page before it turns to the next.
-    pub fn takes_enter(&mut self, sheet: &mut Sheet, cx: &mut Context) -> bool {
+    pub fn takes_enter(&mut self, state: &mut WizardState, cx: &mut Context) -> bool {
         match self.focused() {
-            Some(Field::User) if sheet.passwords.login.is_empty() => {
-                self.move_to(self.focus + 1, sheet)
+            Some(Field::User) if state.passwords.login.is_empty() => {
+                self.move_to(self.focus + 1, state)
             }
-            Some(Field::Bundle) if versions::is_unread(sheet) => self.settle(sheet, cx),
+            Some(Field::Bundle) if versions::is_unread(state) => self.settle(state, cx),
             _ => return false,
         }
         true
     }
 
     /// Whether every field is well formed. If not, the first that is not gets the focus.
-    pub fn accept(&mut self, sheet: &Sheet) -> bool {
+    pub fn accept(&mut self, state: &WizardState) -> bool {
         self.tried = true;
-        let wrong = self.fields.iter().position(|field| sheet.problem_at(&field.path()).is_some());
-        wrong.inspect(|&index| self.move_to(index, sheet)).is_none()
+        let wrong = self.fields.iter().position(|field| state.problem_at(&field.path()).is_some());
+        wrong.inspect(|&index| self.move_to(index, state)).is_none()
     }
 
     /// The values that ← and → go through, if they do so now.
-    fn choices(&self, field: Field, sheet: &Sheet) -> Option<Vec<String>> {
-        match field.kind(sheet) {
+    fn choices(&self, field: Field, state: &WizardState) -> Option<Vec<String>> {
+        match field.kind(state) {
             Kind::Choice(choices) => Some(choices),
             Kind::Suggested(choices) => {
-                let value = field.get(sheet);
+                let value = field.get(state);
                 let chosen = !self.typing && choices.iter().any(|choice| choice == value);
                 (chosen || value.is_empty()).then_some(choices)
             }
@@ -123,26 +123,26 @@ impl Form {
         }
     }
 
-    pub fn on_key(&mut self, key: &Key, sheet: &mut Sheet, cx: &mut Context) {
+    pub fn on_key(&mut self, key: &Key, state: &mut WizardState, cx: &mut Context) {
         let Some(field) = self.focused() else { return };
         let count = self.fields.len();
-        match (key, self.choices(field, sheet), field.kind(sheet)) {
+        match (key, self.choices(field, state), field.kind(state)) {
             (Key::Down | Key::Tab | Key::Up | Key::BackTab, ..) => {
-                self.settle(sheet, cx);
+                self.settle(state, cx);
                 let step = if matches!(key, Key::Down | Key::Tab) { 1 } else { count - 1 };
-                self.move_to((self.focus + step) % count, sheet);
+                self.move_to((self.focus + step) % count, state);
             }
             (Key::Ctrl('o'), _, Kind::Path { folders }) => {
-                let start = match field.get(sheet) {
+                let start = match field.get(state) {
                     "" if !folders && field != Field::Manifest => "~/.ssh/",
                     typed => typed,
                 };
                 Picker::open(cx.t("Choose a path", "选择路径"), start, folders, cx.base(), cx);
             }
             (Key::Left | Key::Right | Key::Char(' '), Some(choices), _) if !choices.is_empty() => {
-                let current = choices.iter().position(|choice| choice == field.get(sheet));
+                let current = choices.iter().position(|choice| choice == field.get(state));
                 let step = if *key == Key::Left { choices.len() - 1 } else { 1 };
-                self.fill(&choices[(current.unwrap_or(0) + step) % choices.len()], sheet, cx);
+                self.fill(&choices[(current.unwrap_or(0) + step) % choices.len()], state, cx);
             }
             (_, _, Kind::Choice(_)) => {}
             (_, choices, _) => {
@@ -151,38 +151,43 @@ impl Form {
                 }
                 if self.input.on_key(key) {
                     self.typing = true;
-                    field.set(sheet, self.input.value());
-                    sheet.revise(cx);
+                    field.set(state, self.input.value());
+                    state.revise(cx);
                 }
             }
         }
     }
 
-    pub fn hints(&self, sheet: &Sheet, cx: &Context) -> Vec<Hint> {
+    pub fn hints(&self, state: &WizardState, cx: &Context) -> Vec<Hint> {
         let mut hints = vec![("↑↓", cx.t("field", "切换字段"))];
         let Some(field) = self.focused() else { return hints };
-        if self.choices(field, sheet).is_some() {
+        if self.choices(field, state).is_some() {
             hints.push(("←→", cx.t("choose", "选择")));
-        } else if matches!(field.kind(sheet), Kind::Path { .. }) {
+        } else if matches!(field.kind(state), Kind::Path { .. }) {
             hints.push(("Ctrl-O", cx.t("browse", "浏览")));
         }
-        if !matches!(field.kind(sheet), Kind::Choice(_)) && !field.get(sheet).is_empty() {
+        if !matches!(field.kind(state), Kind::Choice(_)) && !field.get(state).is_empty() {
             hints.push(("Ctrl-U", cx.t("clear", "清空")));
         }
         hints
     }
 
-    fn remark(&self, field: Field, sheet: &Sheet, cx: &Context) -> Option<(Span<'static>, String)> {
-        let remark = match sheet.problem_at(&field.path()) {
-            Some(_) if field.get(sheet).is_empty() && !self.tried => return None,
+    fn remark(
+        &self,
+        field: Field,
+        state: &WizardState,
+        cx: &Context,
+    ) -> Option<(Span<'static>, String)> {
+        let remark = match state.problem_at(&field.path()) {
+            Some(_) if field.get(state).is_empty() && !self.tried => return None,
             // Half of a value is not yet a mistake.
             Some(problem) if self.focused() == Some(field) && self.typing => {
                 Remark::Said(Severity::Warning, problem.message.clone())
             }
             Some(problem) => Remark::Said(Severity::Error, problem.message.clone()),
-            None => field.remark(sheet, cx).or_else(|| {
+            None => field.remark(state, cx).or_else(|| {
                 let path = field.path();
-                let warning = sheet.problems_at(&path).next()?;
+                let warning = state.problems_at(&path).next()?;
                 Some(Remark::Said(warning.severity, warning.message.clone()))
             })?,
         };
@@ -193,14 +198,20 @@ impl Form {
         })
     }
 
-    fn value(&self, field: Field, sheet: &Sheet, width: usize, cx: &Context) -> Vec<Span<'static>> {
-        let value = field.get(sheet);
+    fn value(
+        &self,
+        field: Field,
+        state: &WizardState,
+        width: usize,
+        cx: &Context,
+    ) -> Vec<Span<'static>> {
+        let value = field.get(state);
         let text = match value {
-            "" => span(field.default(sheet, cx), theme::MUTED),
+            "" => span(field.default(state, cx), theme::MUTED),
             _ if field.is_secret() => span(MASK.repeat(value.chars().count()), theme::PLAIN),
             _ => span(tail(value, width), theme::PLAIN),
         };
-        if self.focused() == Some(field) && self.choices(field, sheet).is_some() {
+        if self.focused() == Some(field) && self.choices(field, state).is_some() {
             return vec![
                 span("‹ ", theme::FOCUS),
                 text.style(theme::STRONG),
@@ -211,7 +222,7 @@ impl Form {
     }
 
     /// The rows of all fields, and which of them is the focused field's.
-    fn rows(&self, width: u16, sheet: &Sheet, cx: &Context) -> (Prose, usize) {
+    fn rows(&self, width: u16, state: &WizardState, cx: &Context) -> (Prose, usize) {
         let mut prose = Prose::new(width);
         let mut focused_row = 0;
         for (index, &field) in self.fields.iter().enumerate() {
@@ -220,18 +231,18 @@ impl Form {
                 focused_row = prose.lines.len();
             }
             let label = span(
-                fit(&field.label(sheet, cx), LABEL - 1) + " ",
+                fit(&field.label(state, cx), LABEL - 1) + " ",
                 if focused { theme::FOCUS } else { theme::PLAIN },
             );
             let mut line = Line::from(vec![theme::pointer(focused), label]);
             line.spans.extend(self.value(
                 field,
-                sheet,
+                state,
                 prose.width.saturating_sub(VALUE_COLUMN),
                 cx,
             ));
             let column = REMARK_COLUMN.max(line.width() + 3);
-            match self.remark(field, sheet, cx) {
+            match self.remark(field, state, cx) {
                 Some((mark, text)) if column + 2 + text.width() <= prose.width => {
                     let style = mark.style;
                     line.spans.extend([
@@ -253,29 +264,36 @@ impl Form {
     }
 
     /// The focused field's line of help, under a rule.
-    pub fn help(&self, width: u16, sheet: &Sheet, cx: &Context) -> Prose {
+    pub fn help(&self, width: u16, state: &WizardState, cx: &Context) -> Prose {
         let mut prose = Prose::new(width);
         prose.lines.push(rule(width));
-        prose.add(self.focused().map_or("", |field| field.help(sheet, cx)), theme::PLAIN);
+        prose.add(self.focused().map_or("", |field| field.help(state, cx)), theme::PLAIN);
         prose
     }
 
-    pub fn height(&self, width: u16, sheet: &Sheet, cx: &Context) -> u16 {
-        self.rows(width, sheet, cx).0.height()
+    pub fn height(&self, width: u16, state: &WizardState, cx: &Context) -> u16 {
+        self.rows(width, state, cx).0.height()
     }
 
-    pub fn draw(&self, frame: &mut Frame, area: Rect, sheet: &Sheet, has_keys: bool, cx: &Context) {
-        let (prose, focused_row) = self.rows(area.width, sheet, cx);
+    pub fn draw(
+        &self,
+        frame: &mut Frame,
+        area: Rect,
+        state: &WizardState,
+        has_keys: bool,
+        cx: &Context,
+    ) {
+        let (prose, focused_row) = self.rows(area.width, state, cx);
         let shown = window(focused_row, prose.lines.len(), area.height.into());
         let y = area.y + focused_row.saturating_sub(shown.start) as u16;
         draw_lines(frame, area, prose.lines.into_iter().skip(shown.start));
         let typed_in =
-            self.focused().filter(|&field| has_keys && self.choices(field, sheet).is_none());
+            self.focused().filter(|&field| has_keys && self.choices(field, state).is_none());
         if let Some(field) = typed_in {
             let indent = VALUE_COLUMN as u16;
             let place =
                 Rect { x: area.x + indent, y, width: area.width.saturating_sub(indent), height: 1 };
-            self.input.draw(frame, place.intersection(area), &field.default(sheet, cx));
+            self.input.draw(frame, place.intersection(area), &field.default(state, cx));
         }
     }
 }

@@ -12,7 +12,7 @@ mod probe_page;
 mod probes;
 mod review;
 mod salt;
-mod sheet;
+mod state;
 mod versions;
 mod view;
 
@@ -28,7 +28,7 @@ use self::{
     pages::{Gate, Page},
     probe_page::ProbePage,
     review::ReviewPage,
-    sheet::Sheet,
+    state::WizardState,
 };
 use crate::{
     context::{Context, Request},
@@ -42,7 +42,7 @@ use crate::{
 
 pub struct Wizard {
     page: Page,
-    sheet: Sheet,
+    state: WizardState,
     draft_path: PathBuf,
     /// The answers as the cluster file has them, or as they were proposed if there is none.
     untouched: Draft,
@@ -63,10 +63,11 @@ impl Wizard {
         if loaded.draft.is_some() {
             cx.cheer(tr!(cx, "Picked up the draft that you left.", "已载入上次留下的草稿。"));
         }
-        let sheet = Sheet::new(loaded.draft.unwrap_or_else(|| untouched.clone()), original, cx);
+        let state =
+            WizardState::new(loaded.draft.unwrap_or_else(|| untouched.clone()), original, cx);
         Self {
             page: Page::Nodes,
-            sheet,
+            state,
             draft_path,
             untouched,
             nodes: NodesPage::default(),
@@ -83,39 +84,39 @@ impl Wizard {
         self.put_aside(cx);
         self.page = page;
         match page {
-            Page::Probe => self.sheet.probe_changed_nodes(cx),
-            Page::Network => network::propose(&mut self.sheet, cx),
-            Page::Versions => versions::read_bundle(&mut self.sheet, cx),
+            Page::Probe => self.state.probe_changed_nodes(cx),
+            Page::Network => network::propose(&mut self.state, cx),
+            Page::Versions => versions::read_bundle(&mut self.state, cx),
             Page::Preflight => self.check(Operation::Preflight, cx),
             Page::Review => {
-                self.review = ReviewPage::new(&self.sheet);
+                self.review = ReviewPage::new(&self.state);
                 self.check(Operation::Plan, cx);
             }
             Page::Nodes | Page::Login | Page::Salt => {}
         }
-        self.form = Form::new(page.fields(&self.sheet), &self.sheet);
-        self.sheet.revise(cx);
+        self.form = Form::new(page.fields(&self.state), &self.state);
+        self.state.revise(cx);
     }
 
     fn check(&mut self, operation: Operation, cx: &mut Context) {
         self.findings = FindingList::default();
-        match self.sheet.cluster(cx) {
+        match self.state.cluster(cx) {
             Ok(cluster) => cx.start(operation, Arc::new(cluster)),
             Err(problem) => cx.tell(Severity::Error, problem),
         }
     }
 
     pub fn advance(&mut self, cx: &mut Context) {
-        if let Some(next) = self.page.next(&self.sheet) {
+        if let Some(next) = self.page.next(&self.state) {
             self.turn_to(next, cx);
         }
     }
 
     fn try_to_advance(&mut self, cx: &mut Context) {
-        if !self.form.accept(&self.sheet) {
+        if !self.form.accept(&self.state) {
             return;
         }
-        match self.page.gate(&self.sheet, cx) {
+        match self.page.gate(&self.state, cx) {
             Gate::Open => self.advance(cx),
             Gate::Wait(reason) => cx.tell(Severity::Info, reason),
             Gate::Doubtful(doubt) => cx.open(Decision::GoOn(doubt)),
@@ -137,19 +138,19 @@ impl Wizard {
 
     pub fn is_working(&self) -> bool {
         match self.page {
-            Page::Probe => self.sheet.probes.under_way() > 0,
-            Page::Network => network::is_checking(&self.sheet),
-            Page::Versions => versions::is_reading(&self.sheet),
+            Page::Probe => self.state.probes.under_way() > 0,
+            Page::Network => network::is_checking(&self.state),
+            Page::Versions => versions::is_reading(&self.state),
             _ => false,
         }
     }
 
     pub fn on_key(&mut self, key: &Key, cx: &mut Context) {
         if let Some((_, form)) = &mut self.editor {
-            if *key == Key::Esc || (*key == Key::Enter && form.accept(&self.sheet)) {
+            if *key == Key::Esc || (*key == Key::Enter && form.accept(&self.state)) {
                 self.close_editor(cx);
             } else {
-                form.on_key(key, &mut self.sheet, cx);
+                form.on_key(key, &mut self.state, cx);
             }
             return;
         }
@@ -164,43 +165,43 @@ impl Wizard {
                 let farewell = self.put_aside(cx);
                 cx.requests.push(Request::Exit(Outcome::Succeeded, farewell));
             }
-            (_, Key::Char('e'), Some(row)) if row < self.sheet.draft.nodes.len() => {
-                self.editor = Some((row, Form::new(Field::of_node(row), &self.sheet)));
+            (_, Key::Char('e'), Some(row)) if row < self.state.draft.nodes.len() => {
+                self.editor = Some((row, Form::new(Field::of_node(row), &self.state)));
             }
             (Page::Nodes, Key::Enter, _) if !self.nodes.has_text() => self.try_to_advance(cx),
-            (Page::Nodes, ..) => self.nodes.on_key(key, &mut self.sheet, cx),
-            (page, Key::Esc, _) => self.turn_to(page.previous(&self.sheet), cx),
+            (Page::Nodes, ..) => self.nodes.on_key(key, &mut self.state, cx),
+            (page, Key::Esc, _) => self.turn_to(page.previous(&self.state), cx),
             (Page::Preflight, Key::Char('r'), _) => self.check(Operation::Preflight, cx),
             (Page::Review, Key::Char('r'), _) => self.check(Operation::Plan, cx),
-            (Page::Review, ..) => self.review.on_key(key, &self.sheet, cx),
-            (_, Key::Enter, _) if self.form.takes_enter(&mut self.sheet, cx) => {}
+            (Page::Review, ..) => self.review.on_key(key, &self.state, cx),
+            (_, Key::Enter, _) if self.form.takes_enter(&mut self.state, cx) => {}
             (_, Key::Enter, _) => self.try_to_advance(cx),
-            (Page::Probe, ..) => self.probe.on_key(key, &mut self.sheet, cx),
+            (Page::Probe, ..) => self.probe.on_key(key, &mut self.state, cx),
             (Page::Preflight, ..) => self.findings.on_key(key, cx),
             (page, ..) => {
-                self.form.on_key(key, &mut self.sheet, cx);
-                self.form.set_fields(page.fields(&self.sheet), &self.sheet);
+                self.form.on_key(key, &mut self.state, cx);
+                self.form.set_fields(page.fields(&self.state), &self.state);
             }
         }
     }
 
     fn close_editor(&mut self, cx: &mut Context) {
         if let (Some((row, _)), Page::Probe) = (self.editor.take(), self.page) {
-            let name = self.sheet.draft.nodes[row].name.clone();
-            self.sheet.probe(&[name], cx);
+            let name = self.state.draft.nodes[row].name.clone();
+            self.state.probe(&[name], cx);
         }
     }
 
     pub fn on_picked(&mut self, path: String, cx: &mut Context) {
         match (&mut self.editor, self.page) {
-            (Some((_, form)), _) => form.fill(&path, &mut self.sheet, cx),
+            (Some((_, form)), _) => form.fill(&path, &mut self.state, cx),
             (None, Page::Nodes) => cx.file_job(Job::Import { path }),
-            (None, _) => self.form.fill(&path, &mut self.sheet, cx),
+            (None, _) => self.form.fill(&path, &mut self.state, cx),
         }
     }
 
     pub fn recover(&mut self, name: &str, cx: &mut Context) {
-        if let Some(probe) = self.sheet.probes.get(name) {
+        if let Some(probe) = self.state.probes.get(name) {
             cx.send(Command::Recover { node: Box::new(probe.node.clone()) });
             cx.tell(
                 Severity::Info,
@@ -212,17 +213,17 @@ impl Wizard {
     pub fn on_event(&mut self, event: &Event, cx: &mut Context) {
         match &event.kind {
             EventKind::AddressChecked { address, holder, error } => {
-                self.sheet.vip.record(*address, holder.clone(), error.clone());
+                self.state.vip.record(*address, holder.clone(), error.clone());
             }
             EventKind::BundleRead { paths, summary, error } => {
-                versions::on_bundle(&mut self.sheet, paths, summary.as_ref(), error.as_deref(), cx);
-                self.form.reload(&self.sheet);
+                versions::on_bundle(&mut self.state, paths, summary.as_ref(), error.as_deref(), cx);
+                self.form.reload(&self.state);
             }
             EventKind::Recovered { live: Some(live), .. } if self.page == Page::Probe => {
-                let found = draft_from_live(live, self.sheet.draft.ssh.clone());
-                self.sheet.adopt(found.draft, cx);
+                let found = draft_from_live(live, self.state.draft.ssh.clone());
+                self.state.adopt(found.draft, cx);
                 (self.editor, self.probe, self.nodes) = Default::default();
-                self.sheet.probe_changed_nodes(cx);
+                self.state.probe_changed_nodes(cx);
                 let nodes = cx.count(live.nodes.len(), "node", "个节点");
                 let text = tr!(
                     cx,
@@ -236,11 +237,11 @@ impl Wizard {
             }
             EventKind::RemedyFinished { .. } if cx.fixing.is_empty() => match self.page {
                 Page::Preflight => self.check(Operation::Preflight, cx),
-                _ => self.probe.after_fixes(&mut self.sheet, cx),
+                _ => self.probe.after_fixes(&mut self.state, cx),
             },
             _ => {
-                if self.sheet.probes.on_event(event) {
-                    self.probe.show_failure(&self.sheet);
+                if self.state.probes.on_event(event) {
+                    self.probe.show_failure(&self.state);
                 }
             }
         }
@@ -248,7 +249,7 @@ impl Wizard {
 
     pub fn on_tick(&mut self, cx: &mut Context) {
         if self.page == Page::Network {
-            network::check_vip(&mut self.sheet, cx);
+            network::check_vip(&mut self.state, cx);
         }
     }
 
@@ -258,14 +259,14 @@ impl Wizard {
 
     pub fn hints(&self, cx: &Context) -> Vec<Hint> {
         if let Some((_, form)) = &self.editor {
-            return [vec![("Enter", cx.t("done", "完成"))], form.hints(&self.sheet, cx)].concat();
+            return [vec![("Enter", cx.t("done", "完成"))], form.hints(&self.state, cx)].concat();
         }
         let (next, back) = (("Enter", cx.t("next", "下一步")), ("Esc", cx.t("back", "返回")));
         let quit = ("q", cx.t("quit", "退出"));
         match self.page {
-            Page::Nodes => self.nodes.hints(&self.sheet, cx),
+            Page::Nodes => self.nodes.hints(&self.state, cx),
             Page::Probe => {
-                [vec![next, back], self.probe.hints(&self.sheet, cx), vec![quit]].concat()
+                [vec![next, back], self.probe.hints(&self.state, cx), vec![quit]].concat()
             }
             Page::Preflight => {
                 let rest = vec![("r", cx.t("check again", "重新检查")), quit];
@@ -275,7 +276,7 @@ impl Wizard {
                 [ReviewPage::hints(cx), vec![back, ("r", cx.t("plan again", "重新生成")), quit]]
                     .concat()
             }
-            _ => [vec![next, back], self.form.hints(&self.sheet, cx)].concat(),
+            _ => [vec![next, back], self.form.hints(&self.state, cx)].concat(),
         }
     }
 }

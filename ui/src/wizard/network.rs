@@ -9,7 +9,7 @@ use kubewright_model::{Command, Facts, Interface, Network, Severity};
 
 use super::{
     fields::{Field, Remark},
-    sheet::Sheet,
+    state::WizardState,
 };
 use crate::{context::Context, language::tr};
 
@@ -53,12 +53,12 @@ pub fn usable_interfaces(facts: &Facts) -> impl Iterator<Item = &Interface> {
     })
 }
 
-fn probed(sheet: &Sheet) -> impl Iterator<Item = (&NodeDraft, &Facts)> {
-    sheet.draft.nodes.iter().filter_map(|node| Some((node, sheet.probes.facts(&node.name)?)))
+fn probed(state: &WizardState) -> impl Iterator<Item = (&NodeDraft, &Facts)> {
+    state.draft.nodes.iter().filter_map(|node| Some((node, state.probes.facts(&node.name)?)))
 }
 
-fn control_planes(sheet: &Sheet) -> impl Iterator<Item = (&NodeDraft, &Facts)> {
-    probed(sheet).filter(|(node, _)| node.is_control_plane())
+fn control_planes(state: &WizardState) -> impl Iterator<Item = (&NodeDraft, &Facts)> {
+    probed(state).filter(|(node, _)| node.is_control_plane())
 }
 
 /// The interface and address that a node uses when none is named.
@@ -78,29 +78,29 @@ fn subnet(node: &NodeDraft, facts: &Facts) -> Option<Ipv4Net> {
     Some(net.or_else(|| Some(login_side(node, facts)?.1))?.trunc())
 }
 
-pub fn interface_choices(sheet: &Sheet, row: usize) -> Vec<String> {
-    let facts = sheet.probes.facts(&sheet.draft.nodes[row].name);
+pub fn interface_choices(state: &WizardState, row: usize) -> Vec<String> {
+    let facts = state.probes.facts(&state.draft.nodes[row].name);
     let names =
         facts.into_iter().flat_map(usable_interfaces).map(|interface| interface.name.clone());
     [String::new()].into_iter().chain(names).collect()
 }
 
 /// One field for all nodes if they are alike, and otherwise one for each that has a choice.
-pub fn interface_fields(sheet: &Sheet) -> Vec<Field> {
-    let nodes = &sheet.draft.nodes;
+pub fn interface_fields(state: &WizardState) -> Vec<Field> {
+    let nodes = &state.draft.nodes;
     let rows = 0..nodes.len();
-    let situation = |row: usize| (interface_choices(sheet, row), &nodes[row].interface);
+    let situation = |row: usize| (interface_choices(state, row), &nodes[row].interface);
     if !nodes.is_empty() && rows.clone().all(|row| situation(row) == situation(0)) {
         return vec![Field::Interfaces];
     }
     let has_choice =
-        |&row: &usize| interface_choices(sheet, row).len() > 2 || !nodes[row].interface.is_empty();
+        |&row: &usize| interface_choices(state, row).len() > 2 || !nodes[row].interface.is_empty();
     rows.filter(has_choice).map(Field::NodeInterface).collect()
 }
 
-pub fn usual_interface(sheet: &Sheet, row: usize, cx: &Context) -> String {
-    let node = &sheet.draft.nodes[row];
-    match sheet.probes.facts(&node.name).and_then(|facts| login_side(node, facts)) {
+pub fn usual_interface(state: &WizardState, row: usize, cx: &Context) -> String {
+    let node = &state.draft.nodes[row];
+    match state.probes.facts(&node.name).and_then(|facts| login_side(node, facts)) {
         Some((interface, net)) => {
             tr!(cx, "automatic: {} on {}", "自动：{}（{}）", interface.name, net.trunc())
         }
@@ -108,34 +108,34 @@ pub fn usual_interface(sheet: &Sheet, row: usize, cx: &Context) -> String {
     }
 }
 
-pub fn vip_prompt(sheet: &Sheet, cx: &Context) -> String {
-    match control_planes(sheet).find_map(|(node, facts)| subnet(node, facts)) {
-        _ if !sheet.draft.endpoint.is_empty() => tr!(cx, "none", "无"),
+pub fn vip_prompt(state: &WizardState, cx: &Context) -> String {
+    match control_planes(state).find_map(|(node, facts)| subnet(node, facts)) {
+        _ if !state.draft.endpoint.is_empty() => tr!(cx, "none", "无"),
         Some(net) => tr!(cx, "a spare address in {net}", "{net} 内的空闲地址"),
         None => tr!(cx, "a spare address", "一个空闲地址"),
     }
 }
 
 /// The VIP and the control plane to ask about it, when there is anything to ask.
-fn vip_to_check(sheet: &Sheet) -> Option<(Ipv4Addr, &str)> {
-    let vip = sheet.draft.vip.address.parse().ok().filter(|_| sheet.problem_at("vip").is_none())?;
-    let on_subnet = control_planes(sheet).all(|(_, facts)| facts.interface_reaching(vip).is_some());
-    let held = probed(sheet).any(|(_, facts)| facts.interface_holding(vip).is_some());
-    let (asker, _) = control_planes(sheet).next().filter(|_| on_subnet && !held)?;
+fn vip_to_check(state: &WizardState) -> Option<(Ipv4Addr, &str)> {
+    let vip = state.draft.vip.address.parse().ok().filter(|_| state.problem_at("vip").is_none())?;
+    let on_subnet = control_planes(state).all(|(_, facts)| facts.interface_reaching(vip).is_some());
+    let held = probed(state).any(|(_, facts)| facts.interface_holding(vip).is_some());
+    let (asker, _) = control_planes(state).next().filter(|_| on_subnet && !held)?;
     Some((vip, &asker.name))
 }
 
-pub fn is_checking(sheet: &Sheet) -> bool {
-    vip_to_check(sheet)
-        .is_some_and(|(vip, _)| matches!(sheet.vip.verdicts.get(&vip), None | Some(Verdict::Asked)))
+pub fn is_checking(state: &WizardState) -> bool {
+    vip_to_check(state)
+        .is_some_and(|(vip, _)| matches!(state.vip.verdicts.get(&vip), None | Some(Verdict::Asked)))
 }
 
-pub fn check_vip(sheet: &mut Sheet, cx: &mut Context) {
-    let Some((address, asker)) = vip_to_check(sheet) else { return };
-    let Some(from) = sheet.probes.get(asker).map(|probe| Box::new(probe.node.clone())) else {
+pub fn check_vip(state: &mut WizardState, cx: &mut Context) {
+    let Some((address, asker)) = vip_to_check(state) else { return };
+    let Some(from) = state.probes.get(asker).map(|probe| Box::new(probe.node.clone())) else {
         return;
     };
-    let checks = &mut sheet.vip;
+    let checks = &mut state.vip;
     match checks.typed {
         _ if checks.verdicts.contains_key(&address) => {}
         Some((typed, since)) if typed == address => {
@@ -148,18 +148,18 @@ pub fn check_vip(sheet: &mut Sheet, cx: &mut Context) {
     }
 }
 
-pub fn vip_remark(sheet: &Sheet, cx: &Context) -> Option<Remark> {
+pub fn vip_remark(state: &WizardState, cx: &Context) -> Option<Remark> {
     let error = |text| Some(Remark::Said(Severity::Error, text));
-    let Ok(vip) = sheet.draft.vip.address.parse::<Ipv4Addr>() else {
+    let Ok(vip) = state.draft.vip.address.parse::<Ipv4Addr>() else {
         let text = tr!(
             cx,
             "With no VIP, this cluster can never get a second control plane.",
             "没有 VIP，此集群今后将无法增加控制平面。"
         );
-        return sheet.draft.endpoint.is_empty().then_some(Remark::Said(Severity::Warning, text));
+        return state.draft.endpoint.is_empty().then_some(Remark::Said(Severity::Warning, text));
     };
     if let Some((node, facts)) =
-        probed(sheet).find(|(_, facts)| facts.interface_holding(vip).is_some())
+        probed(state).find(|(_, facts)| facts.interface_holding(vip).is_some())
     {
         let name = &node.name;
         return match node.is_control_plane() && (facts.record.is_some() || facts.kube.is_touched())
@@ -169,7 +169,7 @@ pub fn vip_remark(sheet: &Sheet, cx: &Context) -> Option<Remark> {
         };
     }
     let mut interface = None;
-    for (node, facts) in control_planes(sheet) {
+    for (node, facts) in control_planes(state) {
         let Some((reaching, net)) = facts.interface_reaching(vip) else {
             let own = subnet(node, facts).map(|net| format!(" ({net})")).unwrap_or_default();
             return error(tr!(
@@ -185,7 +185,7 @@ pub fn vip_remark(sheet: &Sheet, cx: &Context) -> Option<Remark> {
         interface = interface.or(Some(&reaching.name));
     }
     let interface = interface?;
-    match sheet.vip.verdicts.get(&vip) {
+    match state.vip.verdicts.get(&vip) {
         None | Some(Verdict::Asked) => {
             Some(Remark::Busy(tr!(cx, "checking that it is unused…", "正在检查是否空闲…")))
         }
@@ -200,8 +200,8 @@ pub fn vip_remark(sheet: &Sheet, cx: &Context) -> Option<Remark> {
     }
 }
 
-fn range(field: Field, sheet: &Sheet) -> Option<Ipv4Net> {
-    match (field.get(sheet), field) {
+fn range(field: Field, state: &WizardState) -> Option<Ipv4Net> {
+    match (field.get(state), field) {
         ("", Field::Pods) => Some(Network::default().pod_subnet),
         ("", _) => Some(Network::default().service_subnet),
         (typed, _) => typed.parse().ok(),
@@ -209,8 +209,8 @@ fn range(field: Field, sheet: &Sheet) -> Option<Ipv4Net> {
 }
 
 /// A node, and a network of its own that overlaps `range`.
-fn clash(range: Ipv4Net, sheet: &Sheet) -> Option<(&str, Ipv4Net)> {
-    probed(sheet).find_map(|(node, facts)| {
+fn clash(range: Ipv4Net, state: &WizardState) -> Option<(&str, Ipv4Net)> {
+    probed(state).find_map(|(node, facts)| {
         // A running cluster's own routes lie inside its ranges.
         let routes = facts.routes.iter().filter(|_| !facts.kube.is_touched()).filter(|route| {
             !route.ours
@@ -227,9 +227,9 @@ fn clash(range: Ipv4Net, sheet: &Sheet) -> Option<(&str, Ipv4Net)> {
     })
 }
 
-pub fn range_remark(field: Field, sheet: &Sheet, cx: &Context) -> Option<Remark> {
-    probed(sheet).next()?;
-    Some(match clash(range(field, sheet)?, sheet) {
+pub fn range_remark(field: Field, state: &WizardState, cx: &Context) -> Option<Remark> {
+    probed(state).next()?;
+    Some(match clash(range(field, state)?, state) {
         Some((node, net)) => Remark::Said(
             Severity::Error,
             tr!(cx, "overlaps {net} on {node}", "与 {node} 上的 {net} 重叠"),
@@ -238,41 +238,41 @@ pub fn range_remark(field: Field, sheet: &Sheet, cx: &Context) -> Option<Remark>
     })
 }
 
-fn spans_subnets(sheet: &Sheet) -> bool {
-    let mut subnets = probed(sheet).filter_map(|(node, facts)| subnet(node, facts));
+fn spans_subnets(state: &WizardState) -> bool {
+    let mut subnets = probed(state).filter_map(|(node, facts)| subnet(node, facts));
     subnets.next().is_some_and(|first| subnets.any(|other| other != first))
 }
 
-pub fn cni_remark(sheet: &Sheet, cx: &Context) -> Option<Remark> {
+pub fn cni_remark(state: &WizardState, cx: &Context) -> Option<Remark> {
     let text =
         tr!(cx, "The nodes span subnets: choose flannel.", "节点跨越多个子网，请选择 flannel。");
-    let routed = matches!(Field::Cni.get(sheet), "" | "routed");
-    (routed && spans_subnets(sheet)).then_some(Remark::Said(Severity::Error, text))
+    let routed = matches!(Field::Cni.get(state), "" | "routed");
+    (routed && spans_subnets(state)).then_some(Remark::Said(Severity::Error, text))
 }
 
 /// Replaces the defaults that cannot work on these nodes, unless a cluster already depends on them.
-pub fn propose(sheet: &mut Sheet, cx: &mut Context) {
-    sheet.vip = VipChecks::default();
-    if probed(sheet).any(|(_, facts)| facts.kube.is_touched()) {
+pub fn propose(state: &mut WizardState, cx: &mut Context) {
+    state.vip = VipChecks::default();
+    if probed(state).any(|(_, facts)| facts.kube.is_touched()) {
         return;
     }
     let mut proposed = Vec::new();
     for (field, spares) in [(Field::Pods, SPARE_PODS), (Field::Services, SPARE_SERVICES)] {
-        let is_clear = |net| clash(net, sheet).is_none();
-        if field.get(sheet).is_empty()
-            && !range(field, sheet).is_some_and(is_clear)
+        let is_clear = |net| clash(net, state).is_none();
+        if field.get(state).is_empty()
+            && !range(field, state).is_some_and(is_clear)
             && let Some(spare) = spares.into_iter().find(|spare| spare.parse().is_ok_and(is_clear))
         {
             proposed.push((field, spare));
         }
     }
-    if Field::Cni.get(sheet).is_empty() && spans_subnets(sheet) {
+    if Field::Cni.get(state).is_empty() && spans_subnets(state) {
         proposed.push((Field::Cni, "flannel"));
     }
     let mut told = Vec::new();
     for (field, value) in proposed {
-        field.set(sheet, value);
-        told.push(format!("{} {value}", field.label(sheet, cx)));
+        field.set(state, value);
+        told.push(format!("{} {value}", field.label(state, cx)));
     }
     if !told.is_empty() {
         let text = tr!(
@@ -286,13 +286,13 @@ pub fn propose(sheet: &mut Sheet, cx: &mut Context) {
 }
 
 /// The first thing on the page that is likely to be regretted.
-pub fn doubt(sheet: &Sheet, cx: &Context) -> Option<String> {
+pub fn doubt(state: &WizardState, cx: &Context) -> Option<String> {
     [Field::Vip, Field::Pods, Field::Services].into_iter().find_map(|field| {
-        match field.remark(sheet, cx)? {
+        match field.remark(state, cx)? {
             Remark::Said(Severity::Error, text) => {
-                Some(format!("{}: {text}", field.label(sheet, cx)))
+                Some(format!("{}: {text}", field.label(state, cx)))
             }
-            Remark::Said(_, text) if field.get(sheet).is_empty() => Some(text),
+            Remark::Said(_, text) if field.get(state).is_empty() => Some(text),
             _ => None,
         }
     })

@@ -8,7 +8,7 @@ use ratatui::{
     text::Span,
 };
 
-use super::sheet::Sheet;
+use super::state::WizardState;
 use crate::{
     context::Context,
     dialogs::Picker,
@@ -35,22 +35,27 @@ pub struct NodesPage {
 }
 
 /// The addresses that `text` would add.
-fn preview(text: &str, sheet: &Sheet) -> Result<Vec<String>, String> {
-    let mut draft = sheet.draft.clone();
+fn preview(text: &str, state: &WizardState) -> Result<Vec<String>, String> {
+    let mut draft = state.draft.clone();
     let first = |problems: Vec<Problem>| problems.into_iter().next().map(|problem| problem.message);
     draft.add_nodes(text).map_err(|problems| first(problems).unwrap_or_default())?;
-    Ok(draft.nodes.drain(sheet.draft.nodes.len()..).map(|node| node.address).collect())
+    Ok(draft.nodes.drain(state.draft.nodes.len()..).map(|node| node.address).collect())
 }
 
 /// Returns whether `text` was understood. `imported` is its meaning, if that is already known.
-pub fn add(text: &str, imported: Option<Imported>, sheet: &mut Sheet, cx: &mut Context) -> bool {
-    let before = sheet.draft.nodes.len();
+pub fn add(
+    text: &str,
+    imported: Option<Imported>,
+    state: &mut WizardState,
+    cx: &mut Context,
+) -> bool {
+    let before = state.draft.nodes.len();
     let notes = match before {
         0 => imported.map_or_else(|| import_text(text), Ok).map(|imported| {
-            sheet.start_from(imported.draft);
+            state.start_from(imported.draft);
             imported.notes
         }),
-        _ => sheet.draft.add_nodes(text),
+        _ => state.draft.add_nodes(text),
     };
     let notes = match notes {
         Ok(notes) => notes,
@@ -62,9 +67,9 @@ pub fn add(text: &str, imported: Option<Imported>, sheet: &mut Sheet, cx: &mut C
             return false;
         }
     };
-    let added = &sheet.draft.nodes[before..];
+    let added = &state.draft.nodes[before..];
     let written = text.to_lowercase().replace('_', "-");
-    sheet
+    state
         .proposed_names
         .extend(added.iter().map(|node| node.name.clone()).filter(|name| !written.contains(name)));
     announce(
@@ -72,7 +77,7 @@ pub fn add(text: &str, imported: Option<Imported>, sheet: &mut Sheet, cx: &mut C
         &notes,
         cx,
     );
-    sheet.revise(cx);
+    state.revise(cx);
     true
 }
 
@@ -95,16 +100,16 @@ impl NodesPage {
         self.preview.is_some()
     }
 
-    pub fn on_key(&mut self, key: &Key, sheet: &mut Sheet, cx: &mut Context) {
-        let count = sheet.draft.nodes.len();
+    pub fn on_key(&mut self, key: &Key, state: &mut WizardState, cx: &mut Context) {
+        let count = state.draft.nodes.len();
         match (key, self.selected) {
             (Key::Ctrl('o'), _) => {
                 let title = cx.t("Import a node list or inventory", "导入节点列表或清单");
                 Picker::open(title, "", false, ".".into(), cx);
             }
-            (Key::Paste(text), _) if text.trim().contains('\n') => _ = add(text, None, sheet, cx),
+            (Key::Paste(text), _) if text.trim().contains('\n') => _ = add(text, None, state, cx),
             (Key::Enter, _) => {
-                if add(self.input.value(), None, sheet, cx) {
+                if add(self.input.value(), None, state, cx) {
                     (self.input, self.preview) = Default::default();
                 }
             }
@@ -114,11 +119,11 @@ impl NodesPage {
                 self.selected = None
             }
             (Key::Char(' '), Some(row)) => {
-                sheet.toggle_role(row);
-                sheet.revise(cx);
+                state.toggle_role(row);
+                state.revise(cx);
             }
             (Key::Char('d') | Key::Delete, Some(row)) => {
-                let node = sheet.draft.nodes.remove(row);
+                let node = state.draft.nodes.remove(row);
                 cx.tell(
                     Severity::Info,
                     tr!(
@@ -130,28 +135,28 @@ impl NodesPage {
                 );
                 self.removed.push((row, node));
                 self.selected = (count > 1).then(|| row.min(count - 2));
-                sheet.revise(cx);
+                state.revise(cx);
             }
             (Key::Ctrl('z'), _) => {
                 if let Some((row, node)) = self.removed.pop() {
-                    sheet.draft.nodes.insert(row.min(count), node);
+                    state.draft.nodes.insert(row.min(count), node);
                     self.selected = Some(row.min(count));
-                    sheet.revise(cx);
+                    state.revise(cx);
                 }
             }
             (Key::Paste(_) | Key::Char('0'..='9'), Some(_)) | (_, None) => {
                 self.selected = None;
                 if self.input.on_key(key) {
                     let text = self.input.value().trim();
-                    self.preview = (!text.is_empty()).then(|| preview(text, sheet));
+                    self.preview = (!text.is_empty()).then(|| preview(text, state));
                 }
             }
             (_, Some(row)) => self.selected = key.select(row, count).or(self.selected),
         }
     }
 
-    pub fn hints(&self, sheet: &Sheet, cx: &Context) -> Vec<Hint> {
-        let is_empty = sheet.draft.nodes.is_empty();
+    pub fn hints(&self, state: &WizardState, cx: &Context) -> Vec<Hint> {
+        let is_empty = state.draft.nodes.is_empty();
         let enter = if self.has_text() || is_empty {
             cx.t("add", "添加")
         } else {
@@ -174,14 +179,21 @@ impl NodesPage {
         hints
     }
 
-    pub fn tally(sheet: &Sheet, cx: &Context) -> String {
-        let nodes = &sheet.draft.nodes;
+    pub fn tally(state: &WizardState, cx: &Context) -> String {
+        let nodes = &state.draft.nodes;
         let planes = nodes.iter().filter(|node| node.is_control_plane()).count();
         let workers = cx.count(nodes.len() - planes, "worker", "个工作节点");
         format!("{}, {workers}", cx.count(planes, "control plane", "个控制平面"))
     }
 
-    pub fn draw(&self, frame: &mut Frame, area: Rect, sheet: &Sheet, focused: bool, cx: &Context) {
+    pub fn draw(
+        &self,
+        frame: &mut Frame,
+        area: Rect,
+        state: &WizardState,
+        focused: bool,
+        cx: &Context,
+    ) {
         let mut preview = Prose::new(area.width);
         match &self.preview {
             None => {
@@ -204,7 +216,7 @@ impl NodesPage {
             }
         }
         let mut advice = Prose::new(area.width);
-        self.advise(&mut advice, sheet, cx);
+        self.advise(&mut advice, state, cx);
         let [line, below, divider, table, foot] = area.layout(&Layout::vertical([
             Constraint::Length(1),
             Constraint::Length(preview.height().min(2)),
@@ -223,28 +235,28 @@ impl NodesPage {
         preview.draw(frame, below);
         draw_lines(frame, divider, [rule(area.width)]);
         advice.draw(frame, foot);
-        if sheet.draft.nodes.is_empty() {
+        if state.draft.nodes.is_empty() {
             return welcome(table.width, cx).draw(frame, table);
         }
         let header = vec![cx.t("NAME", "名称"), cx.t("ADDRESS", "地址"), cx.t("ROLE", "角色"), ""];
         let rows =
-            sheet.draft.nodes.iter().enumerate().map(|(index, node)| row(index, node, sheet, cx));
+            state.draft.nodes.iter().enumerate().map(|(index, node)| row(index, node, state, cx));
         Table { header, rows: rows.collect(), optional: &[] }.draw(frame, table, self.selected);
     }
 
-    fn advise(&self, prose: &mut Prose, sheet: &Sheet, cx: &Context) {
-        if sheet.draft.nodes.is_empty() {
+    fn advise(&self, prose: &mut Prose, state: &WizardState, cx: &Context) {
+        if state.draft.nodes.is_empty() {
             return;
         }
-        let chosen = self.selected.and_then(|row| sheet.problem_at(&format!("nodes[{row}]")));
-        if let Some(problem) = chosen.or(sheet.problem_at("nodes")) {
+        let chosen = self.selected.and_then(|row| state.problem_at(&format!("nodes[{row}]")));
+        if let Some(problem) = chosen.or(state.problem_at("nodes")) {
             return prose.item(
                 theme::severity(Severity::Error),
-                &sheet.describe(problem),
+                &state.describe(problem),
                 theme::BAD,
             );
         }
-        let planes = sheet.draft.nodes.iter().filter(|node| node.is_control_plane()).count();
+        let planes = state.draft.nodes.iter().filter(|node| node.is_control_plane()).count();
         let spare = planes.saturating_sub(1) / 2;
         if spare > 0 {
             let text = tr!(
@@ -291,7 +303,7 @@ fn welcome(width: u16, cx: &Context) -> Prose {
     prose
 }
 
-fn row(index: usize, node: &NodeDraft, sheet: &Sheet, cx: &Context) -> Vec<Span<'static>> {
+fn row(index: usize, node: &NodeDraft, state: &WizardState, cx: &Context) -> Vec<Span<'static>> {
     let role = match node.role.as_str() {
         "control-plane" => span(cx.role(Role::ControlPlane), theme::ACCENT),
         "worker" => span(cx.role(Role::Worker), theme::PLAIN),
@@ -300,7 +312,7 @@ fn row(index: usize, node: &NodeDraft, sheet: &Sheet, cx: &Context) -> Vec<Span<
     let own_login =
         [(cx.t("user", "用户"), &node.ssh.user), (cx.t("port", "端口"), &node.ssh.port)];
     let set = own_login.iter().filter(|(_, value)| !value.is_empty());
-    let note = match sheet.problem_at(&format!("nodes[{index}]")) {
+    let note = match state.problem_at(&format!("nodes[{index}]")) {
         Some(problem) => span(format!("{} {}", theme::FAILED, problem.message), theme::BAD),
         None => span(
             set.map(|(key, value)| format!("{key} {value}  ")).collect::<String>(),

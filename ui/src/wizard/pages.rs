@@ -2,7 +2,7 @@
 
 use kubewright_model::Finding;
 
-use super::{clones, fields::Field, network, salt::SaltField, sheet::Sheet, versions};
+use super::{clones, fields::Field, network, salt::SaltField, state::WizardState, versions};
 use crate::{context::Context, language::tr, widgets::text::some_of};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,18 +26,18 @@ pub enum Gate {
 }
 
 impl Page {
-    pub fn all(sheet: &Sheet) -> impl Iterator<Item = Self> {
+    pub fn all(state: &WizardState) -> impl Iterator<Item = Self> {
         use Page::*;
         let pages = [Nodes, Login, Probe, Network, Versions, Salt, Preflight, Review];
-        pages.into_iter().filter(|page| *page != Salt || sheet.salt.is_wanted())
+        pages.into_iter().filter(|page| *page != Salt || state.salt.is_wanted())
     }
 
-    pub fn next(self, sheet: &Sheet) -> Option<Self> {
-        Self::all(sheet).find(|page| *page > self)
+    pub fn next(self, state: &WizardState) -> Option<Self> {
+        Self::all(state).find(|page| *page > self)
     }
 
-    pub fn previous(self, sheet: &Sheet) -> Self {
-        Self::all(sheet).filter(|page| *page < self).last().unwrap_or(self)
+    pub fn previous(self, state: &WizardState) -> Self {
+        Self::all(state).filter(|page| *page < self).last().unwrap_or(self)
     }
 
     pub fn name(self, cx: &Context) -> &'static str {
@@ -103,46 +103,46 @@ impl Page {
         }
     }
 
-    pub fn fields(self, sheet: &Sheet) -> Vec<Field> {
+    pub fn fields(self, state: &WizardState) -> Vec<Field> {
         use Field::*;
         match self {
             Self::Login => vec![User, Password, KeyFile, Become, RootPassword, Port, Bastion],
             Self::Network => {
-                [vec![Vip, Pods, Services, Endpoint], network::interface_fields(sheet)].concat()
+                [vec![Vip, Pods, Services, Endpoint], network::interface_fields(state)].concat()
             }
             Self::Versions => {
-                let manifest = (sheet.draft.network.cni.kind == "manifest").then_some(Manifest);
+                let manifest = (state.draft.network.cni.kind == "manifest").then_some(Manifest);
                 [Bundle, Version, Images, Cni]
                     .into_iter()
                     .chain(manifest)
                     .chain([ProxyMode, Name, Salt(SaltField::Wanted)])
                     .collect()
             }
-            Self::Salt => SaltField::on_page(sheet).into_iter().map(Salt).collect(),
+            Self::Salt => SaltField::on_page(state).into_iter().map(Salt).collect(),
             _ => Vec::new(),
         }
     }
 
-    pub fn gate(self, sheet: &Sheet, cx: &Context) -> Gate {
+    pub fn gate(self, state: &WizardState, cx: &Context) -> Gate {
         let problem_in = |start: &str| {
             let is_due = |path: &str| self == Self::Salt || !path.starts_with("salt.");
-            let problem = sheet.problems.iter().find(|problem| {
+            let problem = state.problems.iter().find(|problem| {
                 problem.is_error() && problem.path.starts_with(start) && is_due(&problem.path)
             })?;
-            Some(Gate::Shut(sheet.describe(problem)))
+            Some(Gate::Shut(state.describe(problem)))
         };
         let gate = match self {
-            Self::Nodes if sheet.draft.nodes.is_empty() => Some(Gate::Shut(tr!(
+            Self::Nodes if state.draft.nodes.is_empty() => Some(Gate::Shut(tr!(
                 cx,
                 "Type the address of at least one machine.",
                 "请至少输入一台机器的地址。"
             ))),
             Self::Nodes => problem_in("nodes"),
             Self::Login => problem_in("ssh"),
-            Self::Probe => probe_doubt(sheet, cx).map(Gate::Doubtful),
-            Self::Network => network::doubt(sheet, cx).map(Gate::Doubtful),
-            Self::Versions => versions::gate(sheet, cx).or_else(|| problem_in("")),
-            Self::Salt if sheet.draft.salt.master.address.is_empty() => Some(Gate::Shut(tr!(
+            Self::Probe => probe_doubt(state, cx).map(Gate::Doubtful),
+            Self::Network => network::doubt(state, cx).map(Gate::Doubtful),
+            Self::Versions => versions::gate(state, cx).or_else(|| problem_in("")),
+            Self::Salt if state.draft.salt.master.address.is_empty() => Some(Gate::Shut(tr!(
                 cx,
                 "Type the master's address, or go back and choose no Salt minions.",
                 "请输入 master 的地址，或返回上一页取消 Salt。"
@@ -155,9 +155,9 @@ impl Page {
     }
 }
 
-fn probe_doubt(sheet: &Sheet, cx: &Context) -> Option<String> {
-    let names = sheet.draft.nodes.iter().map(|node| &node.name);
-    let silent: Vec<_> = names.filter(|name| sheet.probes.facts(name).is_none()).collect();
+fn probe_doubt(state: &WizardState, cx: &Context) -> Option<String> {
+    let names = state.draft.nodes.iter().map(|node| &node.name);
+    let silent: Vec<_> = names.filter(|name| state.probes.facts(name).is_none()).collect();
     if !silent.is_empty() {
         return Some(tr!(
             cx,
@@ -166,7 +166,7 @@ fn probe_doubt(sheet: &Sheet, cx: &Context) -> Option<String> {
             some_of(&silent, 5)
         ));
     }
-    clones::find(sheet).first().map(|clone| clone.describe(cx))
+    clones::find(state).first().map(|clone| clone.describe(cx))
 }
 
 fn preflight_gate(cx: &Context) -> Option<Gate> {

@@ -12,7 +12,7 @@ use super::{
     clones::{self, Twin},
     network::usable_interfaces,
     probes::ProbeState,
-    sheet::Sheet,
+    state::WizardState,
 };
 use crate::{
     context::Context,
@@ -37,92 +37,92 @@ pub struct ProbePage {
     pub selected: usize,
     scroll: Scroll,
     /// The nodes to look at again once their fixes have run.
-    mending: Vec<String>,
+    fixing: Vec<String>,
 }
 
 impl ProbePage {
-    fn name<'a>(&self, sheet: &'a Sheet) -> &'a str {
-        let nodes = &sheet.draft.nodes;
+    fn name<'a>(&self, state: &'a WizardState) -> &'a str {
+        let nodes = &state.draft.nodes;
         nodes.get(self.selected).or(nodes.last()).map_or("", |node| &node.name)
     }
 
-    fn diagnosis<'a>(&self, sheet: &'a Sheet) -> &'a [Finding] {
-        match sheet.probes.get(self.name(sheet)).map(|probe| &probe.state) {
+    fn diagnosis<'a>(&self, state: &'a WizardState) -> &'a [Finding] {
+        match state.probes.get(self.name(state)).map(|probe| &probe.state) {
             Some(ProbeState::Failed(_, findings)) => findings,
             _ => &[],
         }
     }
 
     /// The chosen node if its cluster can be read from it, or else any such.
-    fn recoverable<'a>(&self, sheet: &'a Sheet) -> Option<&'a str> {
-        let all = sheet.draft.nodes.iter().map(|node| node.name.as_str());
-        let mut names = [self.name(sheet)].into_iter().chain(all);
-        names.find(|name| sheet.probes.facts(name).is_some_and(|facts| facts.kube.admin_conf))
+    fn recoverable<'a>(&self, state: &'a WizardState) -> Option<&'a str> {
+        let all = state.draft.nodes.iter().map(|node| node.name.as_str());
+        let mut names = [self.name(state)].into_iter().chain(all);
+        names.find(|name| state.probes.facts(name).is_some_and(|facts| facts.kube.admin_conf))
     }
 
-    pub fn show_failure(&mut self, sheet: &Sheet) {
-        if !sheet.probes.has_failed(self.name(sheet)) {
+    pub fn show_failure(&mut self, state: &WizardState) {
+        if !state.probes.has_failed(self.name(state)) {
             let failed =
-                sheet.draft.nodes.iter().position(|node| sheet.probes.has_failed(&node.name));
+                state.draft.nodes.iter().position(|node| state.probes.has_failed(&node.name));
             self.selected = failed.unwrap_or(self.selected);
         }
     }
 
-    pub fn after_fixes(&mut self, sheet: &mut Sheet, cx: &mut Context) {
-        sheet.probe(&std::mem::take(&mut self.mending), cx);
+    pub fn after_fixes(&mut self, state: &mut WizardState, cx: &mut Context) {
+        state.probe(&std::mem::take(&mut self.fixing), cx);
     }
 
-    pub fn on_key(&mut self, key: &Key, sheet: &mut Sheet, cx: &mut Context) {
-        let name = self.name(sheet).to_owned();
+    pub fn on_key(&mut self, key: &Key, state: &mut WizardState, cx: &mut Context) {
+        let name = self.name(state).to_owned();
         match key {
-            Key::Char('r') => sheet.probe(&[name], cx),
+            Key::Char('r') => state.probe(&[name], cx),
             Key::Char('R') => {
-                let all: Vec<_> = sheet.draft.nodes.iter().map(|node| node.name.clone()).collect();
-                sheet.probe(&all, cx);
+                let all: Vec<_> = state.draft.nodes.iter().map(|node| node.name.clone()).collect();
+                state.probe(&all, cx);
             }
             Key::Char('m') => {
-                let twins = clones::find(sheet);
+                let twins = clones::find(state);
                 let fixes: Vec<_> = twins.iter().filter_map(|twin| twin.fix(cx)).collect();
-                self.mending.extend(twins.iter().map(|twin| twin.node.to_owned()));
+                self.fixing.extend(twins.iter().map(|twin| twin.node.to_owned()));
                 if !fixes.is_empty() {
                     cx.open(Decision::Fix(fixes));
                 }
             }
             Key::Char('c') => {
-                if let Some(node) = self.recoverable(sheet) {
+                if let Some(node) = self.recoverable(state) {
                     cx.open(Decision::Recover(node.to_owned()));
                 }
             }
             Key::PageUp | Key::PageDown => _ = self.scroll.on_key(key),
-            _ if fix_by_key(key, self.diagnosis(sheet), cx) => self.mending.push(name),
+            _ if fix_by_key(key, self.diagnosis(state), cx) => self.fixing.push(name),
             _ => {
-                if let Some(row) = key.select(self.selected, sheet.draft.nodes.len()) {
+                if let Some(row) = key.select(self.selected, state.draft.nodes.len()) {
                     (self.selected, self.scroll) = (row, Scroll::default());
                 }
             }
         }
     }
 
-    pub fn hints(&self, sheet: &Sheet, cx: &Context) -> Vec<Hint> {
-        let mut hints = Vec::from_iter(fix_hint(self.diagnosis(sheet), cx));
-        if clones::find(sheet).iter().any(|twin| !twin.same_machine) {
-            hints.push(("m", cx.t("mend clones", "修复克隆机")));
+    pub fn hints(&self, state: &WizardState, cx: &Context) -> Vec<Hint> {
+        let mut hints = Vec::from_iter(fix_hint(self.diagnosis(state), cx));
+        if clones::find(state).iter().any(|twin| !twin.same_machine) {
+            hints.push(("m", cx.t("fix clones", "修复克隆机")));
         }
         hints.extend([("e", cx.t("edit", "编辑")), ("r", cx.t("retry", "重试"))]);
         hints.extend(
-            self.recoverable(sheet).map(|_| ("c", cx.t("read its cluster", "读取现有集群"))),
+            self.recoverable(state).map(|_| ("c", cx.t("read its cluster", "读取现有集群"))),
         );
         hints.extend([("↑↓", cx.t("node", "选择节点")), ("R", cx.t("retry all", "全部重试"))]);
         hints
     }
 
-    pub fn tally(sheet: &Sheet, cx: &Context) -> String {
-        let (answered, all) = (sheet.probes.all_facts().count(), sheet.draft.nodes.len());
+    pub fn tally(state: &WizardState, cx: &Context) -> String {
+        let (answered, all) = (state.probes.all_facts().count(), state.draft.nodes.len());
         tr!(cx, "{answered} of {all} answered", "已响应 {answered}/{all}")
     }
 
-    pub fn draw(&self, frame: &mut Frame, area: Rect, sheet: &Sheet, cx: &Context) {
-        let twins = clones::find(sheet);
+    pub fn draw(&self, frame: &mut Frame, area: Rect, state: &WizardState, cx: &Context) {
+        let twins = clones::find(state);
         let header = vec![
             cx.t("  NODE", "  节点"),
             cx.t("ADDRESS", "地址"),
@@ -137,20 +137,20 @@ impl ProbePage {
             cx.t("STATE", "状态"),
         ];
         let rows: Vec<_> =
-            sheet.draft.nodes.iter().map(|node| row(node, sheet, &twins, cx)).collect();
+            state.draft.nodes.iter().map(|node| row(node, state, &twins, cx)).collect();
         let [table, rest] = split_top(area, (rows.len().min(200) as u16 + 1).min(area.height / 2));
         let selected = self.selected.min(rows.len().saturating_sub(1));
         Table { header, rows, optional: &[1, 9, 7, 3] }.draw(frame, table, Some(selected));
         let [divider, detail] = split_top(rest, 1);
         draw_lines(frame, divider, [rule(area.width)]);
         let mut prose = Prose::new(detail.width);
-        self.describe(&mut prose, sheet, &twins, cx);
+        self.describe(&mut prose, state, &twins, cx);
         self.scroll.draw(frame, detail, prose.lines);
     }
 
-    fn describe(&self, prose: &mut Prose, sheet: &Sheet, twins: &[Twin], cx: &Context) {
-        let name = self.name(sheet);
-        let Some(probe) = sheet.probes.get(name) else { return };
+    fn describe(&self, prose: &mut Prose, state: &WizardState, twins: &[Twin], cx: &Context) {
+        let name = self.name(state);
+        let Some(probe) = state.probes.get(name) else { return };
         let facts = match &probe.state {
             ProbeState::Answered(facts) => facts,
             ProbeState::Failed(failure, findings) => {
@@ -166,7 +166,7 @@ impl ProbePage {
         if let Some(twin) = twins.iter().find(|twin| twin.node == name).or(twins.first()) {
             prose.item(theme::severity(Severity::Warning), &twin.describe(cx), theme::STRONG);
             if !cx.fixing.is_empty() {
-                prose.item(cx.busy(), cx.t("Mending…", "正在修复…"), theme::ACCENT);
+                prose.item(cx.busy(), cx.t("Fixing…", "正在修复…"), theme::ACCENT);
             } else if !twin.same_machine {
                 let text =
                     cx.t("Give every clone an identity of its own", "为每台克隆机生成独立的标识");
@@ -213,10 +213,10 @@ impl ProbePage {
     }
 }
 
-fn row(node: &NodeDraft, sheet: &Sheet, twins: &[Twin], cx: &Context) -> Vec<Span<'static>> {
+fn row(node: &NodeDraft, state: &WizardState, twins: &[Twin], cx: &Context) -> Vec<Span<'static>> {
     let name = |mark: &str, style| span(format!("{mark} {}", node.name), style);
     let address = span(&node.address, theme::PLAIN);
-    let facts = match sheet.probes.get(&node.name).map(|probe| &probe.state) {
+    let facts = match state.probes.get(&node.name).map(|probe| &probe.state) {
         Some(ProbeState::Answered(facts)) => facts,
         Some(ProbeState::Failed(failure, findings)) => {
             let cause = cause(failure, findings);

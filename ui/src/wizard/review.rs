@@ -7,7 +7,7 @@ use ratatui::{
     text::Line,
 };
 
-use super::sheet::Sheet;
+use super::state::WizardState;
 use crate::{
     context::Context,
     dialogs::Pager,
@@ -50,10 +50,10 @@ fn whole_plan(cx: &Context) -> Option<&[PlannedChange]> {
 }
 
 impl ReviewPage {
-    pub fn new(sheet: &Sheet) -> Self {
-        let text = sheet
+    pub fn new(state: &WizardState) -> Self {
+        let text = state
             .draft
-            .to_text(sheet.original.as_deref())
+            .to_text(state.original.as_deref())
             .unwrap_or_else(|error| error.to_string());
         Self { text: text.lines().map(str::to_owned).collect(), ..Self::default() }
     }
@@ -80,7 +80,7 @@ impl ReviewPage {
         (summary, lines)
     }
 
-    pub fn on_key(&mut self, key: &Key, sheet: &Sheet, cx: &mut Context) {
+    pub fn on_key(&mut self, key: &Key, state: &WizardState, cx: &mut Context) {
         let after_save = match key {
             Key::Char('b') => AfterSave::Build { agreed: whole_plan(cx).map(plan::worst_risk) },
             Key::Char('s') => AfterSave::Exit,
@@ -103,8 +103,8 @@ impl ReviewPage {
         if self.after_save.replace(after_save).is_none() {
             cx.file_job(Job::Save {
                 file: cx.file.clone(),
-                draft: Box::new(sheet.draft.clone()),
-                original: sheet.original.clone(),
+                draft: Box::new(state.draft.clone()),
+                original: state.original.clone(),
             });
         }
     }
@@ -124,7 +124,7 @@ impl ReviewPage {
             .unwrap_or_default()
     }
 
-    fn state(width: u16, cx: &Context) -> Prose {
+    fn progress(width: u16, cx: &Context) -> Prose {
         let mut prose = Prose::new(width);
         match (cx.ending(), changes(cx)) {
             (None, None) if cx.is_running() => {
@@ -160,14 +160,14 @@ impl ReviewPage {
                 span(if entry.first().certain { summary } else { format!("? {summary}") }, style),
             ]);
         }
-        let state = Self::state(area.width, cx);
+        let progress = Self::progress(area.width, cx);
         let [top, list, divider, detail] = area.layout(&Layout::vertical([
-            Constraint::Length(state.height().min(3)),
+            Constraint::Length(progress.height().min(3)),
             Constraint::Length((rows.len().min(200) as u16 + 1).min(area.height.div_ceil(2))),
             Constraint::Length(1),
             Constraint::Fill(1),
         ]));
-        state.draw(frame, top);
+        progress.draw(frame, top);
         let header = vec![cx.t("PHASE", "阶段"), cx.t("WHERE", "位置"), cx.t("CHANGE", "改动")];
         let selected = self.selected.min(rows.len() - 1);
         Table { header, rows, optional: &[] }.draw(frame, list, Some(selected));

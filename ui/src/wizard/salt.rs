@@ -6,7 +6,7 @@ use kubewright_config::{Draft, SaltDraft};
 use kubewright_model::DEFAULT_SALT_PORT;
 use serde_json::Value;
 
-use super::{fields::Kind, sheet::Sheet};
+use super::{fields::Kind, state::WizardState};
 use crate::context::Context;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -82,45 +82,45 @@ fn set_pairs(map: &mut BTreeMap<String, Value>, text: &str) {
 }
 
 macro_rules! place {
-    ($field:expr, $($sheet:tt)+) => {
+    ($field:expr, $($state:tt)+) => {
         match $field {
-            SaltField::Wanted => $($sheet)+.salt.wanted,
-            SaltField::Master => $($sheet)+.draft.salt.master.address,
-            SaltField::Port => $($sheet)+.draft.salt.master.port,
-            SaltField::Access => $($sheet)+.draft.salt.master.access,
-            SaltField::User => $($sheet)+.draft.salt.master.ssh.user,
-            SaltField::Fingerprint => $($sheet)+.draft.salt.master.fingerprint,
-            SaltField::Install => $($sheet)+.salt.install,
-            SaltField::MinionId => $($sheet)+.draft.salt.minion_id,
-            SaltField::Grains => $($sheet)+.salt.grains,
-            SaltField::Settings => $($sheet)+.salt.settings,
+            SaltField::Wanted => $($state)+.salt.wanted,
+            SaltField::Master => $($state)+.draft.salt.master.address,
+            SaltField::Port => $($state)+.draft.salt.master.port,
+            SaltField::Access => $($state)+.draft.salt.master.access,
+            SaltField::User => $($state)+.draft.salt.master.ssh.user,
+            SaltField::Fingerprint => $($state)+.draft.salt.master.fingerprint,
+            SaltField::Install => $($state)+.salt.install,
+            SaltField::MinionId => $($state)+.draft.salt.minion_id,
+            SaltField::Grains => $($state)+.salt.grains,
+            SaltField::Settings => $($state)+.salt.settings,
         }
     };
 }
 
 impl SaltField {
-    pub fn on_page(sheet: &Sheet) -> Vec<Self> {
+    pub fn on_page(state: &WizardState) -> Vec<Self> {
         use SaltField::*;
-        let master = &sheet.draft.salt.master;
+        let master = &state.draft.salt.master;
         let is_asked = |field: &Self| {
             let is_idle = master.access == "none" && matches!(field, User | Install);
-            !is_idle || !field.get(sheet).is_empty()
+            !is_idle || !field.get(state).is_empty()
         };
         let all = [Master, Port, Access, User, Fingerprint, Install, MinionId, Grains, Settings];
         all.into_iter().filter(is_asked).collect()
     }
 
-    pub fn get(self, sheet: &Sheet) -> &String {
-        place!(self, &sheet)
+    pub fn get(self, state: &WizardState) -> &String {
+        place!(self, &state)
     }
 
-    pub fn get_mut(self, sheet: &mut Sheet) -> &mut String {
-        place!(self, &mut sheet)
+    pub fn get_mut(self, state: &mut WizardState) -> &mut String {
+        place!(self, &mut state)
     }
 
     /// Carries a new answer over to the draft.
-    pub fn changed(self, sheet: &mut Sheet) {
-        let (answers, salt) = (&mut sheet.salt, &mut sheet.draft.salt);
+    pub fn changed(self, state: &mut WizardState) {
+        let (answers, salt) = (&mut state.salt, &mut state.draft.salt);
         match self {
             Self::Wanted => std::mem::swap(salt, &mut answers.set_aside),
             Self::Install => salt.master.install = !answers.install.is_empty(),
@@ -170,14 +170,14 @@ impl SaltField {
         }
     }
 
-    pub fn default(self, sheet: &Sheet, cx: &Context) -> String {
+    pub fn default(self, state: &WizardState, cx: &Context) -> String {
         let text = match self {
             Self::Wanted | Self::Install => "no",
             Self::Master => cx.t("an address, or a node's name", "地址或节点名称"),
             Self::Port => return DEFAULT_SALT_PORT.to_string(),
             Self::Access => "ssh",
             Self::User => cx.t("as for the nodes", "与各节点相同"),
-            Self::Fingerprint if sheet.draft.salt.master.access == "none" => {
+            Self::Fingerprint if state.draft.salt.master.access == "none" => {
                 cx.t("required", "必填")
             }
             Self::Fingerprint => cx.t("read from the master", "从 master 读取"),

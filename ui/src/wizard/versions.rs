@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use kubewright_config::Draft;
 use kubewright_model::{BundleSummary, Command, Severity};
 
-use super::{fields::Remark, pages::Gate, sheet::Sheet};
+use super::{fields::Remark, pages::Gate, state::WizardState};
 use crate::{
     context::Context,
     files::{DEFAULT_BUNDLE, resolve},
@@ -31,68 +31,68 @@ pub fn proposal(has_default_bundle: bool) -> Draft {
     draft
 }
 
-fn reading(sheet: &Sheet) -> Option<&BundleReading> {
-    sheet.bundle.as_ref().filter(|reading| reading.typed == sheet.draft.bundle)
+fn reading(state: &WizardState) -> Option<&BundleReading> {
+    state.bundle.as_ref().filter(|reading| reading.typed == state.draft.bundle)
 }
 
-fn summary(sheet: &Sheet) -> Option<&BundleSummary> {
-    reading(sheet)?.result.as_ref()?.as_ref().ok()
+fn summary(state: &WizardState) -> Option<&BundleSummary> {
+    reading(state)?.result.as_ref()?.as_ref().ok()
 }
 
-pub fn is_reading(sheet: &Sheet) -> bool {
-    reading(sheet).is_some_and(|reading| reading.result.is_none())
+pub fn is_reading(state: &WizardState) -> bool {
+    reading(state).is_some_and(|reading| reading.result.is_none())
 }
 
-/// A bundle that could not be read counts as unread, since it may have been mended since.
-pub fn is_unread(sheet: &Sheet) -> bool {
-    !sheet.draft.bundle.is_empty() && summary(sheet).is_none() && !is_reading(sheet)
+/// A bundle that could not be read counts as unread, since it may have been fixed since.
+pub fn is_unread(state: &WizardState) -> bool {
+    !state.draft.bundle.is_empty() && summary(state).is_none() && !is_reading(state)
 }
 
-pub fn read_bundle(sheet: &mut Sheet, cx: &mut Context) {
-    if is_unread(sheet) {
-        let typed = sheet.draft.bundle.clone();
+pub fn read_bundle(state: &mut WizardState, cx: &mut Context) {
+    if is_unread(state) {
+        let typed = state.draft.bundle.clone();
         let paths: Vec<_> = typed.iter().map(|path| resolve(&cx.base(), path)).collect();
         cx.send(Command::ReadBundle { paths: paths.clone() });
-        sheet.bundle = Some(BundleReading { paths, typed, result: None });
+        state.bundle = Some(BundleReading { paths, typed, result: None });
     }
 }
 
 pub fn on_bundle(
-    sheet: &mut Sheet,
+    state: &mut WizardState,
     paths: &[PathBuf],
     summary: Option<&BundleSummary>,
     error: Option<&str>,
     cx: &mut Context,
 ) {
-    let Some(reading) = sheet.bundle.as_mut().filter(|reading| reading.paths == paths) else {
+    let Some(reading) = state.bundle.as_mut().filter(|reading| reading.paths == paths) else {
         return;
     };
     reading.result = Some(summary.cloned().ok_or_else(|| error.unwrap_or_default().to_owned()));
-    let offered = offered(sheet);
+    let offered = offered(state);
     // The version of a saved or running cluster is not ours to change.
     let settled =
-        sheet.original.is_some() || sheet.probes.all_facts().any(|facts| facts.kube.is_touched());
-    let version = &mut sheet.draft.kubernetes.version;
+        state.original.is_some() || state.probes.all_facts().any(|facts| facts.kube.is_touched());
+    let version = &mut state.draft.kubernetes.version;
     if let Some(newest) = offered.first()
         && (version.is_empty() || (!settled && !offered.contains(version)))
     {
         version.clone_from(newest);
-        sheet.revise(cx);
+        state.revise(cx);
     }
 }
 
 /// The Kubernetes versions in the bundle, newest first.
-pub fn offered(sheet: &Sheet) -> Vec<String> {
-    summary(sheet)
+pub fn offered(state: &WizardState) -> Vec<String> {
+    summary(state)
         .into_iter()
         .flat_map(BundleSummary::kubernetes_versions)
         .map(String::from)
         .collect()
 }
 
-pub fn bundle_remark(sheet: &Sheet, cx: &Context) -> Option<Remark> {
-    let more = sheet.draft.bundle.len().checked_sub(1)?;
-    Some(match reading(sheet).map(|reading| &reading.result) {
+pub fn bundle_remark(state: &WizardState, cx: &Context) -> Option<Remark> {
+    let more = state.draft.bundle.len().checked_sub(1)?;
+    Some(match reading(state).map(|reading| &reading.result) {
         None => Remark::Said(Severity::Info, tr!(cx, "Enter reads it", "按 Enter 读取")),
         Some(None) => Remark::Busy(tr!(cx, "reading…", "正在读取…")),
         Some(Some(Err(error))) => Remark::Said(Severity::Error, error.clone()),
@@ -112,10 +112,10 @@ pub fn bundle_remark(sheet: &Sheet, cx: &Context) -> Option<Remark> {
     })
 }
 
-pub fn version_remark(sheet: &Sheet, cx: &Context) -> Option<Remark> {
-    summary(sheet)?;
-    let offered = offered(sheet);
-    let wanted = sheet.draft.kubernetes.version.trim_start_matches('v');
+pub fn version_remark(state: &WizardState, cx: &Context) -> Option<Remark> {
+    summary(state)?;
+    let offered = offered(state);
+    let wanted = state.draft.kubernetes.version.trim_start_matches('v');
     Some(if offered.iter().any(|version| version == wanted) {
         Remark::Good(tr!(cx, "in the bundle", "离线包中已包含"))
     } else if offered.is_empty() {
@@ -131,8 +131,8 @@ pub fn version_remark(sheet: &Sheet, cx: &Context) -> Option<Remark> {
     })
 }
 
-pub fn gate(sheet: &Sheet, cx: &Context) -> Option<Gate> {
-    match bundle_remark(sheet, cx)? {
+pub fn gate(state: &WizardState, cx: &Context) -> Option<Gate> {
+    match bundle_remark(state, cx)? {
         Remark::Busy(_) => {
             Some(Gate::Wait(tr!(cx, "The bundle is still being read.", "仍在读取离线包。")))
         }

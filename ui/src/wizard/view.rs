@@ -31,8 +31,8 @@ impl Wizard {
         let [title, rest] = split_top(area, 1);
         let air = u16::from(area.height >= ROOMY_FROM);
         let [steps, mut body] = split_top(rest, 1 + 2 * air);
-        let what = match self.sheet.original {
-            Some(_) => tr!(cx, "edit {}", "编辑 {}", self.sheet.draft.name),
+        let what = match self.state.original {
+            Some(_) => tr!(cx, "edit {}", "编辑 {}", self.state.draft.name),
             None => tr!(cx, "new cluster", "新建集群"),
         };
         let file = tail(&cx.file.display().to_string(), usize::from(area.width) / 2);
@@ -45,8 +45,8 @@ impl Wizard {
             body = page;
         }
         let corner = match self.page {
-            Page::Nodes if !self.sheet.draft.nodes.is_empty() => NodesPage::tally(&self.sheet, cx),
-            Page::Probe => ProbePage::tally(&self.sheet, cx),
+            Page::Nodes if !self.state.draft.nodes.is_empty() => NodesPage::tally(&self.state, cx),
+            Page::Probe => ProbePage::tally(&self.state, cx),
             Page::Preflight if !cx.is_running() => {
                 cx.run().map(|run| tally(&run.findings, cx)).unwrap_or_default()
             }
@@ -59,9 +59,9 @@ impl Wizard {
         let inner = split_top(inner, if self.form.focused().is_some() { 0 } else { air })[1];
         match self.page {
             Page::Nodes => {
-                self.nodes.draw(frame, inner, &self.sheet, has_keys && self.editor.is_none(), cx)
+                self.nodes.draw(frame, inner, &self.state, has_keys && self.editor.is_none(), cx)
             }
-            Page::Probe => self.probe.draw(frame, inner, &self.sheet, cx),
+            Page::Probe => self.probe.draw(frame, inner, &self.state, cx),
             Page::Preflight => {
                 self.findings.draw_check(
                     frame,
@@ -77,7 +77,7 @@ impl Wizard {
     }
 
     fn steps(&self, width: u16, cx: &Context) -> Line<'static> {
-        let pages: Vec<Page> = Page::all(&self.sheet).collect();
+        let pages: Vec<Page> = Page::all(&self.state).collect();
         let separator = match usize::from(width) / pages.len() {
             14.. => "  ›  ",
             11.. => "  ",
@@ -99,17 +99,17 @@ impl Wizard {
     }
 
     fn draw_form(&self, frame: &mut Frame, area: Rect, has_keys: bool, cx: &Context) {
-        let help = self.form.help(area.width, &self.sheet, cx);
-        let height = self.form.height(area.width, &self.sheet, cx);
+        let help = self.form.help(area.width, &self.state, cx);
+        let height = self.form.height(area.width, &self.state, cx);
         // On a tall screen the help stays near the fields, and still does not move as remarks come and go.
         let area = split_top(area, height.saturating_add(10).max(FORM_ROWS))[0];
         let [above, foot] = split_bottom(area, help.height());
         help.draw(frame, foot);
         let above = split_top(above, u16::from(height < above.height))[1];
         let [fields, spare] = split_top(above, height);
-        self.form.draw(frame, fields, &self.sheet, has_keys, cx);
+        self.form.draw(frame, fields, &self.state, has_keys, cx);
         if self.page == Page::Network {
-            let lines = diagram::lines(&self.sheet.draft, cx);
+            let lines = diagram::lines(&self.state.draft, cx);
             if let Some(slack) = spare.height.checked_sub(lines.len() as u16) {
                 draw_lines(frame, split_top(spare, slack.div_ceil(2).min(2))[1], lines);
             }
@@ -120,13 +120,13 @@ impl Wizard {
         let Some((row, form)) = &self.editor else { return };
         frame.buffer_mut().set_style(area, theme::BEHIND);
         let width = dialog_width(area);
-        let help = form.help(width, &self.sheet, cx);
-        let height = form.height(width, &self.sheet, cx).max(8) + help.height();
-        let title = tr!(cx, "Edit {}", "编辑 {}", self.sheet.draft.nodes[*row].name);
+        let help = form.help(width, &self.state, cx);
+        let height = form.height(width, &self.state, cx).max(8) + help.height();
+        let title = tr!(cx, "Edit {}", "编辑 {}", self.state.draft.nodes[*row].name);
         let inner = Panel::titled(title).border(theme::ACCENT).draw_over(frame, area, height);
         let [fields, foot] = split_bottom(inner, help.height());
         help.draw(frame, foot);
-        form.draw(frame, fields, &self.sheet, has_keys, cx);
+        form.draw(frame, fields, &self.state, has_keys, cx);
     }
 
     fn draw_sidebar(&self, frame: &mut Frame, area: Rect, cx: &Context) {
@@ -135,7 +135,7 @@ impl Wizard {
         let label = |text: &str| span(fit(text, 16), theme::MUTED);
         prose.item(
             label(Page::Nodes.name(cx)),
-            &NodesPage::tally(&self.sheet, cx).replace(", ", "\n"),
+            &NodesPage::tally(&self.state, cx).replace(", ", "\n"),
             theme::PLAIN,
         );
         use Field::*;
@@ -148,13 +148,13 @@ impl Wizard {
         for &field in
             shown.iter().filter(|(page, _)| *page <= self.page).flat_map(|(_, fields)| *fields)
         {
-            let value = match (field.get(&self.sheet), field) {
-                ("", Pods | Services | Images | Cni | ProxyMode) => field.default(&self.sheet, cx),
+            let value = match (field.get(&self.state), field) {
+                ("", Pods | Services | Images | Cni | ProxyMode) => field.default(&self.state, cx),
                 ("", _) => continue,
                 (value, _) => value.to_owned(),
             };
             let value = Span::raw(tail(&value, prose.width.saturating_sub(16)));
-            prose.lines.push(Line::from(vec![label(&field.label(&self.sheet, cx)), value]));
+            prose.lines.push(Line::from(vec![label(&field.label(&self.state, cx)), value]));
         }
         prose.gap();
         prose.add(self.page.about(cx), theme::MUTED);

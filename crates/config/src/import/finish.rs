@@ -26,7 +26,7 @@ impl Found {
         let mut draft = std::mem::take(&mut self.settings);
         let mut notes = self.add_to(&mut draft)?;
         share_ssh_settings(&mut draft);
-        // A setting that is wrong is printed all the same, to be mended in the new file.
+        // A setting that is wrong is printed all the same, to be fixed in the new file.
         let is_wrong =
             |problem: &Problem| problem.is_error() && !problem.message.starts_with("missing");
         let wrong = draft.check(Path::new("/")).into_iter().filter(is_wrong);

@@ -34,7 +34,7 @@ causes! {
     UNEXPLAINED_FAILURE "unexplained-failure" {
         meaning: "No rule explains this. The lines most likely to matter are quoted.",
         check: "The node's full log is in the run's folder under .kubewright.",
-        fix(Safe): "Mend what the lines name, then try again.",
+        fix(Safe): "Fix the error above, then run the same command again.",
     }
     NOT_EXAMINED "not-examined" {
         meaning: "Some evidence could not be collected, so a cause may have been missed.",

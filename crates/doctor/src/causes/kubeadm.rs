@@ -88,17 +88,17 @@ causes! {
     CONTROL_PLANE_POD_DOWN "control-plane-pod-down" {
         meaning: "A part of the control plane is not running on this node.",
         check: "Its log is under /var/log/pods; if there is none, the kubelet's journal says why it was not started.",
-        fix(Disruptive): "Mend what the log names. The kubelet then starts it again.",
+        fix(Disruptive): "Fix what the log names. The kubelet then starts it again.",
     }
     SYSTEM_POD_FAILING "system-pod-failing" {
         meaning: "A pod in kube-system, such as CoreDNS or kube-proxy, is not ready.",
         check: "Run `kubectl -n kube-system describe pod NAME`, and read its log.",
-        fix(Safe): "Mend what its log or its events name.",
+        fix(Safe): "Fix what its log or its events name.",
     }
     API_NOT_ANSWERING "api-not-answering" {
         meaning: "No API server answers.",
         check: "Run `kubectl --kubeconfig /etc/kubernetes/admin.conf get --raw /readyz` on a control plane.",
-        fix(Safe): "Mend the other findings first.",
+        fix(Safe): "Fix the other findings first.",
     }
     NODE_NOT_JOINED "node-not-joined" {
         meaning: "The file lists a machine that is not in the cluster: it is new, or has been reset.",
@@ -108,6 +108,6 @@ causes! {
     NODE_NOT_READY "node-not-ready" {
         meaning: "Kubernetes does not count the node as ready.",
         check: "Run `kubectl describe node NAME`, and read the kubelet's journal.",
-        fix(Safe): "Mend the other findings on this node first.",
+        fix(Safe): "Fix the other findings on this node first.",
     }
 }

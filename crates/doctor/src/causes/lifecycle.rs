@@ -16,7 +16,7 @@ causes! {
     UPGRADE_HALTED "upgrade-halted" {
         meaning: "An upgrade disturbs no further node while any node or etcd member is unhealthy.",
         check: "Run `kubewright doctor`.",
-        fix(Safe): "Mend that node, and run `kubewright upgrade` again: it goes on where it stopped.",
+        fix(Safe): "Fix that node, and run `kubewright upgrade` again: it goes on where it stopped.",
     }
     ETCD_NOT_WHOLE "etcd-not-whole" {
         meaning: "etcd takes no new member while one of its members is down.",

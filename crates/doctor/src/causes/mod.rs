@@ -80,7 +80,7 @@ pub const AREAS: &[(&str, &[&Cause])] = &[
     ("Certificates and tokens", certificates::AREA),
     ("etcd", etcd::AREA),
     ("The network", network::AREA),
-    ("Later life", lifecycle::AREA),
+    ("Operations", lifecycle::AREA),
     ("Salt", salt::AREA),
     ("General", general::AREA),
 ];

@@ -54,7 +54,7 @@ causes! {
     ENDPOINT_UNREACHABLE "endpoint-unreachable" {
         meaning: "The node cannot connect to the load balancer named in `endpoint`.",
         check: "See whether its name resolves on the node, and whether it forwards the port to the control planes.",
-        fix(Safe): "Mend the load balancer or its DNS name.",
+        fix(Safe): "Fix the load balancer or its DNS name.",
     }
     PROXY_INTERCEPTS_CLUSTER_TRAFFIC "proxy-intercepts-cluster-traffic" {
         meaning: "Traffic inside the cluster is being sent to an HTTP proxy.",

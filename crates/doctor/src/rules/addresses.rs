@@ -5,11 +5,11 @@ use kubewright_model::{Cni, Severity};
 
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine, names},
+    context::{Machine, RuleContext, names},
     report::Report,
 };
 
-pub fn cluster_address(_: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn cluster_address(_: &RuleContext, machine: &Machine) -> Option<Report> {
     let (name, facts) = (machine.name, machine.facts);
     let wanted = machine.node?.interface.as_ref();
     let report = match (wanted, machine.address) {
@@ -43,8 +43,8 @@ pub fn interfaces(machine: &Machine) -> Vec<String> {
         .collect()
 }
 
-pub fn shared_subnet(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    if inquiry.cluster()?.network.cni != Cni::Routed {
+pub fn shared_subnet(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    if cx.cluster()?.network.cni != Cni::Routed {
         return None;
     }
     let reaches = |from: &Machine, to: &Machine| {
@@ -52,7 +52,7 @@ pub fn shared_subnet(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         let Some((own, other)) = usable(from).zip(usable(to)) else { return true };
         own == other || from.facts.interface_reaching(other).is_some()
     };
-    let mut earlier = inquiry.machines.iter().take_while(|other| other.name != machine.name);
+    let mut earlier = cx.machines.iter().take_while(|other| other.name != machine.name);
     let other = earlier.find(|other| !reaches(machine, other) || !reaches(other, machine))?;
     let summary = format!(
         "{} and {} are on different subnets, which the `routed` pod network cannot span.",
@@ -62,8 +62,8 @@ pub fn shared_subnet(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     Some(machine.report(ROUTED_ACROSS_SUBNETS, summary).quoting(lines))
 }
 
-pub fn overlap(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let network = &inquiry.cluster()?.network;
+pub fn overlap(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let network = &cx.cluster()?.network;
     let facts = machine.facts;
     let attached = facts
         .interfaces
@@ -116,9 +116,9 @@ fn is_pod_network(interface: &str) -> bool {
     MADE_BY_CNI.iter().any(|prefix| interface.starts_with(prefix))
 }
 
-pub fn isolation(inquiry: &Inquiry) -> Option<Vec<Report>> {
+pub fn isolation(cx: &RuleContext) -> Option<Vec<Report>> {
     let note = |cause, lacks: fn(&Machine) -> bool, what: &str, outcome: &str| {
-        let nodes = names(inquiry.machines.iter().filter(|m| !m.is_member() && lacks(m)));
+        let nodes = names(cx.machines.iter().filter(|m| !m.is_member() && lacks(m)));
         let summary = format!("No {what} on {nodes}: {outcome}.");
         (!nodes.is_empty()).then(|| Report::of(cause).saying(summary).severity(Severity::Info))
     };

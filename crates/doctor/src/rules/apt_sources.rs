@@ -6,8 +6,8 @@ use kubewright_model::{Action, AptKey, Probe, Risk, is_unprotected};
 
 use crate::{
     causes::*,
+    context::{Machine, RuleContext, tagged},
     explain::quote,
-    inquiry::{Inquiry, Machine, tagged},
     report::{Report, remedy},
 };
 
@@ -24,8 +24,8 @@ fn warning(machine: &Machine, cause: &'static Cause, lines: Vec<String>) -> Opti
     (!lines.is_empty()).then(|| report.quoting(lines.iter().map(|line| quote(line))))
 }
 
-pub fn broken(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
-    let text = inquiry.observe(machine, Probe::AptSources)?;
+pub fn broken(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
+    let text = cx.observe(machine, Probe::AptSources)?;
     let kinds = [
         (OFFLINE_REPO_INDEX_MISSING, "no-index", "no index at"),
         (APT_KEY_MISSING, "no-key", "signed-by names a missing or empty file:"),
@@ -57,10 +57,10 @@ fn discs(machine: &Machine, text: &str) -> Option<Report> {
     )
 }
 
-pub fn unreachable(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn unreachable(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     // With a bundle the node is expected to reach nothing.
-    inquiry.cluster().is_none_or(|cluster| cluster.bundles.is_empty()).then_some(())?;
-    let text = inquiry.observe(machine, Probe::AptSources)?;
+    cx.cluster().is_none_or(|cluster| cluster.bundles.is_empty()).then_some(())?;
+    let text = cx.observe(machine, Probe::AptSources)?;
     text.lines().all(|line| line != "proxy").then_some(())?;
     let lines = sources(text).filter_map(|(file, uri)| {
         let (scheme, rest) = uri.split_once("://")?;
@@ -68,16 +68,16 @@ pub fn unreachable(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         let server = rest.split('/').next()?;
         let (host, port) = server.split_once(':').unwrap_or((server, usual));
         let probe = Probe::Connect { host: host.to_owned(), port: port.parse().ok()? };
-        let answer = inquiry.observe(machine, probe)?.trim();
+        let answer = cx.observe(machine, probe)?.trim();
         (answer != "open").then(|| format!("{uri} in {file}: {answer}"))
     });
     warning(machine, ONLINE_REPO_IN_AIRGAP, lines.collect())
 }
 
 /// Whoever can alter the packages on the way could alter a key that comes the same way.
-pub fn unprotected_keys(inquiry: &Inquiry) -> Option<Vec<Report>> {
-    let repositories = &inquiry.cluster()?.repositories;
-    inquiry.case.bundle.is_none_or(|bundle| bundle.packages.is_empty()).then_some(())?;
+pub fn unprotected_keys(cx: &RuleContext) -> Option<Vec<Report>> {
+    let repositories = &cx.cluster()?.repositories;
+    cx.input.bundle.is_none_or(|bundle| bundle.packages.is_empty()).then_some(())?;
     let all = repositories.kubernetes.iter().chain(&repositories.extra);
     let urls = all.filter_map(|repository| match repository.key_source()? {
         AptKey::Url(url) if is_unprotected(&url) => Some(quote(&url)),

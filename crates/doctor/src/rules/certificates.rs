@@ -13,7 +13,7 @@ use x509_cert::{
 
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine, tagged},
+    context::{Machine, RuleContext, tagged},
     report::{Report, remedy},
 };
 
@@ -42,8 +42,8 @@ fn is_the_kubelets(path: &str) -> bool {
     path.starts_with("/var/lib/kubelet/") || path.ends_with("/kubelet.conf")
 }
 
-pub fn expiry(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
-    let text = inquiry.observe(machine, Probe::Certificates)?;
+pub fn expiry(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
+    let text = cx.observe(machine, Probe::Certificates)?;
     let now: u64 = tagged(text, "now").next()?.parse().ok()?;
     let all = Vec::from_iter(read(text, "certificate", |_| true));
     let mut reports = Vec::new();
@@ -105,8 +105,8 @@ fn other_ca(text: &str, ca: &TbsCertificate, kubeconfig: &str) -> Option<[String
     Some([line("old", "trusts", kubeconfig, &old)?, line("new", "certificate", CA, ca)?])
 }
 
-pub fn trust(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
-    let (name, text) = (machine.name, inquiry.observe(machine, Probe::Certificates)?);
+pub fn trust(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
+    let (name, text) = (machine.name, cx.observe(machine, Probe::Certificates)?);
     let ca = find(text, CA)?;
     let foreign = read(text, "certificate", is_the_kubelets)
         .filter(|(_, certificate)| !is_issued_by(certificate, &ca))
@@ -126,9 +126,9 @@ pub fn trust(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
     Some(kubelet.into_iter().chain(root).map(|r| r.on(name).after(&[CLUSTER_CA_CHANGED])).collect())
 }
 
-pub fn names(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let host = inquiry.cluster()?.shared_endpoint()?.host;
-    let text = inquiry.observe(machine, Probe::Certificates)?;
+pub fn names(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let host = cx.cluster()?.shared_endpoint()?.host;
+    let text = cx.observe(machine, Probe::Certificates)?;
     let certificate = find(text, "/etc/kubernetes/pki/apiserver.crt")?;
     let alternatives =
         certificate.get::<SubjectAltName>().ok()?.map_or(Vec::new(), |(_, names)| names.0);

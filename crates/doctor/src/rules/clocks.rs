@@ -4,7 +4,7 @@ use kubewright_model::{Severity, TimeSource};
 
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine, names},
+    context::{Machine, RuleContext, names},
     report::Report,
 };
 
@@ -12,13 +12,13 @@ use crate::{
 const NOTICEABLE_MS: u64 = 5_000;
 const HARMFUL_MS: u64 = 60_000;
 
-pub fn skew(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn skew(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     let offset = |machine: &Machine| machine.facts.clock_offset_ms;
     let apart = |a: &Machine, b: &Machine| offset(a).abs_diff(offset(b));
-    let mut offsets: Vec<i64> = inquiry.machines.iter().map(offset).collect();
+    let mut offsets: Vec<i64> = cx.machines.iter().map(offset).collect();
     offsets.sort_unstable();
     // The right time is what most nodes have; the jump host breaks a tie.
-    let reference = inquiry.machines.iter().min_by_key(|candidate| {
+    let reference = cx.machines.iter().min_by_key(|candidate| {
         let own = offset(candidate);
         let is_far = |other: &i64| other.abs_diff(own) > NOTICEABLE_MS;
         let behind = offsets.partition_point(|other| *other < own && is_far(other));
@@ -39,12 +39,12 @@ pub fn skew(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     )
 }
 
-pub fn sources(inquiry: &Inquiry) -> Option<Vec<Report>> {
-    if !inquiry.cluster()?.ntp.is_empty() {
+pub fn sources(cx: &RuleContext) -> Option<Vec<Report>> {
+    if !cx.cluster()?.ntp.is_empty() {
         return None;
     }
     let (own, without): (Vec<_>, Vec<_>) =
-        inquiry.machines.iter().partition(|machine| machine.facts.time_source == TimeSource::Own);
+        cx.machines.iter().partition(|machine| machine.facts.time_source == TimeSource::Own);
     if own.is_empty() {
         let is_news = without.iter().any(|machine| machine.facts.time_source == TimeSource::None);
         return is_news.then(|| vec![Report::of(NO_TIME_SOURCE).severity(Severity::Info)]);

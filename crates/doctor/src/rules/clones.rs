@@ -4,13 +4,13 @@ use kubewright_model::{Action, Risk};
 
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine},
+    context::{Machine, RuleContext},
     report::{Report, remedy},
 };
 
-pub fn identity(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn identity(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     // Of each set of twins one keeps its identity: a member if there is one, else the first.
-    let mut seniority: Vec<&Machine> = inquiry.machines.iter().collect();
+    let mut seniority: Vec<&Machine> = cx.machines.iter().collect();
     seniority.sort_by_key(|other| !other.is_member());
     let elders: Vec<_> = seniority.into_iter().take_while(|m| m.name != machine.name).collect();
     let name = machine.name;

@@ -7,8 +7,8 @@ use kubewright_model::{Cni, Probe};
 use super::services::{blamed, journal};
 use crate::{
     causes::*,
+    context::{Machine, RuleContext, tagged},
     explain::{Log, quote},
-    inquiry::{Inquiry, Machine, tagged},
     report::Report,
 };
 
@@ -35,7 +35,7 @@ pub const STOPS_PODS: &[&Cause] = &[
 pub const PULL_FAILURES: &[&Cause] =
     &[REGISTRY_UNREACHABLE, REGISTRY_PLAIN_HTTP, REGISTRY_CA_UNTRUSTED];
 
-pub fn pods(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+pub fn pods(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
     let is_expected = |pod: &str| {
         // A cluster that something else built may keep its etcd elsewhere.
         let is_due = machine.is_member() && (pod != "etcd" || machine.facts.kube.etcd_data);
@@ -57,9 +57,9 @@ pub fn pods(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
         let line = format!("/etc/kubernetes/manifests/{first}.yaml is missing");
         return Some(vec![report.quoting([line]).advising(advice)]);
     }
-    let own = inquiry.observe(machine, Probe::PodLog { pod: first.to_owned() }).map(Log::new);
-    let kubelet = journal(inquiry, machine, "kubelet");
-    let mut reports = Vec::from_iter(foreign_address(inquiry, machine));
+    let own = cx.observe(machine, Probe::PodLog { pod: first.to_owned() }).map(Log::new);
+    let kubelet = journal(cx, machine, "kubelet");
+    let mut reports = Vec::from_iter(foreign_address(cx, machine));
     reports.extend(own.iter().flat_map(|log| {
         blamed(log, machine, &[ETCD_STALE_DATA_DIR, DISK_PRESSURE, COMPONENT_FLAG_INVALID])
     }));
@@ -69,32 +69,32 @@ pub fn pods(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
     Some(reports)
 }
 
-fn foreign_address(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+fn foreign_address(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     let is_foreign = |word: &str| {
         word.parse::<Ipv4Addr>()
             .is_ok_and(|a| !a.is_loopback() && !a.is_unspecified() && !machine.holds(a))
     };
-    let mut flags = tagged(inquiry.observe(machine, Probe::Manifests)?, "flag");
+    let mut flags = tagged(cx.observe(machine, Probe::Manifests)?, "flag");
     let flag = flags.find(|flag| flag.split(['=', '/', ':', ',']).any(is_foreign))?;
     Some(Report::of(ADVERTISE_ADDRESS_NOT_LOCAL).on(machine.name).quoting([quote(flag)]).quoted())
 }
 
-pub fn api(inquiry: &Inquiry) -> Option<Vec<Report>> {
-    let member = inquiry.control_planes().find(|m| m.is_member() && inquiry.live().is_none())?;
-    let log = inquiry.observe(member, Probe::PodLog { pod: "kube-apiserver".into() });
+pub fn api(cx: &RuleContext) -> Option<Vec<Report>> {
+    let member = cx.control_planes().find(|m| m.is_member() && cx.live().is_none())?;
+    let log = cx.observe(member, Probe::PodLog { pod: "kube-apiserver".into() });
     let lines = log.map_or(Vec::new(), |log| Log::new(log).most_relevant());
     let causes = [ETCD_QUORUM_LOST, CONTROL_PLANE_POD_DOWN, CONTROL_PLANE_CERT_EXPIRED, CLOCK_SKEW];
     Some(vec![Report::of(API_NOT_ANSWERING).quoting(lines).after(&causes)])
 }
 
-pub fn readiness(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn readiness(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     // Without a file, the node's name in the cluster is only a guess.
     if machine.live.is_some_and(|live| live.ready)
         || (machine.live.is_none() && machine.node.is_none())
     {
         return None;
     }
-    inquiry.live()?;
+    cx.live()?;
     let name = machine.name;
     let report = match machine.live {
         Some(live) => machine
@@ -104,7 +104,7 @@ pub fn readiness(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
             .report(NODE_NOT_READY, format!("{name} has joined, and the cluster does not list it."))
             .advising("Restart its kubelet, which then registers the node again."),
     };
-    let has_no_network = inquiry.cluster().is_some_and(|c| c.network.cni == Cni::None);
+    let has_no_network = cx.cluster().is_some_and(|c| c.network.cni == Cni::None);
     if has_no_network
         && machine.live.is_some_and(|live| live.message.contains("NetworkPluginNotReady"))
     {
@@ -124,8 +124,8 @@ pub fn readiness(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     Some(report)
 }
 
-pub fn absence(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    inquiry.cluster().and(inquiry.live())?;
+pub fn absence(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    cx.cluster().and(cx.live())?;
     let summary = format!("{} is in the file, and has not joined the cluster.", machine.name);
     let is_bare = !machine.facts.kube.is_touched() && !machine.facts.kube.completed;
     is_bare.then(|| machine.report(NODE_NOT_JOINED, summary).error_if(false))

@@ -5,20 +5,20 @@ use kubewright_model::{Action, Probe, Risk};
 use super::services::{Unit, journal, processes};
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine},
+    context::{Machine, RuleContext},
     report::{RemedyBuilder, Report, remedy},
 };
 
-pub fn containerd(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    leftovers(inquiry, machine, "containerd", CONTAINERD_ORPHAN_PROCESS)
+pub fn containerd(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    leftovers(cx, machine, "containerd", CONTAINERD_ORPHAN_PROCESS)
 }
 
-pub fn haproxy(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    leftovers(inquiry, machine, "haproxy", HAPROXY_PORT_TAKEN)
+pub fn haproxy(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    leftovers(cx, machine, "haproxy", HAPROXY_PORT_TAKEN)
 }
 
-pub fn keepalived(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    leftovers(inquiry, machine, "keepalived", KEEPALIVED_ORPHAN_PROCESS)
+pub fn keepalived(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    leftovers(cx, machine, "keepalived", KEEPALIVED_ORPHAN_PROCESS)
 }
 
 pub fn stop<'a>(
@@ -37,17 +37,16 @@ fn pid_file(machine: &Machine, daemon: &str) -> String {
 }
 
 fn leftovers(
-    inquiry: &Inquiry,
+    cx: &RuleContext,
     machine: &Machine,
     daemon: &'static str,
     orphaned: &'static Cause,
 ) -> Option<Report> {
-    let state =
-        Unit::of(inquiry, machine, daemon).filter(|unit| unit.is_down() && !unit.is_masked())?;
+    let state = Unit::of(cx, machine, daemon).filter(|unit| unit.is_down() && !unit.is_masked())?;
     let (name, path) = (machine.name, pid_file(machine, daemon));
-    let file = inquiry.observe(machine, Probe::PidFile { path: path.clone() });
-    let log = journal(inquiry, machine, daemon);
-    let running = processes(inquiry.observe(machine, Probe::Processes)?);
+    let file = cx.observe(machine, Probe::PidFile { path: path.clone() });
+    let log = journal(cx, machine, daemon);
+    let running = processes(cx.observe(machine, Probe::Processes)?);
     let start = Action::RestartUnit { unit: daemon.to_owned() };
 
     // A service of another name that runs the same program is somebody's own.

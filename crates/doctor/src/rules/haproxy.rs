@@ -6,13 +6,13 @@ use kubewright_model::Probe;
 
 use crate::{
     causes::*,
+    context::{Machine, RuleContext, names, tagged, value},
     explain::quote,
-    inquiry::{Inquiry, Machine, names, tagged, value},
     report::Report,
 };
 
-pub fn configuration(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let config = inquiry.observe(machine, Probe::Haproxy)?;
+pub fn configuration(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let config = cx.observe(machine, Probe::Haproxy)?;
     let errors: Vec<String> = tagged(config, "error").map(quote).collect();
     if !errors.is_empty() {
         let is_cut = config.contains("Missing LF");
@@ -23,23 +23,23 @@ pub fn configuration(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     let foreign = binds.find(|bind| {
         !bind.ip().is_unspecified() && !bind.ip().is_loopback() && !machine.holds(*bind.ip())
     })?;
-    (value(inquiry.observe(machine, Probe::Sysctls)?, "ip_nonlocal_bind") == Some("0")).then(|| {
+    (value(cx.observe(machine, Probe::Sysctls)?, "ip_nonlocal_bind") == Some("0")).then(|| {
         let summary = format!("haproxy binds {foreign}, which {} does not hold.", machine.name);
         machine.report(HAPROXY_BIND_NONLOCAL, summary).quoting(["net.ipv4.ip_nonlocal_bind = 0"])
     })
 }
 
-pub fn backends(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let serving = names(inquiry.control_planes().filter(|peer| peer.runs("kube-apiserver")));
+pub fn backends(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let serving = names(cx.control_planes().filter(|peer| peer.runs("kube-apiserver")));
     if !machine.is_control_plane || !machine.runs("haproxy") || serving.is_empty() {
         return None;
     }
-    let servers = tagged(inquiry.observe(machine, Probe::Haproxy)?, "server");
+    let servers = tagged(cx.observe(machine, Probe::Haproxy)?, "server");
     let tried: Vec<Option<String>> = servers
         .filter_map(|server| {
             let (host, port) = server.rsplit_once(':')?;
             let probe = Probe::Connect { host: host.to_owned(), port: port.parse().ok()? };
-            let answer = inquiry.observe(machine, probe).map(str::trim);
+            let answer = cx.observe(machine, probe).map(str::trim);
             Some(
                 answer
                     .filter(|answer| *answer != "open")

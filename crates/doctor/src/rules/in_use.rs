@@ -4,7 +4,7 @@ use kubewright_model::{Cluster, Probe, Standing};
 
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine, tagged},
+    context::{Machine, RuleContext, tagged},
     report::Report,
 };
 
@@ -21,12 +21,12 @@ pub fn containerd_losses<'a>(cluster: &Cluster, machine: &Machine<'a>) -> Vec<&'
     machine.facts.setup.customised.iter().filter(is_lost).collect()
 }
 
-pub fn other_work(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let (cluster, name, facts) = (inquiry.cluster()?, machine.name, machine.facts);
-    let is_bare = *inquiry.case.survey.membership.standing(name) == Standing::Bare;
+pub fn other_work(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let (cluster, name, facts) = (cx.cluster()?, machine.name, machine.facts);
+    let is_bare = *cx.input.survey.membership.standing(name) == Standing::Bare;
     (is_bare && !machine.is_ours && !facts.is_foreign()).then_some(())?;
-    let Some(found) = inquiry.observe(machine, Probe::InUse) else {
-        let was_asked = inquiry.case.evidence.contains_key(&(name.to_owned(), Probe::InUse));
+    let Some(found) = cx.observe(machine, Probe::InUse) else {
+        let was_asked = cx.input.evidence.contains_key(&(name.to_owned(), Probe::InUse));
         let summary = format!("Whether {name} is doing other work could not be checked.");
         return was_asked.then(|| machine.report(MACHINE_IN_USE, summary).advising("Try again."));
     };

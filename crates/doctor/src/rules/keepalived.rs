@@ -5,17 +5,17 @@ use kubewright_model::{Phase, Probe, Risk, Vrrp};
 use super::{addresses::interfaces, services::restart};
 use crate::{
     causes::*,
+    context::{Machine, RuleContext, tagged},
     explain::{Log, quote},
-    inquiry::{Inquiry, Machine, tagged},
     report::Report,
 };
 
-fn setting<'a>(inquiry: &Inquiry<'a>, machine: &Machine, key: &'a str) -> Option<&'a str> {
-    tagged(inquiry.observe(machine, Probe::Keepalived)?, key).next()
+fn setting<'a>(cx: &RuleContext<'a>, machine: &Machine, key: &'a str) -> Option<&'a str> {
+    tagged(cx.observe(machine, Probe::Keepalived)?, key).next()
 }
 
-pub fn interface(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let wanted = setting(inquiry, machine, "interface")?;
+pub fn interface(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let wanted = setting(cx, machine, "interface")?;
     machine.facts.interfaces.iter().all(|known| known.name != wanted).then(|| {
         let summary =
             format!("keepalived is set to use {wanted}, which {} does not have.", machine.name);
@@ -23,23 +23,22 @@ pub fn interface(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     })
 }
 
-pub fn script(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn script(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     let name = machine.name;
-    if let Some(line) = setting(inquiry, machine, "check").filter(|l| l.ends_with("returning 127"))
-    {
+    if let Some(line) = setting(cx, machine, "check").filter(|l| l.ends_with("returning 127")) {
         let summary = format!("keepalived's check on {name} calls a command that is not there.");
         return Some(machine.report(KEEPALIVED_SCRIPT_NOT_FOUND, summary).quoting([quote(line)]));
     }
-    let scripts = tagged(inquiry.observe(machine, Probe::Keepalived)?, "script");
+    let scripts = tagged(cx.observe(machine, Probe::Keepalived)?, "script");
     // Every script is asked about in the same round.
-    let reports = scripts.filter_map(|path| script_file(inquiry, machine, path));
+    let reports = scripts.filter_map(|path| script_file(cx, machine, path));
     Vec::from_iter(reports).into_iter().next()
 }
 
-fn script_file(inquiry: &Inquiry, machine: &Machine, path: &str) -> Option<Report> {
+fn script_file(cx: &RuleContext, machine: &Machine, path: &str) -> Option<Report> {
     let name = machine.name;
     path.strip_prefix('/')?;
-    let levels = inquiry.observe(machine, Probe::Ownership { path: path.to_owned() })?;
+    let levels = cx.observe(machine, Probe::Ownership { path: path.to_owned() })?;
     if levels.trim().is_empty() {
         let summary = format!("keepalived's check script {path} is missing on {name}.");
         return Some(machine.report(KEEPALIVED_SCRIPT_NOT_FOUND, summary));
@@ -55,10 +54,9 @@ fn script_file(inquiry: &Inquiry, machine: &Machine, path: &str) -> Option<Repor
     (!open.is_empty()).then(|| machine.report(KEEPALIVED_SCRIPT_INSECURE, summary).quoting(open))
 }
 
-pub fn agreement(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let peers = inquiry.control_planes().filter(|m| m.facts.packages.contains_key("keepalived"));
-    let identity =
-        |m| setting(inquiry, m, "password").zip(setting(inquiry, m, "virtual_router_id"));
+pub fn agreement(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let peers = cx.control_planes().filter(|m| m.facts.packages.contains_key("keepalived"));
+    let identity = |m| setting(cx, m, "password").zip(setting(cx, m, "virtual_router_id"));
     let all: Vec<_> = peers.filter_map(|peer| Some((peer.name, identity(peer)?))).collect();
     let own = identity(machine)?;
     let followers = |wanted| all.iter().filter(|(_, theirs)| *theirs == wanted).count();
@@ -69,8 +67,7 @@ pub fn agreement(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         return Some(machine.report(VRRP_AUTH_MISMATCH, summary));
     }
     // If ours all agree, whatever keepalived is turning away comes from strangers.
-    let said =
-        Vec::from_iter(tagged(inquiry.observe(machine, Probe::Keepalived)?, "said")).join("\n");
+    let said = Vec::from_iter(tagged(cx.observe(machine, Probe::Keepalived)?, "said")).join("\n");
     let mut complaints = Log::new(&said).reports().into_iter();
     let complaint =
         complaints.find(|report| [VRID_CLASH, VRRP_AUTH_MISMATCH].contains(&report.cause))?;
@@ -80,10 +77,10 @@ pub fn agreement(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
 }
 
 /// A control plane that would not take the VIP if its holder failed.
-pub fn fault(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn fault(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     // While a node is being built, its checks come and go.
-    inquiry.failed_task().is_none_or(|task| task.phase == Phase::Verify).then_some(())?;
-    let (name, vrrp) = (machine.name, Vrrp::parse(inquiry.observe(machine, Probe::Vrrp)?));
+    cx.failed_task().is_none_or(|task| task.phase == Phase::Verify).then_some(())?;
+    let (name, vrrp) = (machine.name, Vrrp::parse(cx.observe(machine, Probe::Vrrp)?));
     // A service that is down has a finding of its own.
     let obstacle = vrrp.obstacle().filter(|_| vrrp.stopped.is_empty())?;
     let summary = format!("{name} could not take the VIP: {obstacle}.");

@@ -4,12 +4,12 @@ use kubewright_model::{Action, Probe, Risk};
 
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine, value},
+    context::{Machine, RuleContext, value},
     report::{Report, remedy},
 };
 
-pub fn fstab(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let (name, lost) = (machine.name, inquiry.observe(machine, Probe::CommentedMounts)?);
+pub fn fstab(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let (name, lost) = (machine.name, cx.observe(machine, Probe::CommentedMounts)?);
     let mut restore = remedy("restore-mounts", Risk::Safe, "Uncomment it in /etc/fstab");
     let mut targets = Vec::new();
     for line in lost.lines() {
@@ -25,18 +25,18 @@ pub fn fstab(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         .then(|| machine.report(FSTAB_MOUNT_COMMENTED, summary).quoting(lines).offering(restore))
 }
 
-pub fn swap(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn swap(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     machine.facts.swap.first()?;
     let is_allowed =
-        value(inquiry.observe(machine, Probe::KubeletConfig)?, "failSwapOn") == Some("false");
+        value(cx.observe(machine, Probe::KubeletConfig)?, "failSwapOn") == Some("false");
     let summary =
         format!("Swap is on on {}, and the kubelet will not start with it.", machine.name);
     let lines = machine.facts.swap.iter().map(|device| format!("/proc/swaps: {device}"));
     (!is_allowed).then(|| machine.report(SWAP_ENABLED, summary).quoting(lines))
 }
 
-pub fn sysctls(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
-    let settings = inquiry.observe(machine, Probe::Sysctls)?;
+pub fn sysctls(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
+    let settings = cx.observe(machine, Probe::Sysctls)?;
     let report = |cause, line: &str| Report::of(cause).on(machine.name).quoting([line]);
     let forwarding = (value(settings, "ip_forward") == Some("0"))
         .then(|| report(IP_FORWARD_OFF, "net.ipv4.ip_forward = 0"));

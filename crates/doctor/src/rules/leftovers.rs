@@ -5,19 +5,19 @@ use kubewright_model::{Action, Phase, Probe, Risk, Severity};
 use super::services::processes;
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine},
+    context::{Machine, RuleContext},
     report::{RemedyBuilder, Report, remedy},
 };
 
-pub fn half_finished(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn half_finished(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     let (name, kube) = (machine.name, &machine.facts.kube);
-    let is_relevant = inquiry.failed_task().is_none_or(|task| task.phase >= Phase::Init);
+    let is_relevant = cx.failed_task().is_none_or(|task| task.phase >= Phase::Init);
     let is_ours = machine.is_ours && machine.mismatch.is_none();
     if !is_relevant || !is_ours || kube.completed || !kube.is_touched() {
         return None;
     }
     // kubeadm outlives a dropped connection, and `apply` picks it up again.
-    if let Some(pid) = running_kubeadm(inquiry, machine) {
+    if let Some(pid) = running_kubeadm(cx, machine) {
         let summary = format!("kubeadm is still running on {name}, as pid {pid}.");
         let report = machine.report(LEFTOVER_KUBEADM_STATE, summary).severity(Severity::Info);
         return Some(report.advising("Let it finish; `kubewright apply` waits for it."));
@@ -26,7 +26,7 @@ pub fn half_finished(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         .report(LEFTOVER_KUBEADM_STATE, format!("An init or join on {name} did not finish."))
         .quoting(traces(machine))
         .guarding_data();
-    Some(match reason_not_to_reset(inquiry, machine) {
+    Some(match reason_not_to_reset(cx, machine) {
         Some(reason) => report.quoting([format!("No reset is offered: {reason}.")]).advising(
             match machine.facts.setup.runs_workloads {
                 true => "Run `kubewright reset` on this node, which drains it first.",
@@ -37,8 +37,8 @@ pub fn half_finished(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     })
 }
 
-pub fn running_kubeadm(inquiry: &Inquiry, machine: &Machine) -> Option<u32> {
-    let mut running = processes(inquiry.observe(machine, Probe::Processes)?);
+pub fn running_kubeadm(cx: &RuleContext, machine: &Machine) -> Option<u32> {
+    let mut running = processes(cx.observe(machine, Probe::Processes)?);
     running.find(|process| process.name == "kubeadm").map(|process| process.pid)
 }
 
@@ -60,27 +60,27 @@ pub fn traces(machine: &Machine) -> Vec<String> {
     traces.into_iter().filter(|(found, _)| *found).map(|(_, line)| line.to_owned()).collect()
 }
 
-pub fn reason_not_to_reset(inquiry: &Inquiry, machine: &Machine) -> Option<&'static str> {
+pub fn reason_not_to_reset(cx: &RuleContext, machine: &Machine) -> Option<&'static str> {
     if machine.facts.setup.runs_workloads {
         return Some("it runs pods");
     }
     if !machine.facts.kube.etcd_data && !machine.has_static_pod("etcd") {
         return None;
     }
-    let others = || inquiry.machines.iter().filter(|other| other.name != machine.name);
-    let registered = inquiry.live().map_or(&[][..], |live| &live.nodes);
+    let others = || cx.machines.iter().filter(|other| other.name != machine.name);
+    let registered = cx.live().map_or(&[][..], |live| &live.nodes);
     let registered = || registered.iter().filter(|node| node.name != machine.name);
     let is_peer = |other: &&Machine| other.facts.kube.completed && other.facts.kube.etcd_data;
     let peers: Vec<&Machine> = others().filter(is_peer).collect();
     if peers.is_empty() {
-        if !inquiry.sees_all_control_planes() {
+        if !cx.sees_all_control_planes() {
             return Some("a control plane that was not reached may depend on this node's etcd");
         }
         let is_used = others().any(Machine::is_member) || registered().next().is_some();
         return is_used
             .then_some("other nodes have joined, and this may be the only copy of the data");
     }
-    if inquiry.live().is_none() {
+    if cx.live().is_none() {
         return Some("the API does not answer, so etcd may not have a quorum without this node");
     }
     let members = registered().filter(|node| node.control_plane).count().max(peers.len());

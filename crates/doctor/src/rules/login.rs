@@ -5,17 +5,17 @@ use kubewright_model::{Action, Failure, Risk};
 use crate::{
     Stage,
     causes::*,
+    context::RuleContext,
     diagnose::named_by,
     explain::{Log, quote},
-    inquiry::Inquiry,
     report::{Report, remedy},
 };
 
-pub fn unreachable(inquiry: &Inquiry) -> Option<Vec<Report>> {
-    let survey = inquiry.case.survey;
-    if let Stage::Failed { task, failure } = inquiry.case.stage {
+pub fn unreachable(cx: &RuleContext) -> Option<Vec<Report>> {
+    let survey = cx.input.survey;
+    if let Stage::Failed { task, failure } = cx.input.stage {
         let key_is_refused = failure.changed_host_key.as_ref().is_some_and(|changed| {
-            let seen = inquiry.machine(&task.node).map(|machine| &machine.facts.login.host_key);
+            let seen = cx.machine(&task.node).map(|machine| &machine.facts.login.host_key);
             seen.is_none_or(|key| !key.contains(&changed.new_fingerprint))
         });
         let latest = survey.unreachable.get(&task.node).or(key_is_refused.then_some(failure))?;
@@ -23,15 +23,15 @@ pub fn unreachable(inquiry: &Inquiry) -> Option<Vec<Report>> {
     }
     let reports = survey.unreachable.iter().map(|(name, failure)| {
         let report = describe(name, failure);
-        let node = inquiry.cluster().and_then(|cluster| cluster.machine(name));
+        let node = cx.cluster().and_then(|cluster| cluster.machine(name));
         let may_hold_a_cluster =
             node.is_some_and(|n| n.is_control_plane()) && survey.live.is_none();
-        if inquiry.is_preflight() && may_hold_a_cluster {
+        if cx.is_preflight() && may_hold_a_cluster {
             let why =
                 "It may already hold this cluster, so nothing is built until it has been seen.";
             report.guarding_data().quoting([why])
         } else {
-            report.error_if(inquiry.is_doctor())
+            report.error_if(cx.is_doctor())
         }
     });
     Some(reports.collect())

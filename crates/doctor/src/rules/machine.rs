@@ -4,14 +4,14 @@ use kubewright_model::{ProxyMode, Target, Version};
 
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine},
+    context::{Machine, RuleContext},
     report::Report,
     supply::build_command,
 };
 
-pub fn system(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn system(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     let (name, os) = (machine.name, &machine.facts.os);
-    inquiry.cluster()?;
+    cx.cluster()?;
     let summary = if !os.is_supported() {
         let known_as = [&os.name, &os.id].into_iter().find(|text| !text.is_empty());
         let system = known_as.map_or("an unknown system", String::as_str);
@@ -21,11 +21,11 @@ pub fn system(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     } else {
         return None;
     };
-    Some(machine.report(UNSUPPORTED_OS, summary).error_if(inquiry.is_preflight()))
+    Some(machine.report(UNSUPPORTED_OS, summary).error_if(cx.is_preflight()))
 }
 
-pub fn architecture(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let (bundled, own) = (&inquiry.case.bundle?.architectures, &machine.facts.architecture);
+pub fn architecture(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let (bundled, own) = (&cx.input.bundle?.architectures, &machine.facts.architecture);
     (!bundled.is_empty() && !bundled.contains(own)).then(|| {
         let bundled = Vec::from_iter(bundled.iter().cloned()).join(", ");
         let summary = format!("{} is {own}, and the bundle is for {bundled}.", machine.name);
@@ -37,8 +37,8 @@ pub fn architecture(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     })
 }
 
-pub fn size(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    inquiry.is_for_kubernetes(machine).then_some(())?;
+pub fn size(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    cx.is_for_kubernetes(machine).then_some(())?;
     let (cpus, memory) = (machine.facts.cpus, machine.facts.memory_mb);
     let has = format!("{} has {cpus} CPU(s) and {memory} MB of memory", machine.name);
     if machine.is_control_plane && (cpus < 2 || memory < 1700) {
@@ -49,7 +49,7 @@ pub fn size(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     (memory < 900).then(|| machine.report(NODE_TOO_SMALL, summary).error_if(false))
 }
 
-pub fn disk(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn disk(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     const WORKING_ROOM_MB: u64 = 1024;
     let facts = machine.facts;
     let (free, total) = (facts.disk_free_mb, facts.disk_total_mb);
@@ -60,26 +60,26 @@ pub fn disk(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     };
     let taints = machine.live.map_or(&[][..], |live| &live.taints);
     if taints.iter().any(|taint| taint.key == "node.kubernetes.io/disk-pressure") {
-        return Some(report("the kubelet is evicting pods").error_if(!inquiry.is_preflight()));
+        return Some(report("the kubelet is evicting pods").error_if(!cx.is_preflight()));
     }
     // For a bundle this is only the least: `supply` works out what each node needs.
-    let install = match inquiry.case.bundle {
-        _ if !inquiry.is_preflight() || machine.is_ours => 0,
+    let install = match cx.input.bundle {
+        _ if !cx.is_preflight() || machine.is_ours => 0,
         Some(_) => 1024,
         None => 2048,
     };
     let needed = WORKING_ROOM_MB + install;
     if free < needed {
-        let blocks = !(inquiry.is_preflight() && machine.is_member());
+        let blocks = !(cx.is_preflight() && machine.is_member());
         return Some(report(&format!("it needs {needed} MB")).error_if(blocks));
     }
-    (percent_free < 15 && inquiry.is_for_kubernetes(machine))
+    (percent_free < 15 && cx.is_for_kubernetes(machine))
         .then(|| report("under 15% the kubelet deletes images").error_if(false))
 }
 
-pub fn modules(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn modules(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     let (name, kernel) = (machine.name, &machine.facts.kernel);
-    let mode = inquiry.cluster()?.network.proxy_mode;
+    let mode = cx.cluster()?.network.proxy_mode;
     let missing = |mode: ProxyMode| {
         let mut modules = mode.modules();
         modules.retain(|module| machine.facts.missing_modules.iter().any(|gone| gone == module));
@@ -95,8 +95,8 @@ pub fn modules(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     Some(report.error_if(!machine.is_member()))
 }
 
-pub fn cgroups(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let kubernetes = &inquiry.cluster()?.kubernetes;
+pub fn cgroups(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let kubernetes = &cx.cluster()?.kubernetes;
     let version = kubernetes.version;
     if machine.facts.cgroup_v2 || version < Version::new(1, 35, 0) {
         return None;

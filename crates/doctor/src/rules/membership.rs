@@ -6,17 +6,17 @@ use kubewright_model::{Cluster, LiveSettings, Mismatch, NodeRecord, Probe, Role,
 
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine, names, tagged},
+    context::{Machine, RuleContext, names, tagged},
     report::Report,
 };
 
 /// A machine that is recorded as another's, or that has another cluster's CA.
-pub fn foreign(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn foreign(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     let (name, mismatch) = (machine.name, machine.mismatch?);
     let summary = format!("The machine listed as {name} {mismatch}.");
     let cas = || {
         let own = machine.facts.kube.ca.iter().map(|ca| (name, ca.as_str()));
-        let both = own.chain(inquiry.case.survey.membership.ca().map(|ca| ("this cluster", ca)));
+        let both = own.chain(cx.input.survey.membership.ca().map(|ca| ("this cluster", ca)));
         both.map(|(whose, ca)| format!("{whose}: /etc/kubernetes/pki/ca.crt has SHA-256 {ca}"))
     };
     let report = match mismatch {
@@ -38,10 +38,10 @@ pub fn foreign(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
 }
 
 /// A machine that is about to be claimed.
-pub fn unclaimed(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
-    let (name, cluster) = (machine.name, &inquiry.cluster()?.name);
+pub fn unclaimed(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
+    let (name, cluster) = (machine.name, &cx.cluster()?.name);
     let Some(NodeRecord { cluster: other, node, .. }) = &machine.facts.record else {
-        return adoption::unclaimed(inquiry, machine);
+        return adoption::unclaimed(cx, machine);
     };
     let summary =
         format!("The machine listed as {name} of {cluster} is recorded as {node} of {other}.");
@@ -50,18 +50,18 @@ pub fn unclaimed(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
         .then(|| vec![report.advising("It joined no cluster, so it can be taken over.")])
 }
 
-pub fn control_plane(inquiry: &Inquiry) -> Option<Vec<Report>> {
-    let nothing_left = inquiry.control_planes().all(|machine| !machine.facts.kube.is_touched());
-    let orphans = names(inquiry.machines.iter().filter(|machine| {
+pub fn control_plane(cx: &RuleContext) -> Option<Vec<Report>> {
+    let nothing_left = cx.control_planes().all(|machine| !machine.facts.kube.is_touched());
+    let orphans = names(cx.machines.iter().filter(|machine| {
         !machine.is_control_plane && machine.is_member() && machine.facts.kube.is_touched()
     }));
-    (inquiry.sees_all_control_planes() && nothing_left && !orphans.is_empty()).then(|| {
+    (cx.sees_all_control_planes() && nothing_left && !orphans.is_empty()).then(|| {
         let report = Report::of(CONTROL_PLANE_LOST).quoting([format!("members: {orphans}")]);
         vec![report.after(&[FOREIGN_CLUSTER]).guarding_data()]
     })
 }
 
-pub fn role(_: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn role(_: &RuleContext, machine: &Machine) -> Option<Report> {
     let kube = &machine.facts.kube;
     let serves = machine.live.is_some_and(|live| live.control_plane)
         || machine.has_static_pod("kube-apiserver")
@@ -78,8 +78,8 @@ pub fn role(_: &Inquiry, machine: &Machine) -> Option<Report> {
     })
 }
 
-pub fn settings(inquiry: &Inquiry) -> Option<Vec<Report>> {
-    let (cluster, live) = (inquiry.cluster()?, inquiry.live()?.settings.as_ref()?);
+pub fn settings(cx: &RuleContext) -> Option<Vec<Report>> {
+    let (cluster, live) = (cx.cluster()?, cx.live()?.settings.as_ref()?);
     let mut reports = Vec::new();
     let wanted = cluster.kubernetes.version;
     if let Some(running) = live.version.filter(|running| *running != wanted) {
@@ -91,7 +91,7 @@ pub fn settings(inquiry: &Inquiry) -> Option<Vec<Report>> {
         reports.push(Report::of(NO_CONTROL_PLANE_ENDPOINT));
     }
     let network = &cluster.network;
-    let endpoint = endpoint_change(inquiry, cluster, live).filter(|_| !grows_without_endpoint);
+    let endpoint = endpoint_change(cx, cluster, live).filter(|_| !grows_without_endpoint);
     let changes = [
         endpoint.map(|(running, filed)| ("the endpoint", running, filed)),
         live.pod_subnet.map(|net| ("podSubnet", net.to_string(), network.pod_subnet.to_string())),
@@ -112,20 +112,20 @@ pub fn settings(inquiry: &Inquiry) -> Option<Vec<Report>> {
 }
 
 /// What a member's own files say, which holds while the API is down. haproxy must not be sent to a dead port.
-pub fn addresses(inquiry: &Inquiry) -> Option<Vec<Report>> {
-    let cluster = inquiry.cluster()?;
-    let is_member = |m: &&Machine| inquiry.case.survey.membership.is_member(m.name);
-    let kube = &inquiry.control_planes().find(is_member)?.facts.kube;
+pub fn addresses(cx: &RuleContext) -> Option<Vec<Report>> {
+    let cluster = cx.cluster()?;
+    let is_member = |m: &&Machine| cx.input.survey.membership.is_member(m.name);
+    let kube = &cx.control_planes().find(is_member)?.facts.kube;
     let filed_port = cluster.kubernetes.api_port;
     let port = kube.api_port.filter(|port| *port != filed_port);
     let port = port.map(|port| format!("apiPort is {port}; the file says {filed_port}"));
     // With the API up, `settings` compares the endpoints.
-    let filed = cluster.shared_endpoint().filter(|_| inquiry.live().is_none());
+    let filed = cluster.shared_endpoint().filter(|_| cx.live().is_none());
     let endpoints = kube.endpoint.as_ref().zip(filed.map(|endpoint| endpoint.to_string()));
     let endpoint = endpoints
         .filter(|(running, filed)| *running != filed)
         .map(|(running, filed)| format!("the endpoint is {running}; the file says {filed}"));
-    let cni = (inquiry.case.survey.other_cni(cluster))
+    let cni = (cx.input.survey.other_cni(cluster))
         .map(|running| format!("cni is {running}; the file says {}", cluster.network.cni.kind()));
     let lines: Vec<String> = port.into_iter().chain(endpoint).chain(cni).collect();
     (!lines.is_empty()).then(|| {
@@ -140,7 +140,7 @@ pub fn addresses(inquiry: &Inquiry) -> Option<Vec<Report>> {
 
 /// The running endpoint and the file's. A lone control plane's own address counts as having none.
 fn endpoint_change(
-    inquiry: &Inquiry,
+    cx: &RuleContext,
     cluster: &Cluster,
     live: &LiveSettings,
 ) -> Option<(String, String)> {
@@ -150,14 +150,14 @@ fn endpoint_change(
     let running: Option<String> = live.endpoint.as_deref().map(with_port);
     let filed = cluster.shared_endpoint().map(|endpoint| endpoint.to_string());
     let is_own = |m: &Machine| m.address.map(|address| format!("{address}:{port}")) == running;
-    if filed.is_none() && inquiry.control_planes().any(is_own) {
+    if filed.is_none() && cx.control_planes().any(is_own) {
         return None;
     }
     let shown = |endpoint: Option<String>| endpoint.unwrap_or_else(|| "none".into());
     Some((shown(running), shown(filed)))
 }
 
-pub fn name(_: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn name(_: &RuleContext, machine: &Machine) -> Option<Report> {
     let elsewhere = machine.live.filter(|live| live.ready)?.address?;
     (!machine.facts.kube.is_touched() && !machine.holds(elsewhere)).then(|| {
         let summary = format!("The cluster already has a {}, at {elsewhere}.", machine.name);
@@ -165,41 +165,41 @@ pub fn name(_: &Inquiry, machine: &Machine) -> Option<Report> {
     })
 }
 
-pub fn census(inquiry: &Inquiry) -> Option<Vec<Report>> {
-    let cluster = inquiry.cluster()?;
-    let live = inquiry.live().map_or(&[][..], |live| &live.nodes);
+pub fn census(cx: &RuleContext) -> Option<Vec<Report>> {
+    let cluster = cx.cluster()?;
+    let live = cx.live().map_or(&[][..], |live| &live.nodes);
     let unlisted = live.iter().filter(|node| cluster.node(&node.name).is_none());
-    let unlisted = unlisted.map(|node| left_out(inquiry, &node.name, node.control_plane));
+    let unlisted = unlisted.map(|node| left_out(cx, &node.name, node.control_plane));
     let pair = (cluster.control_planes().count() == 2)
         .then(|| Report::of(TWO_CONTROL_PLANES).severity(Severity::Warning));
-    let unseen = left_out_of_a_silent_cluster(inquiry).unwrap_or_default();
-    Some(unlisted.chain(unseen).chain(pair).chain(adoption::recognised(inquiry)).collect())
+    let unseen = left_out_of_a_silent_cluster(cx).unwrap_or_default();
+    Some(unlisted.chain(unseen).chain(pair).chain(adoption::recognised(cx)).collect())
 }
 
 /// Balancers that were written without a control plane would not hear it, and two nodes would hold the VIP.
-fn left_out(inquiry: &Inquiry, name: &str, is_control_plane: bool) -> Report {
+fn left_out(cx: &RuleContext, name: &str, is_control_plane: bool) -> Report {
     let advice = format!("Put it back in the file, or run `kubewright node remove {name}`.");
     let report = Report::of(NODE_NOT_IN_FILE)
         .saying(format!("{name} is in the cluster and not in the file."))
         .advising(advice);
-    match is_control_plane && inquiry.is_preflight() {
+    match is_control_plane && cx.is_preflight() {
         true => report.quoting(["It is a control plane."]).guarding_data(),
         false => report.severity(Severity::Warning),
     }
 }
 
 /// While the API is down, a balancer's own list says which control planes there are.
-fn left_out_of_a_silent_cluster(inquiry: &Inquiry) -> Option<Vec<Report>> {
-    let (cluster, survey) = (inquiry.cluster()?, inquiry.case.survey);
-    (inquiry.is_preflight() && inquiry.live().is_none() && cluster.vip.is_some()).then_some(())?;
-    let balancer = inquiry.control_planes().find(|m| m.is_ours && m.is_member())?;
+fn left_out_of_a_silent_cluster(cx: &RuleContext) -> Option<Vec<Report>> {
+    let (cluster, survey) = (cx.cluster()?, cx.input.survey);
+    (cx.is_preflight() && cx.live().is_none() && cluster.vip.is_some()).then_some(())?;
+    let balancer = cx.control_planes().find(|m| m.is_ours && m.is_member())?;
     let listed = cluster.control_planes().filter_map(|node| survey.address_of(node));
     let listed: Vec<String> = listed.map(|address| address.to_string()).collect();
-    let servers = tagged(inquiry.observe(balancer, Probe::Haproxy)?, "named");
+    let servers = tagged(cx.observe(balancer, Probe::Haproxy)?, "named");
     let servers = servers.filter_map(|line| line.split_once(' '));
     let unlisted = servers.filter(|(name, server)| {
         cluster.node(name).is_none()
             && !listed.iter().any(|it| server.split(':').next() == Some(it))
     });
-    Some(unlisted.map(|(name, _)| left_out(inquiry, name, true)).collect())
+    Some(unlisted.map(|(name, _)| left_out(cx, name, true)).collect())
 }

@@ -37,15 +37,15 @@ pub use steps::{is_work_left, offer_steps};
 
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine},
+    context::{Machine, RuleContext},
     report::Report,
 };
 
 /// Rules return None where there is nothing to say, so that they can use `?` on missing evidence.
 pub enum Check {
-    Node(fn(&Inquiry, &Machine) -> Option<Report>),
-    NodeMany(fn(&Inquiry, &Machine) -> Option<Vec<Report>>),
-    Cluster(fn(&Inquiry) -> Option<Vec<Report>>),
+    Node(fn(&RuleContext, &Machine) -> Option<Report>),
+    NodeMany(fn(&RuleContext, &Machine) -> Option<Vec<Report>>),
+    Cluster(fn(&RuleContext) -> Option<Vec<Report>>),
 }
 
 pub struct Rule {

@@ -7,7 +7,7 @@ use kubewright_model::{Action, Probe, Risk, Target, Version, better_containerd};
 use crate::{
     Stage,
     causes::*,
-    inquiry::{Inquiry, Machine, names, tagged},
+    context::{Machine, RuleContext, names, tagged},
     report::{Report, remedy},
     supply::build_command,
 };
@@ -19,17 +19,17 @@ pub fn installed(machine: &Machine, package: &str) -> Option<Version> {
     Version::of_package(machine.facts.packages.get(package)?)
 }
 
-pub fn bundled_version(inquiry: &Inquiry) -> Option<Vec<Report>> {
-    let wanted = inquiry.cluster()?.kubernetes.version;
-    let bundled = inquiry.case.bundle?.kubernetes_versions();
+pub fn bundled_version(cx: &RuleContext) -> Option<Vec<Report>> {
+    let wanted = cx.cluster()?.kubernetes.version;
+    let bundled = cx.input.bundle?.kubernetes_versions();
     let has_it =
         |machine: &Machine| KUBERNETES.iter().all(|p| installed(machine, p) == Some(wanted));
-    if bundled.is_empty() || bundled.contains(&wanted) || inquiry.machines.iter().all(has_it) {
+    if bundled.is_empty() || bundled.contains(&wanted) || cx.machines.iter().all(has_it) {
         return None;
     }
     let bundled = bundled.iter().map(Version::to_string).collect::<Vec<_>>().join(", ");
     let summary = format!("The file asks for Kubernetes {wanted}, and the bundle holds {bundled}.");
-    let targets: BTreeSet<Target> = inquiry.machines.iter().map(|m| Target::of(m.facts)).collect();
+    let targets: BTreeSet<Target> = cx.machines.iter().map(|m| Target::of(m.facts)).collect();
     let commands: Vec<String> =
         targets.iter().map(|target| format!("`{}`", build_command(target))).collect();
     let advice = format!(
@@ -39,10 +39,10 @@ pub fn bundled_version(inquiry: &Inquiry) -> Option<Vec<Report>> {
     Some(vec![Report::of(PACKAGE_VERSION_NOT_IN_REPO).saying(summary).advising(advice)])
 }
 
-pub fn installed_version(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let running = inquiry.live().and_then(|live| live.settings.as_ref()?.version);
-    let filed = inquiry.cluster().map(|cluster| cluster.kubernetes.version);
-    let wanted = if inquiry.is_preflight() { filed } else { running.or(filed) }?;
+pub fn installed_version(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let running = cx.live().and_then(|live| live.settings.as_ref()?.version);
+    let filed = cx.cluster().map(|cluster| cluster.kubernetes.version);
+    let wanted = if cx.is_preflight() { filed } else { running.or(filed) }?;
     let others: Vec<_> = KUBERNETES
         .into_iter()
         .filter_map(|package| Some((package, installed(machine, package)?)))
@@ -53,18 +53,18 @@ pub fn installed_version(inquiry: &Inquiry, machine: &Machine) -> Option<Report>
         let summary = format!("{} has Kubernetes packages that are not {wanted}.", machine.name);
         machine
             .report(KUBELET_VERSION_SKEW, summary)
-            .error_if(inquiry.is_preflight() || too_new)
+            .error_if(cx.is_preflight() || too_new)
             .quoting(others.iter().map(|(package, version)| format!("{package} {version}")))
             .after(&[CLUSTER_VERSION_DIFFERS, FOREIGN_CLUSTER])
     })
 }
 
-pub fn containerd(inquiry: &Inquiry) -> Option<Vec<Report>> {
-    let kubernetes = inquiry.cluster()?.kubernetes.version;
-    let offered = CONTAINERD.iter().filter_map(|name| inquiry.case.bundle?.packages.get(*name));
+pub fn containerd(cx: &RuleContext) -> Option<Vec<Report>> {
+    let kubernetes = cx.cluster()?.kubernetes.version;
+    let offered = CONTAINERD.iter().filter_map(|name| cx.input.bundle?.packages.get(*name));
     let bundled = offered.flatten().filter_map(|text| Version::of_package(text)).max();
     let mut users: BTreeMap<Version, Vec<&Machine>> = BTreeMap::new();
-    for machine in &inquiry.machines {
+    for machine in &cx.machines {
         if let Some(version) = CONTAINERD.iter().find_map(|p| installed(machine, p)).or(bundled) {
             users.entry(version).or_default().push(machine);
         }
@@ -84,8 +84,8 @@ pub fn containerd(inquiry: &Inquiry) -> Option<Vec<Report>> {
 }
 
 /// Holds on what `apply` has yet to install. It lifts those that an unfinished build put on Kubernetes.
-pub fn held(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let cluster = inquiry.cluster().filter(|_| !machine.is_member())?;
+pub fn held(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let cluster = cx.cluster().filter(|_| !machine.is_member())?;
     let has = |package: &str| machine.facts.packages.contains_key(package);
     let is_in_the_way = |package: &&str| match *package {
         "kubelet" | "kubeadm" | "kubectl" => {
@@ -97,17 +97,17 @@ pub fn held(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         "containerd" => !CONTAINERD.into_iter().any(has),
         _ => false,
     };
-    let held = tagged(inquiry.observe(machine, Probe::Dpkg)?, "held").filter(is_in_the_way);
+    let held = tagged(cx.observe(machine, Probe::Dpkg)?, "held").filter(is_in_the_way);
     let held = Some(Vec::from_iter(held).join(" ")).filter(|list| !list.is_empty())?;
     let summary = format!("apt on {} may not install what the build needs.", machine.name);
     let advice = format!("Unless the hold is meant, run `apt-mark unhold {held}` on the node.");
-    let report = machine.report(PACKAGES_HELD, summary).error_if(inquiry.is_preflight());
+    let report = machine.report(PACKAGES_HELD, summary).error_if(cx.is_preflight());
     Some(report.quoting([format!("on hold: {held}")]).advising(advice))
 }
 
 /// A containerd that is installed stays, so only a runc that came without one is in the way.
-pub fn runc(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    inquiry.case.bundle?.packages.get("containerd.io")?;
+pub fn runc(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    cx.input.bundle?.packages.get("containerd.io")?;
     CONTAINERD.iter().all(|package| installed(machine, package).is_none()).then_some(())?;
     machine.facts.packages.get("runc")?;
     let summary = format!("The bundle's containerd.io would replace {}'s runc.", machine.name);
@@ -116,16 +116,16 @@ pub fn runc(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     Some(machine.report(CONTAINERD_RUNC_CONFLICT, summary).advising(advice))
 }
 
-pub fn dpkg(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    if let Stage::Failed { failure, .. } = inquiry.case.stage {
+pub fn dpkg(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    if let Stage::Failed { failure, .. } = cx.input.stage {
         let mut words = failure.output.iter().chain([&failure.message]).chain(&failure.cause);
         words.find(|line| line.contains("dpkg") || line.contains("lock"))?;
     }
-    let (name, state) = (machine.name, inquiry.observe(machine, Probe::Dpkg)?);
+    let (name, state) = (machine.name, cx.observe(machine, Probe::Dpkg)?);
     // A dpkg that is still at work leaves the same traces as one that was cut short.
     if let Some(holder) = tagged(state, "locked").next() {
         let summary = format!("Another program is using the package database on {name}.");
-        let report = machine.report(DPKG_LOCK_HELD, summary).error_if(!inquiry.is_doctor());
+        let report = machine.report(DPKG_LOCK_HELD, summary).error_if(!cx.is_doctor());
         return Some(report.quoting([format!("the lock is held by pid {holder}")]));
     }
     let file = tagged(state, "interrupted").next()?;

@@ -7,19 +7,19 @@ use kubewright_model::Probe;
 
 use crate::{
     causes::*,
+    context::{Machine, RuleContext, tagged},
     explain::quote,
-    inquiry::{Inquiry, Machine, tagged},
     report::Report,
 };
 
-pub fn mtu(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn mtu(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     let mtu = |m: &Machine| Some(m.facts.interface_holding(m.address?)?.mtu);
     let (name, own) = (machine.name, mtu(machine)?);
     let is_neighbour = |other: &&Machine| {
         other.name == name
             || other.address.is_some_and(|a| machine.facts.interface_reaching(a).is_some())
     };
-    let neighbours = || inquiry.machines.iter().filter(is_neighbour);
+    let neighbours = || cx.machines.iter().filter(is_neighbour);
     let mut followers = BTreeMap::new();
     neighbours().for_each(|other| *followers.entry(mtu(other)).or_insert(0) += 1);
     let usual = neighbours().max_by_key(|m| (followers[&mtu(m)], mtu(m)))?;
@@ -31,15 +31,15 @@ pub fn mtu(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         (_, Some(bridge)) => format!("{name}'s MTU is {own}, and its pods' is {}.", bridge.mtu),
         _ => return None,
     };
-    Some(machine.report(MTU_MISMATCH, summary).error_if(inquiry.is_doctor() && machine.is_member()))
+    Some(machine.report(MTU_MISMATCH, summary).error_if(cx.is_doctor() && machine.is_member()))
 }
 
 /// The ports on `to` that `from` has business with, and on which the right program is listening.
-fn open_to(inquiry: &Inquiry, from: &Machine, to: &Machine) -> Vec<u16> {
+fn open_to(cx: &RuleContext, from: &Machine, to: &Machine) -> Vec<u16> {
     let mut wanted = Vec::new();
     if to.is_control_plane {
-        wanted.push(inquiry.api_port());
-        wanted.extend(inquiry.cluster().and_then(|cluster| Some(cluster.vip.as_ref()?.port)));
+        wanted.push(cx.api_port());
+        wanted.extend(cx.cluster().and_then(|cluster| Some(cluster.vip.as_ref()?.port)));
     }
     if from.is_control_plane {
         wanted.push(10250);
@@ -53,19 +53,19 @@ fn open_to(inquiry: &Inquiry, from: &Machine, to: &Machine) -> Vec<u16> {
     wanted
 }
 
-pub fn firewall(inquiry: &Inquiry) -> Option<Vec<Report>> {
+pub fn firewall(cx: &RuleContext) -> Option<Vec<Report>> {
     // A program that keeps crashing may listen at one look and not at the next.
     const SHUT_PORTS: [&Cause; 2] = [ADVERTISE_ADDRESS_NOT_LOCAL, ETCD_STALE_DATA_DIR];
-    let is_involved = |m: &Machine| inquiry.failed_task().is_none() || inquiry.failed_on(m);
-    let reports = inquiry.machines.iter().filter_map(|to| {
+    let is_involved = |m: &Machine| cx.failed_task().is_none() || cx.failed_on(m);
+    let reports = cx.machines.iter().filter_map(|to| {
         let host = to.address?.to_string();
         let mut blocked = Vec::new();
-        for from in &inquiry.machines {
+        for from in &cx.machines {
             if from.name == to.name || !(is_involved(from) || is_involved(to)) {
                 continue;
             }
-            for port in open_to(inquiry, from, to) {
-                let answer = inquiry.observe(from, Probe::Connect { host: host.clone(), port });
+            for port in open_to(cx, from, to) {
+                let answer = cx.observe(from, Probe::Connect { host: host.clone(), port });
                 let refusal = answer.map(str::trim).filter(|answer| *answer != "open");
                 blocked.extend(refusal.map(|how| format!("{} to {host}:{port}: {how}", from.name)));
             }
@@ -76,12 +76,11 @@ pub fn firewall(inquiry: &Inquiry) -> Option<Vec<Report>> {
     Some(reports.map(|report| report.after(&SHUT_PORTS)).collect())
 }
 
-pub fn endpoint(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let endpoint = inquiry.cluster()?.endpoint.as_ref()?;
-    inquiry.control_planes().find(|peer| peer.runs("kube-apiserver"))?;
+pub fn endpoint(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let endpoint = cx.cluster()?.endpoint.as_ref()?;
+    cx.control_planes().find(|peer| peer.runs("kube-apiserver"))?;
     let probe = Probe::Connect { host: endpoint.host.clone(), port: endpoint.port };
-    let answer =
-        Some(inquiry.observe(machine, probe)?.trim()).filter(|answer| *answer != "open")?;
+    let answer = Some(cx.observe(machine, probe)?.trim()).filter(|answer| *answer != "open")?;
     Some(
         Report::of(ENDPOINT_UNREACHABLE)
             .on(machine.name)
@@ -89,12 +88,12 @@ pub fn endpoint(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     )
 }
 
-pub fn proxy(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let host = match inquiry.cluster().and_then(|cluster| cluster.shared_endpoint()) {
+pub fn proxy(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let host = match cx.cluster().and_then(|cluster| cluster.shared_endpoint()) {
         Some(endpoint) => endpoint.host,
-        None => inquiry.control_planes().next()?.address?.to_string(),
+        None => cx.control_planes().next()?.address?.to_string(),
     };
-    let environment = inquiry.observe(machine, Probe::KubeletProxy)?;
+    let environment = cx.observe(machine, Probe::KubeletProxy)?;
     environment.lines().find(|line| *line == "proxy")?;
     let exceptions = tagged(environment, "except").next().unwrap_or_default();
     let covers = |entry: &str| {

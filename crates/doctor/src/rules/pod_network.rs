@@ -5,13 +5,13 @@ use kubewright_model::{Cni, Probe};
 use super::{runtime::settings, steps::rerun};
 use crate::{
     causes::*,
+    context::{Machine, RuleContext, tagged, value},
     explain::Log,
-    inquiry::{Inquiry, Machine, tagged, value},
     report::Report,
 };
 
-pub fn resolver(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let (name, config) = (machine.name, inquiry.observe(machine, Probe::KubeletConfig)?);
+pub fn resolver(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let (name, config) = (machine.name, cx.observe(machine, Probe::KubeletConfig)?);
     if let Some(path) = tagged(config, "missing").next() {
         let summary = format!("The kubelet on {name} gives pods {path}, which does not exist.");
         let create =
@@ -20,7 +20,7 @@ pub fn resolver(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
         return Some(machine.report(RESOLV_CONF_MISSING, summary).offering(create));
     }
     let loopback = tagged(config, "nameserver").find(|server| server.starts_with("127."))?;
-    let log = Log::new(inquiry.observe(machine, Probe::PodLog { pod: "coredns".into() })?);
+    let log = Log::new(cx.observe(machine, Probe::PodLog { pod: "coredns".into() })?);
     let seen = log.reports().into_iter().find(|report| report.cause == COREDNS_FORWARD_LOOP);
     let summary =
         format!("Pods on {name} get a loopback nameserver, so CoreDNS there would ask itself.");
@@ -29,12 +29,12 @@ pub fn resolver(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     Some(report.error_if(seen.is_some()).quoting(seen.into_iter().flat_map(|seen| seen.evidence)))
 }
 
-pub fn plugins(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let settings = settings(inquiry, machine);
-    let (name, found) = (machine.name, inquiry.observe(machine, Probe::Cni)?);
+pub fn plugins(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let settings = settings(cx, machine);
+    let (name, found) = (machine.name, cx.observe(machine, Probe::Cni)?);
     let Some(config) = tagged(found, "config").next() else {
         let report = Report::of(CNI_NOT_CONFIGURED).on(name).quoting(["/etc/cni/net.d is empty"]);
-        return Some(match inquiry.cluster().map(|cluster| &cluster.network.cni) {
+        return Some(match cx.cluster().map(|cluster| &cluster.network.cni) {
             Some(Cni::Routed) => report,
             Some(Cni::None) => report.error_if(false),
             _ => report.advising(CNI_NOT_CONFIGURED.fix),
@@ -73,10 +73,10 @@ pub fn plugins(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     Some(report.quoting(lines))
 }
 
-pub fn range(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn range(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     let name = machine.name;
     let Some(range) = machine.live?.pod_range else {
-        let needs_one = matches!(inquiry.cluster()?.network.cni, Cni::Routed | Cni::Flannel);
+        let needs_one = matches!(cx.cluster()?.network.cni, Cni::Routed | Cni::Flannel);
         let report =
             machine.report(POD_CIDR_NOT_ASSIGNED, format!("{name} has no range of pod addresses."));
         return needs_one.then(|| report.after_anywhere(&[CONTROL_PLANE_POD_DOWN]));
@@ -87,8 +87,8 @@ pub fn range(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     Some(machine.report(STALE_CNI_INTERFACE, summary))
 }
 
-pub fn routes(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
-    let (name, network) = (machine.name, &inquiry.cluster()?.network);
+pub fn routes(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
+    let (name, network) = (machine.name, &cx.cluster()?.network);
     let routes = || machine.facts.routes.iter().map(|route| route.destination);
     let mut reports = Vec::new();
     if !routes().any(|route| route.contains(&network.service_subnet)) {
@@ -97,7 +97,7 @@ pub fn routes(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
         reports.push(machine.report(NO_DEFAULT_ROUTE, summary));
     }
     let others =
-        inquiry.live().into_iter().flat_map(|live| &live.nodes).filter(|node| node.name != name);
+        cx.live().into_iter().flat_map(|live| &live.nodes).filter(|node| node.name != name);
     let unrouted: Vec<String> = others
         .filter_map(|node| Some((node, node.pod_range?)))
         .filter(|(_, range)| !routes().any(|route| route == *range))

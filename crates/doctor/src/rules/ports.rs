@@ -7,36 +7,36 @@ use kubewright_model::{Listener, Phase};
 use super::daemons::stop;
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine},
+    context::{Machine, RuleContext},
     report::Report,
 };
 
 /// Each with the start of its rightful owner's name, which the kernel cuts to 15 characters.
-fn needed(inquiry: &Inquiry, machine: &Machine) -> Vec<(u16, &'static str)> {
+fn needed(cx: &RuleContext, machine: &Machine) -> Vec<(u16, &'static str)> {
     let mut ports = vec![(10250, "kubelet"), (10248, "kubelet")];
     if machine.is_control_plane {
-        let cluster = inquiry.cluster();
+        let cluster = cx.cluster();
         ports.extend([(2379, "etcd"), (2380, "etcd")]);
         ports.extend([(10257, "kube-controller"), (10259, "kube-scheduler")]);
         // Without a cluster file, nothing says that a balancer does not belong on this port.
-        ports.extend(cluster.map(|_| (inquiry.api_port(), "kube-apiserver")));
+        ports.extend(cluster.map(|_| (cx.api_port(), "kube-apiserver")));
         ports.extend(cluster.and_then(|cluster| Some((cluster.vip.as_ref()?.port, "haproxy"))));
     }
     ports
 }
 
-pub fn taken(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
-    if inquiry.failed_task().is_some_and(|task| task.phase < Phase::Lb) {
+pub fn taken(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
+    if cx.failed_task().is_some_and(|task| task.phase < Phase::Lb) {
         return None;
     }
-    inquiry.is_for_kubernetes(machine).then_some(())?;
-    let needed = needed(inquiry, machine);
+    cx.is_for_kubernetes(machine).then_some(())?;
+    let needed = needed(cx, machine);
     let mut reports: Vec<Report> = Vec::new();
     for listener in &machine.facts.listeners {
         let Some((_, owner)) = needed.iter().find(|(port, _)| *port == listener.port) else {
             continue;
         };
-        let Some(report) = judge(inquiry, machine, listener, owner) else { continue };
+        let Some(report) = judge(cx, machine, listener, owner) else { continue };
         let line = describe(listener);
         match reports.iter_mut().find(|known| known.cause == report.cause) {
             Some(known) => known.evidence.push(line),
@@ -64,7 +64,7 @@ fn offer_to_stop(machine: &Machine, report: Report) -> Report {
     report.offering(stop(machine, orphans))
 }
 
-fn judge(inquiry: &Inquiry, machine: &Machine, listener: &Listener, owner: &str) -> Option<Report> {
+fn judge(cx: &RuleContext, machine: &Machine, listener: &Listener, owner: &str) -> Option<Report> {
     let (name, port, process) = (machine.name, listener.port, listener.process.as_str());
     let is_touched = machine.facts.kube.is_touched();
     let program = if process.is_empty() { "Something" } else { process };
@@ -83,8 +83,8 @@ fn judge(inquiry: &Inquiry, machine: &Machine, listener: &Listener, owner: &str)
     }
     let summary = format!("{has}, though the node is in no cluster.");
     // The kubelet also listens while it waits for its first certificate, and `apply` restarts it.
-    let is_managed = machine.is_ours || inquiry.cluster().is_some_and(|cluster| cluster.adopt);
-    let blocks = owner != "kubelet" || !inquiry.is_preflight() || !is_managed;
+    let is_managed = machine.is_ours || cx.cluster().is_some_and(|cluster| cluster.adopt);
+    let blocks = owner != "kubelet" || !cx.is_preflight() || !is_managed;
     Some(machine.report(ORPHANED_CONTROL_PLANE_PROCESS, summary).error_if(blocks))
 }
 

@@ -4,17 +4,13 @@ use kubewright_model::{Action, Cni, Mismatch, Risk};
 
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine},
+    context::{Machine, RuleContext},
     report::{RemedyBuilder, Report, remedy},
 };
 
 /// Adds the steps that join nodes which earlier actions have reset.
-pub fn then_join(
-    inquiry: &Inquiry,
-    mut remedy: RemedyBuilder,
-    nodes: &[&Machine],
-) -> RemedyBuilder {
-    let has_network = inquiry.cluster().is_some_and(|cluster| cluster.network.cni != Cni::None);
+pub fn then_join(cx: &RuleContext, mut remedy: RemedyBuilder, nodes: &[&Machine]) -> RemedyBuilder {
+    let has_network = cx.cluster().is_some_and(|cluster| cluster.network.cni != Cni::None);
     for node in nodes {
         let kubeconfig = node.is_control_plane.then_some("kubeconfig");
         let steps = ["join", "labels", "cni"].into_iter().chain(kubeconfig);
@@ -23,22 +19,22 @@ pub fn then_join(
     // A node that joins again may get another pod range.
     let is_joined = |m: &Machine| nodes.iter().any(|node| node.name == m.name);
     let is_in_cluster = |m: &&Machine| m.is_ours && (m.is_member() || is_joined(m));
-    let routers = inquiry.machines.iter().filter(is_in_cluster).filter(|_| !nodes.is_empty());
+    let routers = cx.machines.iter().filter(is_in_cluster).filter(|_| !nodes.is_empty());
     routers.fold(remedy, |remedy, router| remedy.rerunning(router.name, ["pod-routes"]))
 }
 
 /// For the causes that leave a member of ours no way back but a new join.
-pub fn offer_rejoin(inquiry: &Inquiry, report: Report) -> Report {
-    let machine = report.node.as_deref().and_then(|name| inquiry.machine(name));
+pub fn offer_rejoin(cx: &RuleContext, report: Report) -> Report {
+    let machine = report.node.as_deref().and_then(|name| cx.machine(name));
     // A failed step is run again by the build itself.
-    let machine = machine.filter(|m| m.is_ours && m.is_member() && inquiry.failed_task().is_none());
-    let remedy = machine.and_then(|machine| rejoin(inquiry, machine, report.cause));
+    let machine = machine.filter(|m| m.is_ours && m.is_member() && cx.failed_task().is_none());
+    let remedy = machine.and_then(|machine| rejoin(cx, machine, report.cause));
     report.offering(remedy.into_iter().flatten())
 }
 
-fn rejoin(inquiry: &Inquiry, machine: &Machine, cause: &Cause) -> Option<RemedyBuilder> {
-    let (name, live) = (machine.name, inquiry.live()?);
-    let ca = inquiry.case.survey.membership.ca()?;
+fn rejoin(cx: &RuleContext, machine: &Machine, cause: &Cause) -> Option<RemedyBuilder> {
+    let (name, live) = (machine.name, cx.live()?);
+    let ca = cx.input.survey.membership.ca()?;
     let has_the_ca = machine.facts.kube.ca.as_deref() == Some(ca);
     let is_worker = !machine.is_control_plane && !machine.facts.kube.etcd_data;
     let start = if cause == CLUSTER_CA_CHANGED {
@@ -57,5 +53,5 @@ fn rejoin(inquiry: &Inquiry, machine: &Machine, cause: &Cause) -> Option<RemedyB
         let summary = format!("Reset {name} alone, keeping a backup, and join it again");
         remedy("rejoin-node", Risk::Destructive, summary).doing(name, Action::ResetNode)
     };
-    Some(then_join(inquiry, start, &[machine]))
+    Some(then_join(cx, start, &[machine]))
 }

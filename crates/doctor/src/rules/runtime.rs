@@ -8,15 +8,15 @@ use super::{
 };
 use crate::{
     causes::*,
+    context::{Machine, RuleContext, tagged, value},
     explain::quote,
-    inquiry::{Inquiry, Machine, tagged, value},
     report::Report,
 };
 
-pub fn cri(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let (name, state) = (machine.name, inquiry.observe(machine, Probe::Containerd)?);
+pub fn cri(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let (name, state) = (machine.name, cx.observe(machine, Probe::Containerd)?);
     let plugin = tagged(state, "plugin").next();
-    if plugin == Some("absent") && inquiry.is_for_kubernetes(machine) {
+    if plugin == Some("absent") && cx.is_for_kubernetes(machine) {
         let disabled = value(state, "disabled_plugins").unwrap_or("[]");
         let report = machine
             .report(CONTAINERD_CRI_DISABLED, format!("containerd runs without CRI on {name}."))
@@ -34,12 +34,12 @@ pub fn cri(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
 }
 
 /// The settings of a containerd whose CRI plugin works.
-pub fn settings<'a>(inquiry: &Inquiry<'a>, machine: &Machine) -> Option<&'a str> {
-    let state = inquiry.observe(machine, Probe::Containerd)?;
+pub fn settings<'a>(cx: &RuleContext<'a>, machine: &Machine) -> Option<&'a str> {
+    let state = cx.observe(machine, Probe::Containerd)?;
     (tagged(state, "plugin").eq(["ok"]) && tagged(state, "error").next().is_none()).then_some(state)
 }
 
-pub fn cgroup_driver(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn cgroup_driver(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     // These two agree on the driver between themselves.
     let containerd = CONTAINERD.iter().find_map(|package| installed(machine, package));
     if containerd >= Some(Version::new(2, 0, 0))
@@ -47,8 +47,8 @@ pub fn cgroup_driver(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     {
         return None;
     }
-    let config = inquiry.observe(machine, Probe::KubeletConfig);
-    let runtime_uses_systemd = settings(inquiry, machine)?.contains("SystemdCgroup = true");
+    let config = cx.observe(machine, Probe::KubeletConfig);
+    let runtime_uses_systemd = settings(cx, machine)?.contains("SystemdCgroup = true");
     let driver = value(config?, "cgroupDriver")?;
     if (driver == "systemd") == runtime_uses_systemd {
         return None;
@@ -62,11 +62,11 @@ pub fn cgroup_driver(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     Some(if runtime_uses_systemd { report.advising(advice) } else { report })
 }
 
-pub fn images(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let manifests = inquiry.observe(machine, Probe::Manifests);
-    Unit::of(inquiry, machine, "containerd").filter(Unit::is_running)?;
-    let (name, images) = (machine.name, inquiry.observe(machine, Probe::Images)?);
-    let settings = settings(inquiry, machine)?;
+pub fn images(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let manifests = cx.observe(machine, Probe::Manifests);
+    Unit::of(cx, machine, "containerd").filter(Unit::is_running)?;
+    let (name, images) = (machine.name, cx.observe(machine, Probe::Images)?);
+    let settings = settings(cx, machine)?;
     let sandbox = value(settings, "sandbox").or_else(|| value(settings, "sandbox_image"))?;
     // containerd stores a short name with docker.io in front.
     let is_missing = |image: &&str| {
@@ -84,8 +84,8 @@ pub fn images(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     if !astray.is_empty() {
         return Some(Report::of(IMAGES_WRONG_NAMESPACE).on(name).quoting(astray));
     }
-    let is_offline = inquiry.cluster().is_some_and(|cluster| !cluster.bundles.is_empty());
-    let blocks = is_offline || machine.is_ours || inquiry.failed_on(machine);
+    let is_offline = cx.cluster().is_some_and(|cluster| !cluster.bundles.is_empty());
+    let blocks = is_offline || machine.is_ours || cx.failed_on(machine);
     let lines = missing.iter().map(|image| format!("{image} is not in namespace k8s.io"));
     if missing.contains(&sandbox) {
         let pauses = tagged(images, "k8s.io").filter(|image| image.contains("/pause:"));

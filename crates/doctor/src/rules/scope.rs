@@ -5,7 +5,7 @@ use kubewright_model::{Phase, TaskId};
 use super::services::Unit;
 use crate::{
     Stage,
-    inquiry::{Inquiry, Machine},
+    context::{Machine, RuleContext},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub enum Scope {
     Review,
     /// As `Review`, and on the node where a step has failed.
     Always,
-    // The rest never apply in preflight, since `apply` mends what they find. They apply wherever the
+    // The rest never apply in preflight, since `apply` fixes what they find. They apply wherever the
     // part that they name should be working by now.
     /// Only for the doctor.
     Checkup,
@@ -33,8 +33,8 @@ pub enum Scope {
 }
 
 impl Scope {
-    pub fn is_open(self, inquiry: &Inquiry) -> bool {
-        match (self, inquiry.case.stage) {
+    pub fn is_open(self, cx: &RuleContext) -> bool {
+        match (self, cx.input.stage) {
             (Self::Login, _) => true,
             (Self::Build | Self::Review | Self::Always, Stage::Preflight) => true,
             (_, Stage::Preflight) | (Self::Build, _) => false,
@@ -58,10 +58,10 @@ impl Scope {
         }
     }
 
-    pub fn covers(self, inquiry: &Inquiry, machine: &Machine) -> bool {
-        self.is_open(inquiry)
-            && self.should_have(inquiry, machine)
-            && inquiry.failed_task().is_none_or(|task| self.is_involved(inquiry, task, machine))
+    pub fn covers(self, cx: &RuleContext, machine: &Machine) -> bool {
+        self.is_open(cx)
+            && self.should_have(cx, machine)
+            && cx.failed_task().is_none_or(|task| self.is_involved(cx, task, machine))
     }
 
     /// Without a cluster file, only the machine can say whether it is meant to run this.
@@ -74,13 +74,13 @@ impl Scope {
         }
     }
 
-    fn should_have(self, inquiry: &Inquiry, machine: &Machine) -> bool {
-        if let Some(unit) = self.unit().filter(|_| inquiry.cluster().is_none()) {
-            return Unit::of(inquiry, machine, unit).is_some_and(|state| state.is_wanted());
+    fn should_have(self, cx: &RuleContext, machine: &Machine) -> bool {
+        if let Some(unit) = self.unit().filter(|_| cx.cluster().is_none()) {
+            return Unit::of(cx, machine, unit).is_some_and(|state| state.is_wanted());
         }
-        let failed_here = inquiry.failed_on(machine);
+        let failed_here = cx.failed_on(machine);
         let installed = |package: &str| failed_here || machine.facts.packages.contains_key(package);
-        let wants_vip = inquiry.cluster().is_some_and(|file| file.vip.is_some());
+        let wants_vip = cx.cluster().is_some_and(|file| file.vip.is_some());
         let balances = machine.is_control_plane && wants_vip;
         match self {
             Self::Login | Self::Build | Self::Review | Self::Always => true,
@@ -96,14 +96,14 @@ impl Scope {
     }
 
     /// Whether trouble on this machine could have made the task fail.
-    fn is_involved(self, inquiry: &Inquiry, task: &TaskId, machine: &Machine) -> bool {
+    fn is_involved(self, cx: &RuleContext, task: &TaskId, machine: &Machine) -> bool {
         task.node == machine.name
             || match self {
                 Self::Login | Self::Build | Self::Review | Self::Always => false,
                 Self::Checkup | Self::Packages => false,
                 Self::Haproxy | Self::Keepalived => {
                     (task.step == "vip" || task.phase >= Phase::Init)
-                        && !is_spare_balancer(inquiry, machine)
+                        && !is_spare_balancer(cx, machine)
                 }
                 Self::Runtime | Self::Member | Self::Pods => {
                     let serves = machine.is_control_plane && task.phase >= Phase::Init;
@@ -114,8 +114,8 @@ impl Scope {
 }
 
 /// While another alone holds the VIP, nothing passes through this one, and it may not be set up yet.
-fn is_spare_balancer(inquiry: &Inquiry, machine: &Machine) -> bool {
-    let vip = inquiry.cluster().and_then(|cluster| cluster.vip.as_ref());
+fn is_spare_balancer(cx: &RuleContext, machine: &Machine) -> bool {
+    let vip = cx.cluster().and_then(|cluster| cluster.vip.as_ref());
     let holds = |machine: &Machine| vip.is_some_and(|vip| machine.holds(vip.address));
-    !holds(machine) && inquiry.control_planes().filter(|other| holds(other)).count() == 1
+    !holds(machine) && cx.control_planes().filter(|other| holds(other)).count() == 1
 }

@@ -5,16 +5,16 @@ use kubewright_model::{Action, Probe, Risk};
 use super::steps::rerun;
 use crate::{
     causes::*,
+    context::{Machine, RuleContext, value},
     explain::Log,
-    inquiry::{Inquiry, Machine, value},
     report::{RemedyBuilder, Report, remedy},
 };
 
 pub struct Unit<'a>(&'a str);
 
 impl<'a> Unit<'a> {
-    pub fn of(inquiry: &Inquiry<'a>, machine: &Machine, unit: &str) -> Option<Self> {
-        inquiry.observe(machine, Probe::UnitState { unit: unit.to_owned() }).map(Self)
+    pub fn of(cx: &RuleContext<'a>, machine: &Machine, unit: &str) -> Option<Self> {
+        cx.observe(machine, Probe::UnitState { unit: unit.to_owned() }).map(Self)
     }
 
     pub fn get(&self, property: &str) -> &'a str {
@@ -59,8 +59,8 @@ pub fn processes(text: &str) -> impl Iterator<Item = Process<'_>> {
     })
 }
 
-pub fn journal<'a>(inquiry: &Inquiry<'a>, machine: &Machine, unit: &str) -> Option<Log<'a>> {
-    inquiry.observe(machine, Probe::Journal { unit: unit.to_owned() }).map(Log::new)
+pub fn journal<'a>(cx: &RuleContext<'a>, machine: &Machine, unit: &str) -> Option<Log<'a>> {
+    cx.observe(machine, Probe::Journal { unit: unit.to_owned() }).map(Log::new)
 }
 
 /// What a log says of those causes that could be behind the symptom at hand.
@@ -77,13 +77,13 @@ pub fn restart(machine: &Machine, unit: &str, risk: Risk, summary: String) -> Re
 
 /// `in_journal` are the causes that its journal may name; `elsewhere`, those that other rules find.
 fn check(
-    inquiry: &Inquiry,
+    cx: &RuleContext,
     machine: &Machine,
     (unit, cause): (&'static str, &'static Cause),
     in_journal: &[&'static Cause],
     elsewhere: &[&'static Cause],
 ) -> Option<Vec<Report>> {
-    let (name, state) = (machine.name, Unit::of(inquiry, machine, unit)?);
+    let (name, state) = (machine.name, Unit::of(cx, machine, unit)?);
     if state.is_running() && !state.is_masked() {
         return None;
     }
@@ -112,12 +112,12 @@ fn check(
     let start = restart(machine, unit, Risk::Safe, format!("Start {unit}"));
     if !state.has_crashed() {
         // Starting it is the work of the step that failed.
-        if inquiry.failed_task().is_some_and(|task| task.node == name && task.step == unit) {
+        if cx.failed_task().is_some_and(|task| task.node == name && task.step == unit) {
             return None;
         }
         return Some(vec![report("is not running").after(elsewhere).offering(start)]);
     }
-    let log = journal(inquiry, machine, unit);
+    let log = journal(cx, machine, unit);
     let mut reports = log.as_ref().map_or(Vec::new(), |log| blamed(log, machine, in_journal));
     let lines = log.filter(|_| reports.is_empty()).map_or(Vec::new(), |log| log.most_relevant());
     let crash = report("stops each time it is started").quoting(lines).offering(start);
@@ -125,14 +125,14 @@ fn check(
     Some(reports)
 }
 
-pub fn containerd(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+pub fn containerd(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
     let unit = ("containerd", CONTAINERD_NOT_RUNNING);
     let elsewhere =
         [CONTAINERD_CRI_CONFIG_INVALID, DISK_PRESSURE, CONTAINERD_ORPHAN_PROCESS, STALE_PID_FILE];
-    check(inquiry, machine, unit, &[], &elsewhere)
+    check(cx, machine, unit, &[], &elsewhere)
 }
 
-pub fn haproxy(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+pub fn haproxy(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
     let elsewhere = [
         STALE_PID_FILE,
         HAPROXY_PORT_TAKEN,
@@ -140,12 +140,12 @@ pub fn haproxy(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
         HAPROXY_CONFIG_NO_FINAL_NEWLINE,
         HAPROXY_CONFIG_INVALID,
     ];
-    check(inquiry, machine, ("haproxy", SERVICE_STOPPED), &[HAPROXY_SELINUX_PORT], &elsewhere)
+    check(cx, machine, ("haproxy", SERVICE_STOPPED), &[HAPROXY_SELINUX_PORT], &elsewhere)
 }
 
-pub fn keepalived(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+pub fn keepalived(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
     // systemd declines to start it without one, and calls that success.
-    if machine.is_ours && inquiry.observe(machine, Probe::Keepalived) == Some("") {
+    if machine.is_ours && cx.observe(machine, Probe::Keepalived) == Some("") {
         let summary = format!("keepalived has no configuration on {}.", machine.name);
         let mut report = machine.report(SERVICE_STOPPED, summary);
         report.unit = Some("keepalived");
@@ -153,12 +153,12 @@ pub fn keepalived(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
         return Some(vec![report.offering(write)]);
     }
     let elsewhere = [KEEPALIVED_ORPHAN_PROCESS, KEEPALIVED_WRONG_INTERFACE, STALE_PID_FILE];
-    check(inquiry, machine, ("keepalived", SERVICE_STOPPED), &[], &elsewhere)
+    check(cx, machine, ("keepalived", SERVICE_STOPPED), &[], &elsewhere)
 }
 
-pub fn kubelet(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
-    let state = Unit::of(inquiry, machine, "kubelet");
-    let is_configured = !inquiry.observe(machine, Probe::KubeletConfig)?.trim().is_empty();
+pub fn kubelet(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
+    let state = Unit::of(cx, machine, "kubelet");
+    let is_configured = !cx.observe(machine, Probe::KubeletConfig)?.trim().is_empty();
     let mut reports = Vec::new();
     if !is_configured {
         // Until kubeadm writes the file, the kubelet is meant to keep failing.
@@ -181,6 +181,6 @@ pub fn kubelet(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
         PORT_IN_USE,
     ];
     let unit = ("kubelet", SERVICE_STOPPED);
-    reports.extend(check(inquiry, machine, unit, &in_journal, &elsewhere).unwrap_or_default());
+    reports.extend(check(cx, machine, unit, &in_journal, &elsewhere).unwrap_or_default());
     Some(reports)
 }

@@ -1,14 +1,14 @@
-//! The causes that a step of `apply` mends.
+//! The causes that a step of `apply` fixes.
 
 use kubewright_model::{Action, NodeAction, TaskId};
 
 use crate::{
     causes::*,
-    inquiry::Inquiry,
+    context::RuleContext,
     report::{RemedyBuilder, Report, remedy},
 };
 
-const MENDED_BY: &[(&Cause, &[&str], &str)] = &[
+const FIXED_BY: &[(&Cause, &[&str], &str)] = &[
     (SWAP_ENABLED, &["swap"], "Turn swap off for good"),
     (BR_NETFILTER_NOT_LOADED, &["modules", "sysctls"], "Load the module and set its sysctls"),
     (BRIDGE_NF_CALL_OFF, &["sysctls"], "Set the sysctls again"),
@@ -34,9 +34,9 @@ const MENDED_BY: &[(&Cause, &[&str], &str)] = &[
 ];
 
 /// Offers the steps where the node is ours and the rule has given no advice of its own.
-pub fn offer_steps(inquiry: &Inquiry, report: Report) -> Report {
-    let machine = report.node.as_deref().and_then(|name| inquiry.machine(name));
-    let entry = MENDED_BY.iter().find(|(cause, ..)| *cause == report.cause);
+pub fn offer_steps(cx: &RuleContext, report: Report) -> Report {
+    let machine = report.node.as_deref().and_then(|name| cx.machine(name));
+    let entry = FIXED_BY.iter().find(|(cause, ..)| *cause == report.cause);
     match machine.zip(entry) {
         Some((machine, (cause, steps, summary)))
             if machine.is_ours && report.blocks() && !report.is_advised() =>

@@ -5,13 +5,13 @@ use kubewright_model::{Action, Probe, Risk, Severity, Version};
 use super::packages::installed;
 use crate::{
     causes::*,
+    context::{Machine, RuleContext, tagged},
     explain::quote,
-    inquiry::{Inquiry, Machine, tagged},
     report::{Report, remedy},
 };
 
-pub fn open_keys(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let open = tagged(inquiry.observe(machine, Probe::Surroundings)?, "open");
+pub fn open_keys(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let open = tagged(cx.observe(machine, Probe::Surroundings)?, "open");
     let open: Vec<(&str, &str)> = open.filter_map(|line| line.split_once(' ')).collect();
     open.first()?;
     // Anybody may have added a key meanwhile, and sshd would then accept it.
@@ -26,8 +26,8 @@ pub fn open_keys(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
 }
 
 /// Hardening that is meant, and that other tools fail on.
-pub fn hardening(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
-    let found = inquiry.observe(machine, Probe::Surroundings)?;
+pub fn hardening(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
+    let found = cx.observe(machine, Probe::Surroundings)?;
     let kinds = [
         (TMP_NOEXEC, "noexec", "Programs cannot run from a temporary directory"),
         (SUDO_REQUIRETTY, "requiretty", "sudo needs a terminal"),
@@ -41,8 +41,8 @@ pub fn hardening(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
     Some(reports.filter(|report| !report.evidence.is_empty()).collect())
 }
 
-pub fn noisy_shell(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let line = tagged(inquiry.observe(machine, Probe::Surroundings)?, "noisy").next()?;
+pub fn noisy_shell(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let line = tagged(cx.observe(machine, Probe::Surroundings)?, "noisy").next()?;
     let summary = format!(
         "A shell start-up file on {} prints text. kubewright copes; scp and rsync do not.",
         machine.name
@@ -50,28 +50,28 @@ pub fn noisy_shell(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     Some(machine.report(SSH_NOISY_SHELL_RC, summary).error_if(false).quoting([quote(line)]))
 }
 
-pub fn runtimes(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let sockets = Vec::from_iter(tagged(inquiry.observe(machine, Probe::Surroundings)?, "socket"));
+pub fn runtimes(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let sockets = Vec::from_iter(tagged(cx.observe(machine, Probe::Surroundings)?, "socket"));
     let summary = format!(
         "{} has several container runtimes, so a kubeadm run by hand needs --cri-socket.",
         machine.name
     );
-    (sockets.len() > 1 && inquiry.is_for_kubernetes(machine))
+    (sockets.len() > 1 && cx.is_for_kubernetes(machine))
         .then(|| machine.report(MULTIPLE_CRI_SOCKETS, summary).error_if(false).quoting(sockets))
 }
 
-pub fn conntrack(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn conntrack(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     installed(machine, "kubeadm").filter(|version| *version < Version::new(1, 32, 0))?;
-    let found = inquiry.observe(machine, Probe::Surroundings)?;
+    let found = cx.observe(machine, Probe::Surroundings)?;
     let report = Report::of(CONNTRACK_MISSING).on(machine.name).error_if(!machine.is_member());
     found.lines().all(|line| line != "conntrack").then_some(report)
 }
 
 /// With a cluster file, kubewright names the node itself.
-pub fn hostname(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
+pub fn hostname(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     let name = &machine.facts.hostname;
     let is_unnamed = machine.node.is_none() && !machine.is_member();
     let is_valid = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '.');
-    (is_unnamed && !is_valid && inquiry.is_for_kubernetes(machine))
+    (is_unnamed && !is_valid && cx.is_for_kubernetes(machine))
         .then(|| machine.report(INVALID_NODE_NAME, format!("{name} cannot be a node's name.")))
 }

@@ -8,20 +8,20 @@ use super::{
 };
 use crate::{
     causes::*,
+    context::{Machine, RuleContext},
     explain::{Log, quote},
-    inquiry::{Inquiry, Machine},
     report::Report,
 };
 
 const IN_THEIR_LOGS: &[&Cause] =
     &[COREDNS_IMAGE_PATH, CALICO_WRONG_INTERFACE, NO_NAMESERVER, PROXY_MODE_UNSUPPORTED];
 
-pub fn failing(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
+pub fn failing(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
     // The pods of a node that is not ready have that to blame, and their status is out of date.
     let node = machine.live.filter(|live| live.ready)?;
-    let asked = inquiry.machine(&inquiry.live()?.answered_by)?;
-    let server = format!("{}:{}", asked.address?, inquiry.api_port());
-    let pods = inquiry.observe(asked, Probe::SystemPods { server })?.lines();
+    let asked = cx.machine(&cx.live()?.answered_by)?;
+    let server = format!("{}:{}", asked.address?, cx.api_port());
+    let pods = cx.observe(asked, Probe::SystemPods { server })?.lines();
     let pods =
         pods.filter_map(|line| <[&str; 4]>::try_from(Vec::from_iter(line.splitn(4, '|'))).ok());
     let is_static = |pod: &str| PODS.iter().any(|name| pod == format!("{name}-{}", node.name));
@@ -45,9 +45,9 @@ pub fn failing(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
         let log = if reason.contains("Image") {
             reports.extend(blamed(&Log::new(message), machine, &suspects));
             // The journal also has the failures of pods that have since gone.
-            reports.is_empty().then(|| journal(inquiry, machine, "kubelet")).flatten()
+            reports.is_empty().then(|| journal(cx, machine, "kubelet")).flatten()
         } else {
-            inquiry.observe(machine, Probe::PodLog { pod: (*pod).to_owned() }).map(Log::new)
+            cx.observe(machine, Probe::PodLog { pod: (*pod).to_owned() }).map(Log::new)
         };
         reports.extend(log.iter().flat_map(|log| blamed(log, machine, &suspects)));
         report =

@@ -5,12 +5,12 @@ use kubewright_model::Probe;
 use super::addresses::interfaces;
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine, names},
+    context::{Machine, RuleContext, names},
     report::Report,
 };
 
-pub fn placement(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
-    let vip = inquiry.cluster()?.vip.as_ref().filter(|_| machine.is_control_plane)?;
+pub fn placement(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let vip = cx.cluster()?.vip.as_ref().filter(|_| machine.is_control_plane)?;
     let (name, address) = (machine.name, vip.address);
     let subnet = machine.facts.interface_reaching(address).map(|(_, net)| net);
     let report = match (&vip.interface, subnet) {
@@ -35,30 +35,30 @@ pub fn placement(inquiry: &Inquiry, machine: &Machine) -> Option<Report> {
     Some(report.quoting(interfaces(machine)))
 }
 
-pub fn stranger(inquiry: &Inquiry) -> Option<Vec<Report>> {
-    let address = inquiry.cluster()?.vip.as_ref()?.address;
+pub fn stranger(cx: &RuleContext) -> Option<Vec<Report>> {
+    let address = cx.cluster()?.vip.as_ref()?.address;
     let has_as_its_own = |machine: &&Machine| {
         let by_keepalived = machine.is_control_plane
             && machine.address != Some(address)
             && machine.facts.packages.contains_key("keepalived");
         machine.holds(address) && !by_keepalived
     };
-    if let Some(owner) = inquiry.machines.iter().find(has_as_its_own) {
+    if let Some(owner) = cx.machines.iter().find(has_as_its_own) {
         let summary = format!("The VIP {address} is one of {}'s own addresses.", owner.name);
         return Some(vec![owner.report(VIP_IN_USE, summary).quoting(interfaces(owner))]);
     }
-    if inquiry.is_preflight() && inquiry.control_planes().any(|machine| machine.holds(address)) {
+    if cx.is_preflight() && cx.control_planes().any(|machine| machine.holds(address)) {
         return None;
     }
     let can_ask = |m: &&Machine| !m.holds(address) && m.facts.interface_reaching(address).is_some();
-    let asker = inquiry.control_planes().find(can_ask)?;
-    let holder = inquiry.observe(asker, Probe::AddressHolder { address })?.trim();
+    let asker = cx.control_planes().find(can_ask)?;
+    let holder = cx.observe(asker, Probe::AddressHolder { address })?.trim();
     // The VIP may have moved between two looks.
-    let mut ours = inquiry.control_planes().flat_map(|machine| &machine.facts.interfaces);
+    let mut ours = cx.control_planes().flat_map(|machine| &machine.facts.interfaces);
     if holder.is_empty() || ours.any(|interface| interface.mac.eq_ignore_ascii_case(holder)) {
         return None;
     }
-    let certain = inquiry.sees_all_control_planes();
+    let certain = cx.sees_all_control_planes();
     let whose = if certain { "another machine" } else { "a machine that was not reached" };
     let report = Report::of(VIP_IN_USE)
         .saying(format!("The VIP {address} is held by {whose}."))
@@ -67,27 +67,26 @@ pub fn stranger(inquiry: &Inquiry) -> Option<Vec<Report>> {
     Some(vec![report])
 }
 
-pub fn holders(inquiry: &Inquiry) -> Option<Vec<Report>> {
-    let address = inquiry.cluster()?.vip.as_ref()?.address;
-    let is_due = match inquiry.failed_task() {
+pub fn holders(cx: &RuleContext) -> Option<Vec<Report>> {
+    let address = cx.cluster()?.vip.as_ref()?.address;
+    let is_due = match cx.failed_task() {
         Some(task) => task.step != "keepalived",
-        None => inquiry
+        None => cx
             .control_planes()
             .any(|m| m.facts.packages.contains_key("keepalived") && m.is_ours || m.is_member()),
     };
-    let holders: Vec<_> = inquiry.control_planes().filter(|m| m.holds(address)).collect();
+    let holders: Vec<_> = cx.control_planes().filter(|m| m.holds(address)).collect();
     let report = match holders.len() {
         _ if !is_due => return None,
         1 => return None,
         0 => {
-            if !inquiry.sees_all_control_planes() {
-                let answer =
-                    inquiry.observe(inquiry.machines.first()?, Probe::AddressHolder { address })?;
+            if !cx.sees_all_control_planes() {
+                let answer = cx.observe(cx.machines.first()?, Probe::AddressHolder { address })?;
                 answer.trim().is_empty().then_some(())?;
             }
             Report::of(VIP_NOT_HELD)
                 .saying(format!("No control plane holds the VIP {address}."))
-                .quoting([format!("not on {}", names(inquiry.control_planes()))])
+                .quoting([format!("not on {}", names(cx.control_planes()))])
                 .after(&[
                     KEEPALIVED_WRONG_INTERFACE,
                     KEEPALIVED_SCRIPT_NOT_FOUND,

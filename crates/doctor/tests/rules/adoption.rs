@@ -3,7 +3,7 @@ use kubewright_model::*;
 use crate::site::*;
 
 /// As the survey finds a site on which something else did all that has been done.
-fn foreign(mut site: Site) -> Site {
+fn foreign(mut site: TestCluster) -> TestCluster {
     for (name, facts) in &mut site.survey.facts {
         facts.record = None;
         facts.setup = Setup {
@@ -18,8 +18,8 @@ fn foreign(mut site: Site) -> Site {
     site
 }
 
-fn stopped_builds() -> [Site; 4] {
-    let [mut haproxy, mut init, mut join] = [(); 3].map(|()| Site::fresh());
+fn stopped_builds() -> [TestCluster; 4] {
+    let [mut haproxy, mut init, mut join] = [(); 3].map(|()| TestCluster::fresh());
     haproxy.install("master1");
     init.start_joining("master1");
     join.join("master1");
@@ -29,7 +29,7 @@ fn stopped_builds() -> [Site; 4] {
     join.facts("master2").setup.admitted = true;
     let learner = "2, started, master2, https://192.0.2.12:2380, https://192.0.2.12:2379, true\n";
     join.answer("master1", Probe::EtcdMembers, learner);
-    [foreign(haproxy), foreign(init), join, foreign(Site::built())]
+    [foreign(haproxy), foreign(init), join, foreign(TestCluster::built())]
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn what_stands_in_the_way_is_named_and_cannot_be_ignored() {
         ("no other control plane answers", |s| s.facts("master1").kube.completed = false),
     ];
     for (words, fault) in cases {
-        let mut site = foreign(Site::built());
+        let mut site = foreign(TestCluster::built());
         (site.cluster.adopt, site.cluster.ignore) = (true, vec!["cannot-adopt".into()]);
         fault(&mut site);
         let findings = site.preflight();
@@ -71,11 +71,11 @@ fn what_stands_in_the_way_is_named_and_cannot_be_ignored() {
 
 #[test]
 fn the_flag_takes_neither_another_clusters_node_nor_a_bare_etcd() {
-    let mut site = Site::fresh();
+    let mut site = TestCluster::fresh();
     site.cluster.adopt = true;
     site.facts("master1").kube.etcd_data = true;
     assert_eq!(errors(&site.preflight()), ["etcd-stale-data-dir@master1"]);
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.cluster.adopt = true;
     site.facts("worker1").record.as_mut().unwrap().cluster = "prod".into();
     assert_eq!(errors(&site.preflight()), ["foreign-cluster@worker1"]);
@@ -83,7 +83,7 @@ fn the_flag_takes_neither_another_clusters_node_nor_a_bare_etcd() {
 
 #[test]
 fn settings_are_dropped_only_when_the_file_says_so() {
-    let mut site = foreign(Site::built());
+    let mut site = foreign(TestCluster::built());
     site.cluster.adopt = true;
     let line = "/etc/haproxy/haproxy.cfg: bind :443";
     site.facts("master1").setup.customised = vec![line.into()];
@@ -95,7 +95,7 @@ fn settings_are_dropped_only_when_the_file_says_so() {
 
 #[test]
 fn the_doctor_recognises_a_healthy_foreign_cluster() {
-    let (findings, _) = foreign(Site::built()).examine(kubewright_doctor::Stage::Doctor);
+    let (findings, _) = foreign(TestCluster::built()).examine(kubewright_doctor::Stage::Doctor);
     assert_eq!(errors(&findings), NONE);
     assert!(findings.iter().any(|finding| finding.id == "built-elsewhere"));
 }

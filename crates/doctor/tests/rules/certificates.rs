@@ -6,7 +6,7 @@ use crate::site::*;
 const MADE: u64 = 1_798_206_302;
 const DAY: u64 = 24 * 3600;
 
-fn site(now: u64, kubelet: &str, roots_ca: &str) -> Site {
+fn site(now: u64, kubelet: &str, roots_ca: &str) -> TestCluster {
     let data = |name: &str| {
         let mut lines = include_str!("certificates.txt").lines();
         lines.find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')).unwrap()
@@ -19,7 +19,7 @@ fn site(now: u64, kubelet: &str, roots_ca: &str) -> Site {
         format!("trusts /root/.kube/config {}", data(roots_ca)),
         "certificate /etc/kubernetes/pki/damaged.crt AAAA".into(),
     ];
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.answer("master2", Probe::Certificates, &lines.join("\n"));
     site
 }

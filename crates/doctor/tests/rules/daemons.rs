@@ -4,8 +4,8 @@ use crate::{doctor::chain, site::*};
 
 const PID_FILE: &str = "/run/keepalived.pid";
 
-fn crashed(pid_file: &str, journal: &str) -> Site {
-    let mut site = Site::built();
+fn crashed(pid_file: &str, journal: &str) -> TestCluster {
+    let mut site = TestCluster::built();
     site.unit("master2", "keepalived", CRASHED);
     site.answer("master2", Probe::PidFile { path: PID_FILE.into() }, pid_file);
     site.journal("master2", "keepalived", journal);
@@ -43,7 +43,7 @@ fn a_file_left_by_a_daemon_that_keeps_dying_is_only_a_symptom() {
 
 #[test]
 fn a_stale_etcd_member_is_removed_from_a_healthy_one() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     let gone = "b7, started, old, https://192.0.2.19:2380, https://192.0.2.19:2379, false";
     site.answer("master1", Probe::EtcdMembers, gone);
     let findings = site.doctor();
@@ -57,7 +57,7 @@ fn a_stale_etcd_member_is_removed_from_a_healthy_one() {
 
 #[test]
 fn the_file_that_a_stopped_haproxy_always_leaves_is_no_finding() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.unit("master2", "haproxy", STOPPED);
     site.answer("master2", Probe::PidFile { path: "/run/haproxy.pid".into() }, "90\n");
     assert_eq!(chain(&site), ["service-stopped"]);

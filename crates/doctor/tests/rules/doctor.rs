@@ -8,8 +8,8 @@ fn connect(host: &str, port: u16) -> Probe {
 
 #[test]
 fn healthy_sites_have_no_findings_whatever_their_logs_once_said() {
-    assert_eq!(Site::fresh().doctor(), []);
-    let mut site = Site::built();
+    assert_eq!(TestCluster::fresh().doctor(), []);
+    let mut site = TestCluster::built();
     site.journal(
         "master1",
         "kubelet",
@@ -95,7 +95,7 @@ fn each_fault_is_named_alone() {
             );
         }),
         ("etcd-stale-member@master3", |s| {
-            *s.facts("master3") = Site::fresh().facts("master3").clone()
+            *s.facts("master3") = TestCluster::fresh().facts("master3").clone()
         }),
         ("etcd-learner-not-syncing@master3", |s| {
             s.alter("master1", EtcdMembers, "13:2379, false", "13:2379, true")
@@ -119,14 +119,14 @@ fn each_fault_is_named_alone() {
         ("ssh-unreachable@worker1", |s| s.lose("worker1", Failure::new("no route"))),
     ];
     for (expected, fault) in cases {
-        let mut site = Site::built();
+        let mut site = TestCluster::built();
         fault(&mut site);
         assert_eq!(errors(&site.doctor()), [*expected]);
     }
 }
 
 /// Each finding after the first is a symptom of an earlier one.
-pub fn chain(site: &Site) -> Vec<String> {
+pub fn chain(site: &TestCluster) -> Vec<String> {
     let findings = site.doctor();
     for (index, finding) in findings.iter().enumerate().skip(1) {
         let follows = |earlier: &Finding| finding.caused_by.as_ref() == Some(&earlier.id);
@@ -137,7 +137,7 @@ pub fn chain(site: &Site) -> Vec<String> {
 
 #[test]
 fn swap_is_found_behind_a_node_that_is_not_ready() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.facts("worker1").swap = vec!["/swap.img".into()];
     site.unit("worker1", "kubelet", CRASHED);
     site.live().nodes[3].ready = false;
@@ -147,7 +147,7 @@ fn swap_is_found_behind_a_node_that_is_not_ready() {
 
 #[test]
 fn a_wrong_password_is_found_behind_two_vip_holders() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.alter("master1", Keepalived, "password ", "password x");
     site.facts("master2").interfaces[0].addresses.push(net("192.0.2.58/32"));
     assert_eq!(chain(&site), ["vrrp-auth-mismatch", "vrrp-adverts-blocked"]);
@@ -156,7 +156,7 @@ fn a_wrong_password_is_found_behind_two_vip_holders() {
 
 #[test]
 fn a_pods_own_log_is_read_when_it_is_down() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.stop("master3", "etcd");
     site.answer("master3", PodLog { pod: "etcd".into() }, "request cluster ID mismatch");
     assert_eq!(chain(&site), ["etcd-stale-data-dir", "control-plane-pod-down"]);
@@ -164,7 +164,7 @@ fn a_pods_own_log_is_read_when_it_is_down() {
 
 #[test]
 fn a_failing_system_pod_leads_to_its_cause() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     let pods = SystemPods { server: "192.0.2.11:6443".into() };
     site.answer("master1", pods.clone(), "coredns-1|worker1|ContainerCreating|");
     assert_eq!(warnings(&site.doctor()), ["system-pod-failing@worker1"]);
@@ -178,7 +178,7 @@ fn a_failing_system_pod_leads_to_its_cause() {
 
 #[test]
 fn a_proxy_matters_unless_the_endpoint_is_excepted() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.answer("worker1", KubeletProxy, "proxy\nexcept localhost, 192.0.2.0/24\n");
     assert_eq!(site.doctor(), []);
     site.answer("worker1", KubeletProxy, "proxy\nexcept localhost\n");
@@ -188,7 +188,7 @@ fn a_proxy_matters_unless_the_endpoint_is_excepted() {
 
 #[test]
 fn a_lost_quorum_heads_its_consequences() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.survey.live = None;
     site.stop("master2", "etcd");
     site.stop("master3", "etcd");
@@ -197,7 +197,7 @@ fn a_lost_quorum_heads_its_consequences() {
 
 #[test]
 fn two_faults_are_two_causes() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.unit("worker1", "containerd", STOPPED);
     site.facts("master1").interfaces[0].addresses.truncate(1);
     let findings = site.doctor();
@@ -207,7 +207,7 @@ fn two_faults_are_two_causes() {
 
 #[test]
 fn no_step_is_offered_on_a_node_that_something_else_built() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.facts("worker1").record = None;
     site.alter("worker1", Containerd, "plugin ok", "plugin absent");
     let findings = site.doctor();

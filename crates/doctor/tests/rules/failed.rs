@@ -3,8 +3,8 @@ use kubewright_model::*;
 use crate::site::*;
 
 #[test]
-fn a_masked_containerd_is_named_until_it_is_mended() {
-    let mut site = Site::fresh();
+fn a_masked_containerd_is_named_until_it_is_fixed() {
+    let mut site = TestCluster::fresh();
     site.install("worker1");
     let output = "Failed to restart containerd.service: Unit containerd.service is masked.";
     site.unit("worker1", "containerd", MASKED);
@@ -24,8 +24,8 @@ fn a_masked_containerd_is_named_until_it_is_mended() {
 }
 
 #[test]
-fn an_interrupted_dpkg_is_named_until_it_is_mended() {
-    let mut site = Site::fresh();
+fn an_interrupted_dpkg_is_named_until_it_is_fixed() {
+    let mut site = TestCluster::fresh();
     let output = "E: dpkg was interrupted, you must manually run 'dpkg --configure -a'";
     site.answer("worker1", Probe::Dpkg, "interrupted /var/lib/dpkg/updates/0000\n");
     let findings = site.failed("worker1", Phase::Repos, "packages", output);
@@ -39,7 +39,7 @@ fn an_interrupted_dpkg_is_named_until_it_is_mended() {
 
 #[test]
 fn without_evidence_the_text_speaks_and_nothing_is_done_automatically() {
-    let mut site = Site::fresh();
+    let mut site = TestCluster::fresh();
     let lost = Observation::Unavailable("the connection was lost".into());
     site.answers.insert(("worker1".into(), Probe::Dpkg), lost);
     let findings = site.failed("worker1", Phase::Repos, "packages", "E: dpkg was interrupted");
@@ -51,14 +51,14 @@ fn without_evidence_the_text_speaks_and_nothing_is_done_automatically() {
 #[test]
 fn with_no_rule_it_says_so_and_quotes_what_matters() {
     let output = "reading input\nwidget: cannot frob: code 7\ncleaning up";
-    let findings = Site::fresh().failed("worker1", Phase::Host, "hosts", output);
+    let findings = TestCluster::fresh().failed("worker1", Phase::Host, "hosts", output);
     assert_eq!(errors(&findings), ["unexplained-failure@worker1"]);
     assert_eq!(findings[0].evidence, ["widget: cannot frob: code 7"]);
 }
 
 #[test]
 fn a_crashed_haproxy_is_the_symptom_of_its_port_being_taken() {
-    let mut site = Site::fresh();
+    let mut site = TestCluster::fresh();
     site.install("master1");
     site.facts("master1").listeners = vec![listener(16443, "nginx")];
     site.unit("master1", "haproxy", CRASHED);
@@ -70,7 +70,7 @@ fn a_crashed_haproxy_is_the_symptom_of_its_port_being_taken() {
 
 #[test]
 fn what_the_failed_step_has_not_done_yet_is_not_its_cause() {
-    let mut site = Site::fresh();
+    let mut site = TestCluster::fresh();
     site.install("master1");
     site.answer("master1", Probe::Keepalived, "");
     site.alter("master1", Probe::Containerd, "plugin ok", "plugin absent");
@@ -85,7 +85,7 @@ fn what_the_failed_step_has_not_done_yet_is_not_its_cause() {
 
 #[test]
 fn a_failed_init_names_its_cause_before_what_it_left_behind() {
-    let mut site = Site::fresh();
+    let mut site = TestCluster::fresh();
     site.start_joining("master1");
     site.facts("master1").interfaces[0].addresses.push(net("192.0.2.58/24"));
     site.install("master2");

@@ -16,11 +16,11 @@ fn bundle(kubernetes: &str, containerd: &str) -> Option<BundleSummary> {
 
 #[test]
 fn healthy_nodes_pass_at_every_point_of_a_build() {
-    let mut site = Site::fresh();
+    let mut site = TestCluster::fresh();
     site.bundle = bundle("1.33.4-1.1", "1.7.24~ds1-6");
     site.facts("worker1").swap = vec!["/swap.img".into()];
     site.unit("worker1", "containerd", MASKED);
-    for progress in [Site::install, Site::join] {
+    for progress in [TestCluster::install, TestCluster::join] {
         for (name, _) in NODES {
             let findings = site.preflight();
             assert_eq!((errors(&findings), warnings(&findings)), (vec![], vec![]));
@@ -31,7 +31,7 @@ fn healthy_nodes_pass_at_every_point_of_a_build() {
 
 #[test]
 fn a_healthy_cluster_costs_no_probe() {
-    let (findings, evidence) = Site::built().examine(Stage::Preflight);
+    let (findings, evidence) = TestCluster::built().examine(Stage::Preflight);
     assert_eq!(errors(&findings), NONE);
     assert_eq!(evidence, Evidence::new());
 }
@@ -86,7 +86,7 @@ fn each_obstacle_is_named() {
         ("containerd-too-old", |s| s.bundle = bundle("1.33.4-1.1", "1.4.13~ds1-1")),
     ];
     for (expected, fault) in cases {
-        let mut site = Site::fresh();
+        let mut site = TestCluster::fresh();
         site.bundle = bundle("1.33.4-1.1", "1.7.24");
         fault(&mut site);
         assert_eq!(errors(&site.preflight()).first().map(String::as_str), Some(*expected));
@@ -106,7 +106,7 @@ fn lesser_things_only_warn() {
         ("ssh-unreachable@worker1", |s| s.lose("worker1", Failure::new("timed out"))),
     ];
     for (expected, fault) in cases {
-        let mut site = Site::fresh();
+        let mut site = TestCluster::fresh();
         fault(&mut site);
         let findings = site.preflight();
         assert_eq!((errors(&findings), warnings(&findings)), (vec![], vec![(*expected).into()]));
@@ -115,7 +115,7 @@ fn lesser_things_only_warn() {
 
 #[test]
 fn routes_that_a_pod_network_made_are_no_overlap() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.facts("worker1").routes.push(route("10.244.7.64/26", false));
     let bridge = Interface {
         name: "cni0".into(),
@@ -128,7 +128,7 @@ fn routes_that_a_pod_network_made_are_no_overlap() {
 
 #[test]
 fn of_two_clones_the_member_keeps_its_identity() {
-    let mut site = Site::fresh();
+    let mut site = TestCluster::fresh();
     site.join("master2");
     site.facts("master1").machine_id = "id-12".into();
     let findings = site.preflight();
@@ -138,7 +138,7 @@ fn of_two_clones_the_member_keeps_its_identity() {
 
 #[test]
 fn an_ignored_finding_stays_visible_and_does_not_block() {
-    let mut site = Site::fresh();
+    let mut site = TestCluster::fresh();
     site.facts("master2").cpus = 1;
     site.cluster.ignore = vec!["node-too-small".into()];
     let findings = site.preflight();
@@ -148,7 +148,7 @@ fn an_ignored_finding_stays_visible_and_does_not_block() {
 
 #[test]
 fn a_hold_counts_only_if_the_build_must_install_that_package_and_will_not_lift_it() {
-    let mut site = Site::fresh();
+    let mut site = TestCluster::fresh();
     site.answer("worker1", Probe::Dpkg, "held haproxy\nheld linux-image-amd64");
     site.answer("master1", Probe::Dpkg, "held haproxy");
     site.answer("master2", Probe::Dpkg, "held kubectl");
@@ -159,7 +159,7 @@ fn a_hold_counts_only_if_the_build_must_install_that_package_and_will_not_lift_i
 
 #[test]
 fn a_lone_runc_is_in_the_way_of_dockers_containerd_only() {
-    let mut site = Site::fresh();
+    let mut site = TestCluster::fresh();
     site.bundle = bundle("1.33.4-1.1", "1.7.24-1");
     site.facts("worker1").packages.insert("runc".into(), "1.1.5-1".into());
     assert_eq!(errors(&site.preflight()), NONE);
@@ -172,7 +172,7 @@ fn a_lone_runc_is_in_the_way_of_dockers_containerd_only() {
 
 #[test]
 fn another_architecture_comes_with_the_command_that_bundles_it() {
-    let mut site = Site::fresh();
+    let mut site = TestCluster::fresh();
     site.bundle = bundle("1.33.4-1.1", "1.7.24-1");
     site.facts("worker1").architecture = "arm64".into();
     let advice = &site.preflight()[0].remedies[0].summary;

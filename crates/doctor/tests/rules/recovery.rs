@@ -12,8 +12,8 @@ fn surgery(finding: &Finding) -> Vec<(&str, &Action)> {
     steps.map(|step| (step.node.as_str(), &step.action)).collect()
 }
 
-fn without_quorum() -> Site {
-    let mut site = Site::built();
+fn without_quorum() -> TestCluster {
+    let mut site = TestCluster::built();
     site.survey.live = None;
     site.stop("master1", "etcd");
     site.lose("master3", Failure::default());
@@ -41,7 +41,7 @@ fn the_etcd_of_another_installer_is_not_rebuilt() {
 #[test]
 fn of_two_survivors_the_one_that_has_seen_more_is_kept() {
     for (ahead, behind) in [("master1", "master2"), ("master2", "master1")] {
-        let mut site = Site::built();
+        let mut site = TestCluster::built();
         site.survey.live = None;
         site.lose("master3", Failure::default());
         site.cluster.nodes.push(Node::new("master4", "192.0.2.14", Role::ControlPlane));
@@ -57,7 +57,7 @@ fn of_two_survivors_the_one_that_has_seen_more_is_kept() {
 
 #[test]
 fn a_control_plane_that_etcd_has_dropped_joins_again() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     let members = healthy(&Probe::EtcdMembers);
     let others = Vec::from_iter(members.lines().filter(|line| !line.contains("master3")));
     site.answer("master1", Probe::EtcdMembers, &others.join("\n"));
@@ -72,7 +72,7 @@ fn a_control_plane_that_etcd_has_dropped_joins_again() {
 
 #[test]
 fn only_a_worker_is_moved_to_a_ca_and_only_if_the_control_planes_agree_on_it() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.facts("worker1").kube.ca = Some("bb22".into());
     let finding = site.doctor().remove(0);
     assert_eq!((&*finding.id, finding.remedies[0].risk), ("cluster-ca-changed", Risk::Trust));
@@ -88,7 +88,7 @@ fn only_a_worker_is_moved_to_a_ca_and_only_if_the_control_planes_agree_on_it() {
 #[test]
 fn a_running_init_is_doomed_only_by_what_will_not_pass() {
     let doom = |fault: Fault| {
-        let mut site = Site::fresh();
+        let mut site = TestCluster::fresh();
         site.start_joining("master1");
         site.facts("master1").interfaces[0].addresses.push(net("192.0.2.58/24"));
         site.answer("master1", Probe::Processes, "812 kubeadm run.service\n");
@@ -116,7 +116,7 @@ fn a_running_init_is_doomed_only_by_what_will_not_pass() {
 
 #[test]
 fn a_node_that_was_reset_is_not_forgotten() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.facts("worker1").kube = KubeState::default();
     site.stop("worker1", "kubelet");
     site.live().nodes.pop();

@@ -27,16 +27,16 @@ fn what_guards_data_cannot_be_ignored_and_offers_no_reset() {
         ("no-control-plane-endpoint", |s| s.live().settings.as_mut().unwrap().endpoint = None),
         ("control-plane-lost", |s| {
             let worker = s.facts("worker1").clone();
-            *s = Site::fresh();
+            *s = TestCluster::fresh();
             *s.facts("worker1") = worker;
         }),
         ("ssh-unreachable@master3", |s| {
-            *s = Site::fresh();
+            *s = TestCluster::fresh();
             s.lose("master3", Failure::new("timed out"));
         }),
     ];
     for (expected, fault) in cases {
-        let mut site = Site::built();
+        let mut site = TestCluster::built();
         fault(&mut site);
         site.cluster.ignore = expected.split('@').take(1).map(String::from).collect();
         let findings = site.preflight();
@@ -48,7 +48,7 @@ fn what_guards_data_cannot_be_ignored_and_offers_no_reset() {
 
 #[test]
 fn a_lost_control_plane_of_a_live_cluster_only_warns() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.lose("master3", Failure::new("no key fits").caused_by("ssh-auth-failed"));
     let findings = site.preflight();
     assert_eq!(errors(&findings), NONE);
@@ -65,7 +65,7 @@ fn a_changed_host_key_shows_both_and_needs_trust() {
         new_fingerprint: "SHA256:new".into(),
         new_key: "ssh-ed25519 AAAA".into(),
     };
-    let mut site = Site::fresh();
+    let mut site = TestCluster::fresh();
     site.lose("master1", Failure { changed_host_key: Some(changed.into()), ..Failure::default() });
     let finding = site.preflight().remove(0);
     assert_eq!((&*finding.id, finding.remedies[0].risk), ("ssh-host-key-changed", Risk::Trust));
@@ -96,7 +96,7 @@ fn a_half_finished_node_is_reset_only_where_no_data_is_at_stake() {
         }),
     ];
     for (index, (node, may_reset, fault)) in cases.iter().enumerate() {
-        let mut site = Site::fresh();
+        let mut site = TestCluster::fresh();
         fault(&mut site);
         site.start_joining(node);
         let findings = site.preflight();
@@ -108,7 +108,7 @@ fn a_half_finished_node_is_reset_only_where_no_data_is_at_stake() {
 
 #[test]
 fn a_kubeadm_that_is_still_running_is_no_leftover() {
-    let mut site = Site::fresh();
+    let mut site = TestCluster::fresh();
     site.start_joining("master1");
     site.answer("master1", Probe::Processes, "812 kubeadm run.service\n");
     assert_eq!(errors(&site.preflight()), NONE);
@@ -116,7 +116,7 @@ fn a_kubeadm_that_is_still_running_is_no_leftover() {
 
 #[test]
 fn a_node_that_was_reset_by_hand_can_start_again() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.facts("worker1").kube = KubeState::default();
     site.stop("worker1", "kubelet");
     assert_eq!(errors(&site.preflight()), [""; 0]);
@@ -124,7 +124,7 @@ fn a_node_that_was_reset_by_hand_can_start_again() {
 
 #[test]
 fn a_node_missing_from_the_file_warns() {
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.cluster.nodes.pop();
     assert_eq!(warnings(&site.preflight()), ["node-not-in-file"]);
 }

@@ -13,14 +13,14 @@ const DID_NOT_AUTHENTICATE: &str = "log 2015-12-15 16:35:06,519 [salt.crypt][CRI
 const PENDING: &str = "log 2015-04-13 17:34:35,621 [salt.crypt][ERROR   ] The Salt Master has \
                        cached the public key for this node, this salt minion will wait\n";
 
-fn with_minion(lines: &[&str]) -> Site {
-    let mut site = Site::built();
+fn with_minion(lines: &[&str]) -> TestCluster {
+    let mut site = TestCluster::built();
     let text = format!("{MINION}{}", lines.concat());
     site.answer("worker1", Probe::Salt(SaltProbe::Daemon(SaltDaemon::Minion)), &text);
     site
 }
 
-fn with_master(mut site: Site, lines: &str, keys: &str) -> Site {
+fn with_master(mut site: TestCluster, lines: &str, keys: &str) -> TestCluster {
     let text = format!("manager systemd\nprocess 5\nlistening 4506\nport 4506\n{lines}");
     site.answer("master1", Probe::Salt(SaltProbe::Daemon(SaltDaemon::Master)), &text);
     site.answer("master1", Probe::Salt(SaltProbe::Keys { id: "web".into() }), keys);

@@ -1,6 +1,6 @@
 //! Three control planes and a worker, whose facts and probe answers a test can change.
 
-use kubewright_doctor::{Case, Stage, diagnose};
+use kubewright_doctor::{DiagnosisInput, Stage, diagnose};
 use kubewright_model::*;
 
 pub const NODES: [(&str, &str); 4] = [
@@ -16,7 +16,7 @@ pub const MASKED: &str = "LoadState=masked\nActiveState=inactive\nSubState=dead\
 pub const CRASHED: &str =
     "LoadState=loaded\nActiveState=failed\nSubState=failed\nResult=exit-code\n";
 
-pub struct Site {
+pub struct TestCluster {
     pub cluster: Cluster,
     pub survey: Survey,
     pub bundle: Option<BundleSummary>,
@@ -24,7 +24,7 @@ pub struct Site {
     pub answers: Evidence,
 }
 
-impl Site {
+impl TestCluster {
     pub fn fresh() -> Self {
         let role = |name: &str| if name == "worker1" { Role::Worker } else { Role::ControlPlane };
         let nodes = NODES.map(|(name, address)| Node::new(name, address, role(name)));
@@ -154,8 +154,13 @@ impl Site {
         for _ in 0..5 {
             let (cluster, bundle) = (Some(&self.cluster), self.bundle.as_ref());
             let cluster = cluster.filter(|cluster| !cluster.name.is_empty());
-            let found =
-                diagnose(&Case { stage, cluster, survey: &survey, bundle, evidence: &evidence });
+            let found = diagnose(&DiagnosisInput {
+                stage,
+                cluster,
+                survey: &survey,
+                bundle,
+                evidence: &evidence,
+            });
             if found.probes.is_empty() {
                 return (found.findings, evidence);
             }
@@ -256,6 +261,6 @@ pub fn actions(finding: &Finding) -> Vec<&Action> {
     finding.remedies.iter().flat_map(|remedy| &remedy.actions).map(|step| &step.action).collect()
 }
 
-pub type Fault = fn(&mut Site);
+pub type Fault = fn(&mut TestCluster);
 
 pub const NONE: [&str; 0] = [];

@@ -16,7 +16,7 @@ fn what_the_cluster_can_live_with_only_warns() {
         ("ssh-noisy-shell-rc", Probe::Surroundings, "noisy root's /bin/bash prints 6 bytes"),
         ("multiple-cri-sockets", Probe::Surroundings, "socket /run/a.sock\nsocket /run/b.sock"),
     ] {
-        let mut site = Site::built();
+        let mut site = TestCluster::built();
         site.answer("worker1", probe, text);
         let findings = site.doctor();
         assert_eq!((warnings(&findings), findings.len()), (vec![format!("{id}@worker1")], 1));
@@ -26,7 +26,7 @@ fn what_the_cluster_can_live_with_only_warns() {
 #[test]
 fn a_mirror_is_tried_unless_there_is_a_bundle_or_a_proxy() {
     let source = "source /a.list http://192.0.2.9:81/debian\n";
-    let mut site = Site::built();
+    let mut site = TestCluster::built();
     site.answer("worker1", Probe::Connect { host: "192.0.2.9".into(), port: 81 }, "timeout");
     site.answer("worker1", Probe::AptSources, &format!("{source}proxy"));
     assert_eq!(site.doctor(), []);
@@ -37,8 +37,8 @@ fn a_mirror_is_tried_unless_there_is_a_bundle_or_a_proxy() {
 }
 
 /// A small CentOS machine with no cluster file, and none of the services.
-fn alone() -> Site {
-    let mut site = Site::fresh();
+fn alone() -> TestCluster {
+    let mut site = TestCluster::fresh();
     site.cluster.name.clear();
     site.survey.facts.retain(|name, _| name == "worker1");
     let facts = site.facts("worker1");

@@ -1,5 +1,5 @@
 #!/bin/sh
-# UNIT. Lines from before its latest start are about something that may have been mended since.
+# UNIT. Lines from before its latest start are about something that may have been fixed since.
 [ -d /run/systemd/system ] || exit 0
 unit=$1.service
 # Before systemd 248 the time comes only in whole seconds.

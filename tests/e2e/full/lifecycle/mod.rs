@@ -1,4 +1,4 @@
-//! A cluster's later life.
+//! Operations on a built cluster.
 
 mod mishaps;
 pub mod workload;

@@ -157,7 +157,7 @@ fn cut_links_a_reboot_a_freeze_and_full_disks() -> Result<()> {
         faults.note(check_jump_host(jump, &events));
         let at_failure = configs(witness, FULL)?;
 
-        lab.stage("with all else mended, the node's disk fills again, in apt");
+        lab.stage("with all else fixed, the node's disk fills again, in apt");
         jump.free_disk()?;
         lab.free_disk(FULL)?;
         let mishap: Mishap = ("a disk fills in apt", &deep_in_apt(FULL), &|| nodes.fill_disk(FULL));

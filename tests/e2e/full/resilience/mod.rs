@@ -84,8 +84,8 @@ fn account(events: &[Event]) -> String {
 
 /// Has the doctor apply the first remedy that a failed run offered.
 fn take_remedy(lab: &Scenario, events: &[Event]) -> Result<()> {
-    let is_mendable = |it: &&Finding| it.remedies.iter().any(|remedy| !remedy.actions.is_empty());
-    let finding = errors(events).find(is_mendable).context("the run offers no remedy")?;
+    let is_fixable = |it: &&Finding| it.remedies.iter().any(|remedy| !remedy.actions.is_empty());
+    let finding = errors(events).find(is_fixable).context("the run offers no remedy")?;
     let node = finding.node.as_ref().map(|node| format!("@{node}")).unwrap_or_default();
     // An unfinished cluster has other findings, so the exit status says nothing.
     let output = lab.try_kubewright(&["doctor", &format!("--fix={}{node}", finding.id)])?;

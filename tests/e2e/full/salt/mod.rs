@@ -1,4 +1,4 @@
-//! Real Salt minions, enrolled and mended.
+//! Real Salt minions, enrolled and fixed.
 
 mod enrolment;
 mod keys;

@@ -4,7 +4,7 @@ mod words;
 
 use kubewright_model::Severity;
 
-use super::{network, salt::SaltField, sheet::Sheet, versions};
+use super::{network, salt::SaltField, state::WizardState, versions};
 use crate::context::Context;
 
 const ALIYUN_IMAGES: &str = "registry.aliyuncs.com/google_containers";
@@ -62,35 +62,35 @@ pub enum Remark {
 
 /// One list of places, borrowed either way.
 macro_rules! place {
-    ($field:expr, $sheet:ident, $salt:ident, $($borrow:tt)+) => {
+    ($field:expr, $state:ident, $salt:ident, $($borrow:tt)+) => {
         match $field {
-            Field::Salt(field) => field.$salt($sheet),
-            Field::User => $($borrow)+ $sheet.draft.ssh.user,
-            Field::Password => $($borrow)+ $sheet.passwords.login,
-            Field::KeyFile => $($borrow)+ $sheet.draft.ssh.identity_file,
-            Field::Become => $($borrow)+ $sheet.draft.ssh.become_method,
-            Field::RootPassword => $($borrow)+ $sheet.passwords.root,
-            Field::Port => $($borrow)+ $sheet.draft.ssh.port,
-            Field::Bastion => $($borrow)+ $sheet.draft.ssh.proxy_jump,
-            Field::Vip => $($borrow)+ $sheet.draft.vip.address,
-            Field::Endpoint => $($borrow)+ $sheet.draft.endpoint,
-            Field::Pods => $($borrow)+ $sheet.draft.network.pod_subnet,
-            Field::Services => $($borrow)+ $sheet.draft.network.service_subnet,
-            Field::Interfaces => $($borrow)+ $sheet.draft.nodes[0].interface,
-            Field::Bundle => $($borrow)+ $sheet.draft.bundle[0],
-            Field::Version => $($borrow)+ $sheet.draft.kubernetes.version,
-            Field::Images => $($borrow)+ $sheet.draft.kubernetes.image_repository,
-            Field::Cni => $($borrow)+ $sheet.draft.network.cni.kind,
-            Field::Manifest => $($borrow)+ $sheet.draft.network.cni.manifest,
-            Field::ProxyMode => $($borrow)+ $sheet.draft.network.proxy_mode,
-            Field::Name => $($borrow)+ $sheet.draft.name,
-            Field::NodeName(row) => $($borrow)+ $sheet.draft.nodes[row].name,
-            Field::NodeAddress(row) => $($borrow)+ $sheet.draft.nodes[row].address,
-            Field::NodeRole(row) => $($borrow)+ $sheet.draft.nodes[row].role,
-            Field::NodeUser(row) => $($borrow)+ $sheet.draft.nodes[row].ssh.user,
-            Field::NodePort(row) => $($borrow)+ $sheet.draft.nodes[row].ssh.port,
-            Field::NodeKeyFile(row) => $($borrow)+ $sheet.draft.nodes[row].ssh.identity_file,
-            Field::NodeInterface(row) => $($borrow)+ $sheet.draft.nodes[row].interface,
+            Field::Salt(field) => field.$salt($state),
+            Field::User => $($borrow)+ $state.draft.ssh.user,
+            Field::Password => $($borrow)+ $state.passwords.login,
+            Field::KeyFile => $($borrow)+ $state.draft.ssh.identity_file,
+            Field::Become => $($borrow)+ $state.draft.ssh.become_method,
+            Field::RootPassword => $($borrow)+ $state.passwords.root,
+            Field::Port => $($borrow)+ $state.draft.ssh.port,
+            Field::Bastion => $($borrow)+ $state.draft.ssh.proxy_jump,
+            Field::Vip => $($borrow)+ $state.draft.vip.address,
+            Field::Endpoint => $($borrow)+ $state.draft.endpoint,
+            Field::Pods => $($borrow)+ $state.draft.network.pod_subnet,
+            Field::Services => $($borrow)+ $state.draft.network.service_subnet,
+            Field::Interfaces => $($borrow)+ $state.draft.nodes[0].interface,
+            Field::Bundle => $($borrow)+ $state.draft.bundle[0],
+            Field::Version => $($borrow)+ $state.draft.kubernetes.version,
+            Field::Images => $($borrow)+ $state.draft.kubernetes.image_repository,
+            Field::Cni => $($borrow)+ $state.draft.network.cni.kind,
+            Field::Manifest => $($borrow)+ $state.draft.network.cni.manifest,
+            Field::ProxyMode => $($borrow)+ $state.draft.network.proxy_mode,
+            Field::Name => $($borrow)+ $state.draft.name,
+            Field::NodeName(row) => $($borrow)+ $state.draft.nodes[row].name,
+            Field::NodeAddress(row) => $($borrow)+ $state.draft.nodes[row].address,
+            Field::NodeRole(row) => $($borrow)+ $state.draft.nodes[row].role,
+            Field::NodeUser(row) => $($borrow)+ $state.draft.nodes[row].ssh.user,
+            Field::NodePort(row) => $($borrow)+ $state.draft.nodes[row].ssh.port,
+            Field::NodeKeyFile(row) => $($borrow)+ $state.draft.nodes[row].ssh.identity_file,
+            Field::NodeInterface(row) => $($borrow)+ $state.draft.nodes[row].interface,
         }
     };
 }
@@ -112,22 +112,22 @@ impl Field {
         matches!(self, Self::Password | Self::RootPassword)
     }
 
-    pub fn get(self, sheet: &Sheet) -> &str {
+    pub fn get(self, state: &WizardState) -> &str {
         match self {
-            Self::Bundle if sheet.draft.bundle.is_empty() => "",
-            _ => place!(self, sheet, get, &).as_str(),
+            Self::Bundle if state.draft.bundle.is_empty() => "",
+            _ => place!(self, state, get, &).as_str(),
         }
     }
 
-    pub fn set(self, sheet: &mut Sheet, typed: &str) {
+    pub fn set(self, state: &mut WizardState, typed: &str) {
         let value = if self.is_secret() { typed } else { typed.trim() };
-        if self == Self::Bundle && sheet.draft.bundle.is_empty() {
-            sheet.draft.bundle.push(String::new());
+        if self == Self::Bundle && state.draft.bundle.is_empty() {
+            state.draft.bundle.push(String::new());
         }
-        value.clone_into(place!(self, sheet, get_mut, &mut));
-        let draft = &mut sheet.draft;
+        value.clone_into(place!(self, state, get_mut, &mut));
+        let draft = &mut state.draft;
         match self {
-            Self::Salt(field) => field.changed(sheet),
+            Self::Salt(field) => field.changed(state),
             Self::Bundle if draft.bundle == [""] => draft.bundle.clear(),
             Self::Endpoint if draft.vip.address.is_empty() => draft.vip = Default::default(),
             Self::Cni if value != "manifest" => draft.network.cni.manifest.clear(),
@@ -170,7 +170,7 @@ impl Field {
         row.map_or(key.to_owned(), |row| format!("nodes[{row}].{key}"))
     }
 
-    pub fn kind(self, sheet: &Sheet) -> Kind {
+    pub fn kind(self, state: &WizardState) -> Kind {
         let list = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect();
         match self {
             Self::Password | Self::RootPassword => Kind::Secret,
@@ -180,10 +180,10 @@ impl Field {
             Self::Cni => Kind::Choice(list(&["routed", "flannel", "manifest", "none"])),
             Self::ProxyMode => Kind::Choice(list(&["iptables", "ipvs", "nftables"])),
             Self::NodeRole(_) => Kind::Choice(list(&["control-plane", "worker"])),
-            Self::Interfaces => Kind::Choice(network::interface_choices(sheet, 0)),
-            Self::NodeInterface(row) => Kind::Choice(network::interface_choices(sheet, row)),
+            Self::Interfaces => Kind::Choice(network::interface_choices(state, 0)),
+            Self::NodeInterface(row) => Kind::Choice(network::interface_choices(state, row)),
             Self::Images => Kind::Suggested(list(&["", ALIYUN_IMAGES])),
-            Self::Version => match versions::offered(sheet) {
+            Self::Version => match versions::offered(state) {
                 offered if offered.is_empty() => Kind::Text,
                 offered => Kind::Suggested(offered),
             },
@@ -193,13 +193,13 @@ impl Field {
     }
 
     /// What the nodes or the bundle say about a value that is well formed.
-    pub fn remark(self, sheet: &Sheet, cx: &Context) -> Option<Remark> {
+    pub fn remark(self, state: &WizardState, cx: &Context) -> Option<Remark> {
         match self {
-            Self::Vip => network::vip_remark(sheet, cx),
-            Self::Pods | Self::Services => network::range_remark(self, sheet, cx),
-            Self::Bundle => versions::bundle_remark(sheet, cx),
-            Self::Version => versions::version_remark(sheet, cx),
-            Self::Cni => network::cni_remark(sheet, cx),
+            Self::Vip => network::vip_remark(state, cx),
+            Self::Pods | Self::Services => network::range_remark(self, state, cx),
+            Self::Bundle => versions::bundle_remark(state, cx),
+            Self::Version => versions::version_remark(state, cx),
+            Self::Cni => network::cni_remark(state, cx),
             _ => None,
         }
     }

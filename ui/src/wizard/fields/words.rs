@@ -5,17 +5,17 @@ use kubewright_model::{DEFAULT_IMAGE_REPOSITORY, Network};
 use super::Field;
 use crate::{
     context::Context,
-    wizard::{network, sheet::Sheet},
+    wizard::{network, state::WizardState},
 };
 
 impl Field {
-    pub fn label(self, sheet: &Sheet, cx: &Context) -> String {
+    pub fn label(self, state: &WizardState, cx: &Context) -> String {
         let label = match self {
             Self::User | Self::NodeUser(_) => cx.t("User", "用户"),
             Self::Password => cx.t("Password", "密码"),
             Self::KeyFile | Self::NodeKeyFile(_) => cx.t("Key file", "私钥文件"),
             Self::Become => cx.t("Become root by", "提权方式"),
-            Self::RootPassword if sheet.draft.ssh.become_method == "su" => {
+            Self::RootPassword if state.draft.ssh.become_method == "su" => {
                 cx.t("Root's password", "root 密码")
             }
             Self::RootPassword => cx.t("Sudo password", "sudo 密码"),
@@ -38,14 +38,14 @@ impl Field {
             Self::NodeAddress(_) => cx.t("Address", "地址"),
             Self::NodeRole(_) => cx.t("Role", "角色"),
             Self::NodeInterface(row) => {
-                return format!("{} {}", cx.t("NIC", "网卡"), sheet.draft.nodes[row].name);
+                return format!("{} {}", cx.t("NIC", "网卡"), state.draft.nodes[row].name);
             }
         };
         label.to_owned()
     }
 
     /// What leaving it empty means.
-    pub fn default(self, sheet: &Sheet, cx: &Context) -> String {
+    pub fn default(self, state: &WizardState, cx: &Context) -> String {
         let text = match self {
             Self::User => cx.t("as ssh would choose", "与 ssh 命令相同"),
             Self::Password => cx.t("asked for if keys do not work", "密钥不可用时再询问"),
@@ -54,14 +54,14 @@ impl Field {
             Self::RootPassword => cx.t("the password above", "同上面的密码"),
             Self::Port => cx.t("22, or as in ~/.ssh/config", "22，或按 ~/.ssh/config"),
             Self::Bastion | Self::Endpoint => cx.t("none", "无"),
-            Self::Vip => return network::vip_prompt(sheet, cx),
+            Self::Vip => return network::vip_prompt(state, cx),
             Self::Pods => return Network::default().pod_subnet.to_string(),
             Self::Services => return Network::default().service_subnet.to_string(),
-            Self::Interfaces => return network::usual_interface(sheet, 0, cx),
-            Self::NodeInterface(row) => return network::usual_interface(sheet, row, cx),
+            Self::Interfaces => return network::usual_interface(state, 0, cx),
+            Self::NodeInterface(row) => return network::usual_interface(state, row, cx),
             Self::Bundle => cx.t("none: install from the internet", "无：从互联网安装"),
             Self::Images => DEFAULT_IMAGE_REPOSITORY,
-            Self::Salt(field) => return field.default(sheet, cx),
+            Self::Salt(field) => return field.default(state, cx),
             Self::Cni => "routed",
             Self::ProxyMode => "iptables",
             Self::NodeUser(_) | Self::NodePort(_) | Self::NodeKeyFile(_) => {
@@ -72,7 +72,7 @@ impl Field {
         text.to_owned()
     }
 
-    pub fn help(self, sheet: &Sheet, cx: &Context) -> &'static str {
+    pub fn help(self, state: &WizardState, cx: &Context) -> &'static str {
         match self {
             Self::User => cx.t("root, or a user who may use sudo.", "root，或有 sudo 权限的用户。"),
             Self::Password => cx.t(
@@ -129,7 +129,7 @@ impl Field {
                 "离线包中没有的镜像从这里拉取：官方仓库、阿里云镜像，或自行输入。",
             ),
             Self::Salt(field) => field.help(cx),
-            Self::Cni => match self.get(sheet) {
+            Self::Cni => match self.get(state) {
                 "flannel" => cx.t(
                     "An overlay that works across subnets. It needs Flannel's images.",
                     "可跨子网的覆盖网络，需要 Flannel 镜像。",

@@ -4,7 +4,7 @@ use kubewright_model::{Cluster, Cni, Probe, Severity};
 
 use crate::{
     causes::*,
-    inquiry::{Inquiry, Machine},
+    context::{Machine, RuleContext},
     report::Report,
     rules::{
         in_use::containerd_losses,
@@ -15,8 +15,8 @@ use crate::{
 const ADVICE: &str = "`kubewright plan` shows what taking it over would change, and `kubewright apply --adopt` does it. If it is the wrong machine, correct its address.";
 
 /// For a machine with no record.
-pub fn unclaimed(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
-    let (name, kube, cluster) = (machine.name, &machine.facts.kube, inquiry.cluster()?);
+pub fn unclaimed(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
+    let (name, kube, cluster) = (machine.name, &machine.facts.kube, cx.cluster()?);
     if !machine.facts.is_foreign() || machine.mismatch.is_some() {
         return None;
     }
@@ -28,14 +28,14 @@ pub fn unclaimed(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
         return Some(vec![refusal(ETCD_STALE_DATA_DIR)]);
     }
     if cluster.adopt {
-        let reports = [obstacles(inquiry, cluster, machine), losses(cluster, machine)];
+        let reports = [obstacles(cx, cluster, machine), losses(cluster, machine)];
         return Some(reports.into_iter().flatten().collect());
     }
     let report = if !kube.is_touched() {
         let summary = format!("The Ansible playbook has begun to build on {name}.");
         let line = "/etc/hosts has the playbook's block";
         machine.report(PLAYBOOK_BUILD, summary).quoting([line]).guarding_data()
-    } else if !kube.kubelet_conf || (kube.admin_conf && inquiry.live().is_none()) {
+    } else if !kube.kubelet_conf || (kube.admin_conf && cx.live().is_none()) {
         refusal(LEFTOVER_KUBEADM_STATE)
     } else {
         refusal(FOREIGN_CLUSTER)
@@ -43,16 +43,16 @@ pub fn unclaimed(inquiry: &Inquiry, machine: &Machine) -> Option<Vec<Report>> {
     Some(vec![report.advising(ADVICE)])
 }
 
-fn obstacles(inquiry: &Inquiry, cluster: &Cluster, machine: &Machine) -> Option<Report> {
+fn obstacles(cx: &RuleContext, cluster: &Cluster, machine: &Machine) -> Option<Report> {
     let reasons = [
-        running_kubeadm(inquiry, machine).map(|pid| format!("kubeadm is running, as pid {pid}")),
-        data_at_stake(inquiry, machine),
-        missing_add_ons(inquiry, machine),
+        running_kubeadm(cx, machine).map(|pid| format!("kubeadm is running, as pid {pid}")),
+        data_at_stake(cx, machine),
+        missing_add_ons(cx, machine),
         other_name(machine),
         other_address(machine),
         unpackaged(machine),
         other_router_id(cluster, machine),
-        unlisted_balancer(inquiry, cluster, machine),
+        unlisted_balancer(cx, cluster, machine),
     ];
     let reasons: Vec<String> = reasons.into_iter().flatten().collect();
     let summary = format!("{} cannot be taken over as things are.", machine.name);
@@ -61,16 +61,16 @@ fn obstacles(inquiry: &Inquiry, cluster: &Cluster, machine: &Machine) -> Option<
 }
 
 /// A member's settings are checked against the API, and an unfinished node is about to be reset.
-fn data_at_stake(inquiry: &Inquiry, machine: &Machine) -> Option<String> {
+fn data_at_stake(cx: &RuleContext, machine: &Machine) -> Option<String> {
     let (kube, admitted) = (&machine.facts.kube, machine.facts.setup.admitted);
-    let answering = inquiry.live().map(|live| live.answered_by.as_str());
+    let answering = cx.live().map(|live| live.answered_by.as_str());
     if admitted && answering.is_none() {
         return Some("its cluster's API does not answer; `kubewright doctor` looks for why".into());
     }
     if kube.completed || !kube.is_touched() {
         return None;
     }
-    if admitted && answering != Some(machine.name) && may_vote(inquiry, machine) {
+    if admitted && answering != Some(machine.name) && may_vote(cx, machine) {
         let advice = "run `kubeadm init phase mark-control-plane` on it";
         return Some(format!(
             "its etcd is a full member, but it has no control-plane label; {advice}"
@@ -78,24 +78,24 @@ fn data_at_stake(inquiry: &Inquiry, machine: &Machine) -> Option<String> {
     }
     let reason = match admitted && answering == Some(machine.name) {
         true => "no other control plane answers",
-        false => reason_not_to_reset(inquiry, machine)?,
+        false => reason_not_to_reset(cx, machine)?,
     };
     Some(format!("its init or join did not finish, and cannot be undone: {reason}"))
 }
 
 /// A join that stopped leaves at most a learner. A voter may be a working control plane that lost its label.
-fn may_vote(inquiry: &Inquiry, machine: &Machine) -> bool {
+fn may_vote(cx: &RuleContext, machine: &Machine) -> bool {
     let votes = || {
-        let asked = inquiry.machine(&inquiry.live()?.answered_by)?;
-        let members = inquiry.observe(asked, Probe::EtcdMembers)?;
+        let asked = cx.machine(&cx.live()?.answered_by)?;
+        let members = cx.observe(asked, Probe::EtcdMembers)?;
         let own = format!("//{}:2380", machine.address?);
         Some(members.lines().any(|line| line.contains(&own) && !line.trim_end().ends_with("true")))
     };
     machine.runs("etcd") && votes().unwrap_or(true)
 }
 
-fn missing_add_ons(inquiry: &Inquiry, machine: &Machine) -> Option<String> {
-    inquiry.live().filter(|live| live.answered_by == machine.name)?;
+fn missing_add_ons(cx: &RuleContext, machine: &Machine) -> Option<String> {
+    cx.live().filter(|live| live.answered_by == machine.name)?;
     let advice = "run `kubeadm init phase addon all --config /root/kubeadm.yaml` on it";
     (machine.facts.kube.completed && machine.facts.setup.lacks_add_ons)
         .then(|| format!("its init stopped just before CoreDNS; {advice}"))
@@ -129,8 +129,8 @@ fn other_router_id(cluster: &Cluster, machine: &Machine) -> Option<String> {
 }
 
 /// A balancer that the others no longer send adverts to would take the VIP as well.
-fn unlisted_balancer(inquiry: &Inquiry, cluster: &Cluster, machine: &Machine) -> Option<String> {
-    let live = inquiry.live().filter(|live| live.answered_by == machine.name)?;
+fn unlisted_balancer(cx: &RuleContext, cluster: &Cluster, machine: &Machine) -> Option<String> {
+    let live = cx.live().filter(|live| live.answered_by == machine.name)?;
     let mut planes = live.nodes.iter().filter(|node| node.control_plane && cluster.vip.is_some());
     let unlisted = planes.find(|node| cluster.node(&node.name).is_none())?;
     Some(format!("{} is a control plane of its cluster; add it to the file", unlisted.name))
@@ -153,11 +153,10 @@ fn losses(cluster: &Cluster, machine: &Machine) -> Option<Report> {
 }
 
 /// Says that the cluster is somebody else's work, and what is kept in spite of the file's defaults.
-pub fn recognised(inquiry: &Inquiry) -> Option<Report> {
-    let (cluster, survey) = (inquiry.cluster()?, inquiry.case.survey);
+pub fn recognised(cx: &RuleContext) -> Option<Report> {
+    let (cluster, survey) = (cx.cluster()?, cx.input.survey);
     survey.adoption(cluster)?;
-    let plane =
-        inquiry.control_planes().find(|m| m.facts.is_foreign() && m.facts.kube.completed)?;
+    let plane = cx.control_planes().find(|m| m.facts.is_foreign() && m.facts.kube.completed)?;
     let setup = &plane.facts.setup;
     let cni = survey.cni_configs().next().filter(|_| cluster.network.cni == Cni::None);
     let kept = [

@@ -4,8 +4,8 @@ use kubewright_model::{Action, Facts, Probe, SaltAction, SaltDaemon, SaltProbe};
 
 use crate::{
     causes::Cause,
+    context::{RuleContext, tagged},
     explain::Log,
-    inquiry::{Inquiry, tagged},
     report::{RemedyBuilder, Report},
 };
 
@@ -20,15 +20,14 @@ pub struct Daemon<'a> {
 }
 
 impl<'a> Daemon<'a> {
-    pub fn all(inquiry: &Inquiry<'a>, kind: SaltDaemon) -> Vec<Self> {
-        let salt = inquiry.cluster().and_then(|cluster| cluster.salt.as_ref());
+    pub fn all(cx: &RuleContext<'a>, kind: SaltDaemon) -> Vec<Self> {
+        let salt = cx.cluster().and_then(|cluster| cluster.salt.as_ref());
         let master = salt.and_then(|salt| salt.master.login.as_ref()).map(|host| &*host.name);
-        let apart = master
-            .zip(inquiry.case.survey.salt_host.as_ref())
-            .filter(|_| kind == SaltDaemon::Master);
-        let hosts = inquiry.machines.iter().map(|machine| (machine.name, machine.facts));
+        let apart =
+            master.zip(cx.input.survey.salt_host.as_ref()).filter(|_| kind == SaltDaemon::Master);
+        let hosts = cx.machines.iter().map(|machine| (machine.name, machine.facts));
         let found = |(host, facts): (&'a str, &'a Facts)| {
-            let text = inquiry.observe_on(host, Probe::Salt(SaltProbe::Daemon(kind)))?;
+            let text = cx.observe_on(host, Probe::Salt(SaltProbe::Daemon(kind)))?;
             let is_listed = match kind {
                 SaltDaemon::Minion => salt.is_some(),
                 SaltDaemon::Master => master == Some(host),
@@ -39,8 +38,8 @@ impl<'a> Daemon<'a> {
         hosts.chain(apart).filter_map(found).collect()
     }
 
-    pub fn ask(&self, inquiry: &Inquiry<'a>, probe: SaltProbe) -> Option<&'a str> {
-        inquiry.observe_on(self.host, Probe::Salt(probe))
+    pub fn ask(&self, cx: &RuleContext<'a>, probe: SaltProbe) -> Option<&'a str> {
+        cx.observe_on(self.host, Probe::Salt(probe))
     }
 
     pub fn each(&self, tag: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {

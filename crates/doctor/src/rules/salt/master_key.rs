@@ -5,12 +5,12 @@ use kubewright_model::{Action, Risk, SaltAction};
 use super::minion::Minion;
 use crate::{
     causes::*,
+    context::RuleContext,
     explain::quote,
-    inquiry::Inquiry,
     report::{Report, remedy},
 };
 
-pub fn finding(inquiry: &Inquiry, minion: &Minion) -> Option<Report> {
+pub fn finding(cx: &RuleContext, minion: &Minion) -> Option<Report> {
     let (daemon, name) = (minion.daemon, minion.master_name());
     let master = minion.master.filter(|master| master.has("key"));
     let actual = master.and_then(|master| master.get("key"));
@@ -74,7 +74,7 @@ pub fn finding(inquiry: &Inquiry, minion: &Minion) -> Option<Report> {
             .advising("If the master's key is the right one, put it in salt.master.fingerprint.");
     }
     if !is_wrong {
-        return Some(report.error_if(!inquiry.is_doctor()));
+        return Some(report.error_if(!cx.is_doctor()));
     }
 
     // The cluster file's fingerprint is of use unless it is the very one that fails.

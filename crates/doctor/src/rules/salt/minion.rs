@@ -7,7 +7,7 @@ use kubewright_model::{DEFAULT_SALT_PORT, SaltMaster, SaltProbe};
 use super::{daemon::Daemon, master_key, minion_key, service};
 use crate::{
     causes::*,
-    inquiry::{Inquiry, tagged},
+    context::{RuleContext, tagged},
     report::Report,
 };
 
@@ -41,7 +41,7 @@ impl Route<'_> {
 
 impl<'a> Minion<'a> {
     /// None until the routes have been tried.
-    pub fn new(inquiry: &Inquiry<'a>, daemon: &'a Daemon, masters: &'a [Daemon]) -> Option<Self> {
+    pub fn new(cx: &RuleContext<'a>, daemon: &'a Daemon, masters: &'a [Daemon]) -> Option<Self> {
         let usual = daemon.get("port").and_then(|port| port.parse().ok());
         let route = |written: &'a str| {
             let (host, port) =
@@ -51,7 +51,7 @@ impl<'a> Minion<'a> {
                 };
             let answer = match daemon.is_signed_in() && host.parse::<IpAddr>().is_ok() {
                 true => "open",
-                false => daemon.ask(inquiry, SaltProbe::Reach { host: host.into(), port })?,
+                false => daemon.ask(cx, SaltProbe::Reach { host: host.into(), port })?,
             };
             Some(Route { host, port, answer })
         };
@@ -67,12 +67,12 @@ impl<'a> Minion<'a> {
             })
         };
         let reached = masters.iter().find(is_reached);
-        let Some((cluster, salt)) = inquiry.cluster().and_then(|it| Some((it, it.salt.as_ref()?)))
+        let Some((cluster, salt)) = cx.cluster().and_then(|it| Some((it, it.salt.as_ref()?)))
         else {
             return Some(Self { daemon, master: reached, written: None, is_moving: false, routes });
         };
         let node = salt.master.node.as_ref().and_then(|name| cluster.node(name));
-        let wanted = node.and_then(|node| inquiry.case.survey.address_of(node));
+        let wanted = node.and_then(|node| cx.input.survey.address_of(node));
         let wanted = wanted.map_or(salt.master.address.clone(), |address| address.to_string());
         let is_moving = !reached.is_some_and(|master| master.is_listed)
             && addresses().all(|address| address != wanted);
@@ -91,20 +91,20 @@ impl<'a> Minion<'a> {
         self.routes.iter().flat_map(Route::addresses).any(theirs)
     }
 
-    pub fn findings(&self, inquiry: &Inquiry<'a>, all: &[Self]) -> Vec<Report> {
+    pub fn findings(&self, cx: &RuleContext<'a>, all: &[Self]) -> Vec<Report> {
         let mut reports = Vec::new();
         if !self.routes.is_empty() {
-            reports.extend(master_key::finding(inquiry, self));
+            reports.extend(master_key::finding(cx, self));
         }
         if self.is_moving && !reports.is_empty() {
             return reports;
         }
-        reports.extend(self.unreachable().filter(|_| !self.is_moving || inquiry.is_doctor()));
-        let service = service::findings(inquiry, self.daemon);
+        reports.extend(self.unreachable().filter(|_| !self.is_moving || cx.is_doctor()));
+        let service = service::findings(cx, self.daemon);
         let is_broken = service.iter().any(|report| report.cause == SALT_CRYPTO_LIBRARY_BROKEN);
         let signs_in = !self.is_moving && !self.routes.is_empty() && !is_broken;
         if signs_in && !reports.iter().any(Report::blocks) {
-            reports.extend(minion_key::findings(inquiry, self, all));
+            reports.extend(minion_key::findings(cx, self, all));
         }
         reports.extend(service);
         reports

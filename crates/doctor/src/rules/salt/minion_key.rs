@@ -5,11 +5,11 @@ use kubewright_model::{Risk, SaltAction, SaltKeyState, SaltProbe};
 use super::{daemon::Daemon, minion::Minion};
 use crate::{
     causes::*,
-    inquiry::Inquiry,
+    context::RuleContext,
     report::{Report, remedy},
 };
 
-pub fn findings<'a>(inquiry: &Inquiry<'a>, minion: &Minion<'a>, all: &[Minion<'a>]) -> Vec<Report> {
+pub fn findings<'a>(cx: &RuleContext<'a>, minion: &Minion<'a>, all: &[Minion<'a>]) -> Vec<Report> {
     let daemon = minion.daemon;
     let Some((id, key)) = daemon.get("id").zip(daemon.get("key")) else { return Vec::new() };
     let is_twin = |other: &&Minion| {
@@ -36,7 +36,7 @@ pub fn findings<'a>(inquiry: &Inquiry<'a>, minion: &Minion<'a>, all: &[Minion<'a
             .chain(from_the_log(minion, id).map(|it| it.quoting([own])))
             .collect();
     };
-    let Some(listing) = master.ask(inquiry, SaltProbe::Keys { id: id.into() }) else {
+    let Some(listing) = master.ask(cx, SaltProbe::Keys { id: id.into() }) else {
         return Vec::new();
     };
     let report = |cause, summary: String| {
@@ -77,7 +77,7 @@ pub fn findings<'a>(inquiry: &Inquiry<'a>, minion: &Minion<'a>, all: &[Minion<'a
             let denied = report(SALT_MINION_KEY_DENIED, summary);
             let rival = match with_twin {
                 Some(report) => Some(report),
-                None => match holder(inquiry, master, daemon, id) {
+                None => match holder(cx, master, daemon, id) {
                     Holder::Another(other) => {
                         Some(shared(other, format!("{other} answers the master under that id")))
                     }
@@ -107,8 +107,8 @@ enum Holder<'a> {
     Unknown,
 }
 
-fn holder<'a>(inquiry: &Inquiry<'a>, master: &Daemon<'a>, minion: &Daemon, id: &str) -> Holder<'a> {
-    let answer = master.ask(inquiry, SaltProbe::Holder { id: id.into() }).unwrap_or_default();
+fn holder<'a>(cx: &RuleContext<'a>, master: &Daemon<'a>, minion: &Daemon, id: &str) -> Holder<'a> {
+    let answer = master.ask(cx, SaltProbe::Holder { id: id.into() }).unwrap_or_default();
     let Some(list) = answer.lines().find_map(|line| line.strip_prefix(id)?.strip_prefix(": ["))
     else {
         let is_silent =

@@ -5,8 +5,8 @@ use kubewright_model::{Risk, SaltProbe, Severity};
 use super::daemon::Daemon;
 use crate::{
     causes::*,
+    context::{RuleContext, tagged},
     explain::Log,
-    inquiry::{Inquiry, tagged},
     report::{Report, remedy},
 };
 
@@ -19,15 +19,15 @@ const FATAL: &[&Cause] = &[
     SALT_MINION_KEY_DENIED,
 ];
 
-pub fn findings(inquiry: &Inquiry, daemon: &Daemon) -> Vec<Report> {
-    crypto(inquiry, daemon).into_iter().chain(state(daemon)).collect()
+pub fn findings(cx: &RuleContext, daemon: &Daemon) -> Vec<Report> {
+    crypto(cx, daemon).into_iter().chain(state(daemon)).collect()
 }
 
-fn crypto<'a>(inquiry: &Inquiry<'a>, daemon: &Daemon<'a>) -> Option<Report> {
+fn crypto<'a>(cx: &RuleContext<'a>, daemon: &Daemon<'a>) -> Option<Report> {
     if !daemon.is_wanted() || daemon.is_signed_in() || daemon.has("listening") {
         return None;
     }
-    let answer = daemon.ask(inquiry, SaltProbe::Crypto(daemon.kind))?;
+    let answer = daemon.ask(cx, SaltProbe::Crypto(daemon.kind))?;
     let blames_it = |error: &&str| {
         Log::new(error).reports().iter().any(|said| said.cause == SALT_CRYPTO_LIBRARY_BROKEN)
     };
@@ -63,7 +63,7 @@ fn state(daemon: &Daemon) -> Option<Report> {
         let now = what.strip_prefix("is ").map_or("dead".into(), |name| format!("now {name}"));
         format!("{path} names pid {pid}, which is {now}")
     });
-    let mend = |id: &str, risk, summary: String| daemon.restarting(remedy(id, risk, summary));
+    let restart = |id: &str, risk, summary: String| daemon.restarting(remedy(id, risk, summary));
     if daemon.has("stray") {
         let summary = format!("A {kind} that its service does not know of is running on {host}.");
         let pids: Vec<&str> = daemon.each("stray").collect();
@@ -73,7 +73,7 @@ fn state(daemon: &Daemon) -> Option<Report> {
             .quoting([format!("{kind} runs as pid {}", pids.join(", "))])
             .quoting(stale);
         let summary = format!("Stop exactly these processes, and start {kind}");
-        return Some(report.offering(mend(
+        return Some(report.offering(restart(
             &format!("stop-stray-{kind}"),
             Risk::Disruptive,
             summary,
@@ -93,11 +93,13 @@ fn state(daemon: &Daemon) -> Option<Report> {
         return Some(report.severity(Severity::Info).advising(advice));
     }
     let start = match &stale {
-        Some(_) => {
-            mend(&format!("clear-{kind}"), Risk::Safe, format!("Remove the file and start {kind}"))
-        }
+        Some(_) => restart(
+            &format!("clear-{kind}"),
+            Risk::Safe,
+            format!("Remove the file and start {kind}"),
+        ),
         None if daemon.get("manager") == Some("none") => return Some(report),
-        None => mend(&format!("restart-{kind}"), Risk::Safe, format!("Start {kind}")),
+        None => restart(&format!("restart-{kind}"), Risk::Safe, format!("Start {kind}")),
     };
     Some(report.quoting(stale).quoting(daemon.last_words()).after(FATAL).offering(start))
 }

@@ -11,7 +11,7 @@ use kubewright_model::{
     TaskId,
 };
 
-use crate::{Case, Stage, causes::Cause, report::Report};
+use crate::{DiagnosisInput, Stage, causes::Cause, report::Report};
 
 /// A node that was reached.
 pub struct Machine<'a> {
@@ -54,8 +54,8 @@ impl Machine<'_> {
     }
 }
 
-pub struct Inquiry<'a> {
-    pub case: Case<'a>,
+pub struct RuleContext<'a> {
+    pub input: DiagnosisInput<'a>,
     pub machines: Vec<Machine<'a>>,
     pub wanted: RefCell<BTreeSet<(String, Probe)>>,
     /// By node, why some probe could not be run.
@@ -64,10 +64,10 @@ pub struct Inquiry<'a> {
     pub went_without: Cell<bool>,
 }
 
-impl<'a> Inquiry<'a> {
-    pub fn new(case: Case<'a>) -> Self {
-        let survey = case.survey;
-        let listed: Vec<(&str, Option<&Node>)> = match case.cluster {
+impl<'a> RuleContext<'a> {
+    pub fn new(input: DiagnosisInput<'a>) -> Self {
+        let survey = input.survey;
+        let listed: Vec<(&str, Option<&Node>)> = match input.cluster {
             Some(cluster) => cluster.nodes.iter().map(|n| (n.name.as_str(), Some(n))).collect(),
             None => survey.facts.keys().map(|name| (name.as_str(), None)).collect(),
         };
@@ -88,7 +88,7 @@ impl<'a> Inquiry<'a> {
             })
         };
         Self {
-            case,
+            input,
             machines: listed.into_iter().filter_map(machine).collect(),
             wanted: RefCell::default(),
             unavailable: RefCell::default(),
@@ -103,7 +103,7 @@ impl<'a> Inquiry<'a> {
 
     pub fn observe_on(&self, name: &str, probe: Probe) -> Option<&'a str> {
         let key = (name.to_owned(), probe);
-        match self.case.evidence.get(&key) {
+        match self.input.evidence.get(&key) {
             Some(Observation::Observed(text)) => return Some(text),
             Some(Observation::Unavailable(why)) => {
                 self.unavailable.borrow_mut().insert(key.0, why.clone());
@@ -121,11 +121,11 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn cluster(&self) -> Option<&'a Cluster> {
-        self.case.cluster
+        self.input.cluster
     }
 
     pub fn live(&self) -> Option<&'a LiveCluster> {
-        self.case.survey.live.as_ref()
+        self.input.survey.live.as_ref()
     }
 
     pub fn machine(&self, name: &str) -> Option<&Machine<'a>> {
@@ -154,15 +154,15 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn is_preflight(&self) -> bool {
-        matches!(self.case.stage, Stage::Preflight)
+        matches!(self.input.stage, Stage::Preflight)
     }
 
     pub fn is_doctor(&self) -> bool {
-        matches!(self.case.stage, Stage::Doctor)
+        matches!(self.input.stage, Stage::Doctor)
     }
 
     pub fn failed_task(&self) -> Option<&'a TaskId> {
-        match self.case.stage {
+        match self.input.stage {
             Stage::Failed { task, .. } => Some(task),
             Stage::Preflight | Stage::Doctor => None,
         }

@@ -13,7 +13,7 @@ pub struct Passwords {
     pub root: String,
 }
 
-pub struct Sheet {
+pub struct WizardState {
     pub draft: Draft,
     /// The cluster file's text, if there is one.
     pub original: Option<String>,
@@ -30,7 +30,7 @@ pub struct Sheet {
     pub salt: SaltAnswers,
 }
 
-impl Sheet {
+impl WizardState {
     pub fn new(draft: Draft, original: Option<String>, cx: &Context) -> Self {
         Self {
             problems: draft.check(&cx.base()),

@@ -4,7 +4,7 @@ use kubewright_model::{BundleSummary, Cluster, Evidence, Failure, Finding, Probe
 
 #[derive(Clone, Copy, Debug)]
 pub enum Stage<'a> {
-    /// Before every `apply`. What `apply` itself mends is no error here.
+    /// Before every `apply`. What `apply` itself fixes is no error here.
     Preflight,
     /// A step has failed. The findings are never empty.
     Failed { task: &'a TaskId, failure: &'a Failure },
@@ -13,7 +13,7 @@ pub enum Stage<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Case<'a> {
+pub struct DiagnosisInput<'a> {
     pub stage: Stage<'a>,
     /// None while the wizard is still probing nodes.
     pub cluster: Option<&'a Cluster>,

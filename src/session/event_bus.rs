@@ -20,7 +20,7 @@ use crate::store::Journal;
 /// Beyond this, output is not passed to a slow screen. The journal still has it.
 const BACKLOG: usize = 4096;
 
-pub struct Hub {
+pub struct EventBus {
     pub masker: Masker,
     state: Mutex<State>,
     outgoing: mpsc::UnboundedSender<Event>,
@@ -36,12 +36,12 @@ struct State {
     went_unanswered: bool,
 }
 
-impl Hub {
+impl EventBus {
     pub fn new() -> (Arc<Self>, mpsc::Receiver<Event>) {
         let (outgoing, mut queue) = mpsc::unbounded_channel();
         let (sender, events) = mpsc::channel(1024);
         let backlog = Arc::new(AtomicUsize::new(0));
-        let hub = Self {
+        let event_bus = Self {
             masker: Masker::default(),
             state: Mutex::default(),
             outgoing,
@@ -53,7 +53,7 @@ impl Hub {
                 sender.send(event).await.ok();
             }
         });
-        (Arc::new(hub), events)
+        (Arc::new(event_bus), events)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -135,7 +135,7 @@ impl Hub {
 }
 
 #[async_trait]
-impl Listener for Hub {
+impl Listener for EventBus {
     fn hear(&self, scope: &Scope, mut kind: EventKind) {
         self.mask(&mut kind);
         let Scope { node, phase, step } = scope.clone();
@@ -178,22 +178,22 @@ impl Listener for Hub {
             id
         };
         self.hear(scope, EventKind::Asked { id, question });
-        let _open = OpenQuestion { hub: self, scope, id };
+        let _open = OpenQuestion { event_bus: self, scope, id };
         answer.await.unwrap_or(Answer::No)
     }
 }
 
 /// Withdraws the question even if its asker is cancelled.
 struct OpenQuestion<'a> {
-    hub: &'a Hub,
+    event_bus: &'a EventBus,
     scope: &'a Scope,
     id: u64,
 }
 
 impl Drop for OpenQuestion<'_> {
     fn drop(&mut self) {
-        self.hub.state().questions.remove(&self.id);
-        self.hub.hear(self.scope, EventKind::Answered { id: self.id });
+        self.event_bus.state().questions.remove(&self.id);
+        self.event_bus.hear(self.scope, EventKind::Answered { id: self.id });
     }
 }
 
@@ -205,7 +205,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_typed_password_is_hidden_in_later_output() {
-        let (hub, mut events) = Hub::new();
+        let (event_bus, mut events) = EventBus::new();
         let scope = Scope::default();
         let question = Question::Secret {
             secret: SecretKind::Password,
@@ -218,10 +218,13 @@ mod tests {
             let EventKind::Asked { id, .. } = events.recv().await.unwrap().kind else {
                 panic!("a question")
             };
-            hub.answer(id, Answer::Secret("correct horse".into()));
+            event_bus.answer(id, Answer::Secret("correct horse".into()));
         };
-        assert!(matches!(tokio::join!(hub.ask(&scope, question), typist).0, Answer::Secret(_)));
-        hub.hear(&scope, EventKind::Output { line: "\x1b[2Jsaw correct horse".into() });
+        assert!(matches!(
+            tokio::join!(event_bus.ask(&scope, question), typist).0,
+            Answer::Secret(_)
+        ));
+        event_bus.hear(&scope, EventKind::Output { line: "\x1b[2Jsaw correct horse".into() });
         assert_eq!(events.recv().await.unwrap().kind, EventKind::Answered { id: 1 });
         assert_eq!(
             events.recv().await.unwrap().kind,
@@ -231,11 +234,11 @@ mod tests {
 
     #[tokio::test]
     async fn a_screen_that_reads_nothing_loses_output_but_no_outcome() {
-        let (hub, mut events) = Hub::new();
+        let (event_bus, mut events) = EventBus::new();
         for _ in 0..3 * BACKLOG {
-            hub.hear(&Scope::default(), EventKind::Output { line: String::new() });
+            event_bus.hear(&Scope::default(), EventKind::Output { line: String::new() });
         }
-        hub.hear(&Scope::default(), EventKind::Parked);
+        event_bus.hear(&Scope::default(), EventKind::Parked);
         let mut lines = 0;
         while events.recv().await.unwrap().kind != EventKind::Parked {
             lines += 1;

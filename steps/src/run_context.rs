@@ -16,7 +16,7 @@ use tokio::sync::OnceCell;
 
 use crate::{JumpHost, step::Outcome};
 
-pub struct Site {
+pub struct RunContext {
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) survey: Arc<Survey>,
     pub(crate) machines: BTreeMap<String, Machine>,
@@ -31,7 +31,7 @@ pub struct Site {
     said: Mutex<BTreeSet<String>>,
 }
 
-impl Site {
+impl RunContext {
     /// `machines` are those that the survey reached, by node name.
     pub fn new(
         cluster: Arc<Cluster>,
@@ -119,13 +119,14 @@ pub(crate) mod fixture {
     }
 
     /// Enough to lay tasks out, but not to run them.
-    pub(crate) fn site(cluster: Cluster, survey: Survey) -> (Arc<Site>, Reporter) {
+    pub(crate) fn run_cx(cluster: Cluster, survey: Survey) -> (Arc<RunContext>, Reporter) {
         let (home, pinned_hosts, kubeconfig, backups) = Default::default();
         let jump_host = JumpHost { home, pinned_hosts, kubeconfig, backups };
         let membership = kubewright_model::Membership::of(&cluster, &survey);
         let survey = Survey { membership, ..survey };
-        let site = Site::new(cluster.into(), survey.into(), BTreeMap::new(), None, jump_host);
-        (site, reporter())
+        let run_cx =
+            RunContext::new(cluster.into(), survey.into(), BTreeMap::new(), None, jump_host);
+        (run_cx, reporter())
     }
 
     /// The same nodes, built with these versions. master1 holds the VIP.
