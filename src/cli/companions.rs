@@ -6,7 +6,10 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use kubewright_model::Outcome;
 
-use super::{Arguments, Ending, data, refuse};
+use super::{
+    Arguments, data,
+    output::{Ending, refuse},
+};
 
 pub fn schema() -> Ending {
     data(kubewright_config::SCHEMA.trim_end());

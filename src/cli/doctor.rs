@@ -7,7 +7,13 @@ use kubewright_model::{
 };
 use serde_json::json;
 
-use super::{Ending, Flags, Headless, data, files, message, open_session, refuse, reports};
+use super::{
+    Flags, Headless, data, files,
+    headless::open_session,
+    message,
+    output::{Ending, refuse},
+    reports,
+};
 
 const LONGEST_LOG: u64 = 64 << 20;
 

@@ -6,7 +6,10 @@ use kubewright_config::{MAX_BYTES, Problem};
 use kubewright_model::{Cluster, Outcome};
 use serde_json::json;
 
-use super::{Ending, Flags, data, message, refuse};
+use super::{
+    Flags, data, message,
+    output::{Ending, refuse},
+};
 
 fn report(file: &Path, problems: &[Problem]) {
     for problem in problems {

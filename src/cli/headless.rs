@@ -1,27 +1,23 @@
 //! Drives a session without the live panes.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
-use jiff::Timestamp;
 use kubewright_model::{
-    Access, CertificateStatus, Cluster, ClusterStatus, Command, Event, EventKind, Finding,
-    Operation, OperationOptions, Outcome, PlannedChange, Remedy,
+    Cluster, Command, Event, EventKind, Finding, Operation, OperationOptions, Outcome, Remedy,
 };
 
-use super::{Ending, Flags, data, message, plain::Lines, prompt, refuse, signals::Signals};
-use crate::session::Handle;
-
-/// What an operation came to.
-pub struct Ended {
-    pub outcome: Outcome,
-    pub message: String,
-    pub access: Option<Access>,
-    pub findings: Option<Vec<Finding>>,
-    pub changes: Option<Vec<PlannedChange>>,
-    pub status: Option<Box<ClusterStatus>>,
-    pub certificates: Option<Vec<CertificateStatus>>,
-    pub join_command: Option<(String, Timestamp)>,
-}
+use super::{
+    Flags, data, message,
+    output::{Ending, refuse},
+    plain::Lines,
+    prompt,
+    reports::Ended,
+    signals::Signals,
+};
+use crate::{
+    session::{self, Handle},
+    store::Store,
+};
 
 pub struct Headless<'a> {
     flags: &'a Flags,
@@ -133,6 +129,13 @@ impl<'a> Headless<'a> {
         }
         Some(event)
     }
+}
+
+pub(super) fn open_session(flags: &Flags) -> Ending<(Store, session::Handle)> {
+    let home: PathBuf =
+        std::env::home_dir().ok_or_else(|| refuse("HOME is not set, so ~/.ssh cannot be found"))?;
+    let store = Store::open(&flags.file).map_err(refuse)?;
+    Ok((store.clone(), session::start(store, home)))
 }
 
 #[cfg(test)]

@@ -5,7 +5,11 @@ use std::path::Path;
 use kubewright_model::{LastRun, Outcome};
 use serde_json::json;
 
-use super::{Ending, Flags, data, files, message, plain::Lines, refuse};
+use super::{
+    Flags, data, files, message,
+    output::{Ending, refuse},
+    plain::Lines,
+};
 use crate::store::{Store, events_of};
 
 fn name(run: &LastRun) -> String {

@@ -5,6 +5,7 @@ mod bundle;
 mod companions;
 mod doctor;
 mod files;
+mod flags;
 mod headless;
 mod lifecycle;
 mod logs;
@@ -17,24 +18,17 @@ mod reports;
 mod signals;
 mod support;
 
-use std::{io::IsTerminal, path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 pub use arguments::Arguments;
-use arguments::{Flags, Lang, Verb};
-use headless::Headless;
+use arguments::Verb;
+use flags::{Flags, Lang, has_screen};
+use headless::{Headless, open_session};
 use kubewright_model::{Cluster, Operation, OperationOptions, Outcome};
 use kubewright_ui::{Language, Start};
-use output::{data, message};
+use output::{Ending, data, message, refuse};
 
-use crate::{session, store::Store};
-
-/// An `Err` has been reported already.
-type Ending<T = Outcome> = Result<T, Outcome>;
-
-fn refuse(why: impl std::fmt::Display) -> Outcome {
-    message(&format!("error: {why}"));
-    Outcome::BadInput
-}
+use crate::session;
 
 pub async fn run(Arguments { command, flags }: Arguments) -> Outcome {
     let ending = match command {
@@ -69,22 +63,6 @@ pub async fn run(Arguments { command, flags }: Arguments) -> Outcome {
         }
     };
     ending.unwrap_or_else(|outcome| outcome)
-}
-
-fn has_screen(flags: &Flags) -> bool {
-    let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-    !flags.plain
-        && !flags.json
-        && !is_dumb
-        && std::io::stdin().is_terminal()
-        && std::io::stdout().is_terminal()
-}
-
-fn open_session(flags: &Flags) -> Ending<(Store, session::Handle)> {
-    let home: PathBuf =
-        std::env::home_dir().ok_or_else(|| refuse("HOME is not set, so ~/.ssh cannot be found"))?;
-    let store = Store::open(&flags.file).map_err(refuse)?;
-    Ok((store.clone(), session::start(store, home)))
 }
 
 async fn operate(flags: &Flags, operation: Operation) -> Ending {

@@ -4,7 +4,7 @@
 
 use std::io::Write;
 
-use kubewright_model::printable;
+use kubewright_model::{Outcome, printable};
 
 pub fn data(text: &str) {
     writeln!(std::io::stdout().lock(), "{}", printable(text)).ok();
@@ -12,4 +12,12 @@ pub fn data(text: &str) {
 
 pub fn message(text: &str) {
     writeln!(std::io::stderr().lock(), "{}", printable(text)).ok();
+}
+
+/// An `Err` has been reported already.
+pub(super) type Ending<T = Outcome> = Result<T, Outcome>;
+
+pub(super) fn refuse(why: impl std::fmt::Display) -> Outcome {
+    message(&format!("error: {why}"));
+    Outcome::BadInput
 }

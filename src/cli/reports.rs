@@ -2,6 +2,7 @@
 
 use std::{fmt::Write, path::Path};
 
+use jiff::Timestamp;
 use kubewright_model::{
     Access, CertificateStatus, ClusterStatus, Finding, NodeStatus, Operation, Outcome,
     PlannedChange, Remedy, Risk,
@@ -9,7 +10,7 @@ use kubewright_model::{
 use kubewright_node::ssh::quote;
 use serde_json::json;
 
-use super::{Flags, arguments::DEFAULT_FILE, data, headless::Ended, message};
+use super::{Flags, data, flags::DEFAULT_FILE, message};
 
 pub fn conclude(flags: &Flags, operation: Operation, ended: &Ended) {
     let report = |json: serde_json::Value, text: String| match flags.json {
@@ -241,6 +242,18 @@ fn columns<const N: usize>(
         format!("{}\n", line.trim_end())
     };
     rows.iter().map(line).collect()
+}
+
+/// What an operation came to.
+pub struct Ended {
+    pub outcome: Outcome,
+    pub message: String,
+    pub access: Option<Access>,
+    pub findings: Option<Vec<Finding>>,
+    pub changes: Option<Vec<PlannedChange>>,
+    pub status: Option<Box<ClusterStatus>>,
+    pub certificates: Option<Vec<CertificateStatus>>,
+    pub join_command: Option<(String, Timestamp)>,
 }
 
 #[cfg(test)]

@@ -12,7 +12,13 @@ use jiff::Timestamp;
 use kubewright_model::{Masker, Operation, Outcome};
 use serde_json::json;
 
-use super::{Ending, Flags, Headless, data, doctor::Subject, message, open_session, refuse};
+use super::{
+    Flags, Headless, data,
+    doctor::Subject,
+    headless::open_session,
+    message,
+    output::{Ending, refuse},
+};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -6,7 +6,7 @@ use kubewright_model::{Access, Cluster, Endpoint, Failure, Outcome};
 use kubewright_node::{kube::ADMIN_CONF, ssh::quote};
 use kubewright_steps::save_private;
 
-use super::{Session, control::OperationResult, survey::ClusterSnapshot};
+use super::{Session, control::OperationResult, snapshot::ClusterSnapshot};
 
 pub(super) fn endpoint(snapshot: &ClusterSnapshot) -> Option<Endpoint> {
     let own = || {

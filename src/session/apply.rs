@@ -14,9 +14,9 @@ use super::{
     Session,
     build::Verdict,
     control::{Control, Controls, OperationResult},
-    diagnosis::Trigger,
+    evidence::Trigger,
     operations::counted,
-    survey::ClusterSnapshot,
+    snapshot::ClusterSnapshot,
 };
 
 impl Session {

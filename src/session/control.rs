@@ -2,11 +2,9 @@
 
 use std::collections::VecDeque;
 
-use kubewright_model::{Access, Failure, Outcome};
+use kubewright_model::{Access, Failure, Finding, Outcome, Remedy};
 use kubewright_node::LockOwner;
 use tokio::sync::mpsc;
-
-use super::repair::Fix;
 
 pub(super) enum Control {
     Fix(Box<Fix>),
@@ -73,5 +71,18 @@ impl From<Failure> for OperationResult {
     fn from(failure: Failure) -> Self {
         let locked = failure.cause.as_deref() == Some(LockOwner::REFUSED);
         Self::new(if locked { Outcome::Locked } else { Outcome::Failed }, failure.message)
+    }
+}
+
+pub(super) struct Fix {
+    pub(super) finding: Finding,
+    pub(super) remedy: Remedy,
+}
+
+impl Fix {
+    pub(super) fn is_for(&self, finding: &Finding) -> bool {
+        // One node can have the same finding twice, as for two stopped services.
+        let offers_it = || finding.remedies.iter().any(|remedy| remedy.id == self.remedy.id);
+        finding.id == self.finding.id && finding.node == self.finding.node && offers_it()
     }
 }

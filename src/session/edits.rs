@@ -10,7 +10,7 @@ use kubewright_node::Machine;
 use kubewright_steps::file_tasks;
 use tokio::time::timeout;
 
-use super::{Session, survey::ClusterSnapshot};
+use super::{Session, snapshot::ClusterSnapshot};
 
 /// A sick node must not hold up the doctor.
 const LIMIT: Duration = Duration::from_secs(15);

@@ -3,7 +3,7 @@
 use kubewright_model::{EventKind, Severity, Standing};
 use kubewright_node::files::sha256;
 
-use super::{Session, control::OperationResult, survey::ClusterSnapshot};
+use super::{Session, control::OperationResult, snapshot::ClusterSnapshot};
 
 const FOREIGN: [&str; 3] = ["record-too-new", "foreign-cluster", "cluster-ca-changed"];
 

@@ -11,7 +11,7 @@ use kubewright_model::{
 use super::{
     Session,
     control::{Controls, OperationResult},
-    diagnosis::Trigger,
+    evidence::Trigger,
 };
 use crate::store::Journal;
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use kubewright_model::{Cluster, EventKind, Finding, Operation, Outcome, Severity};
 
 use super::{
-    Session, control::OperationResult, diagnosis::Trigger, operations::counted,
-    survey::ClusterSnapshot,
+    Session, control::OperationResult, evidence::Trigger, operations::counted,
+    snapshot::ClusterSnapshot,
 };
 
 impl Session {

@@ -7,22 +7,9 @@ use kubewright_model::{Action, Cluster, EventKind, Failure, Finding, NodeAction,
 use kubewright_steps::remedy_tasks;
 use tokio::time::{Instant, sleep};
 
-use super::{Session, diagnosis::Trigger, survey::ClusterSnapshot};
+use super::{Session, control::Fix, evidence::Trigger, snapshot::ClusterSnapshot};
 
 const PAUSE: Duration = Duration::from_secs(1);
-
-pub(super) struct Fix {
-    pub(super) finding: Finding,
-    pub(super) remedy: Remedy,
-}
-
-impl Fix {
-    pub(super) fn is_for(&self, finding: &Finding) -> bool {
-        // One node can have the same finding twice, as for two stopped services.
-        let offers_it = || finding.remedies.iter().any(|remedy| remedy.id == self.remedy.id);
-        finding.id == self.finding.id && finding.node == self.finding.node && offers_it()
-    }
-}
 
 impl Session {
     /// A remedy outside any operation, which therefore takes the locks itself.

@@ -9,7 +9,7 @@ use kubewright_node::kube::ADMIN_CONF;
 
 use super::{
     Session, access::endpoint, control::OperationResult, operations::counted,
-    survey::ClusterSnapshot,
+    snapshot::ClusterSnapshot,
 };
 
 pub(super) const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(30 * 24);

@@ -7,7 +7,7 @@ use kubewright_model::{Cluster, Evidence, Failure, Observation, Outcome};
 use kubewright_node::Machine;
 use serde_json::json;
 
-use super::{Session, control::OperationResult, diagnosis::Trigger};
+use super::{Session, control::OperationResult, evidence::Trigger};
 
 /// By path in the archive.
 type Texts = BTreeMap<String, String>;

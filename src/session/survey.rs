@@ -8,42 +8,22 @@ use std::{
 
 use futures::{StreamExt, future::join_all, stream::FuturesOrdered};
 use jiff::Timestamp;
-use kubewright_bundle::Bundle;
 use kubewright_model::{
     Cluster, EventKind, Facts, Failure, LiveCluster, Membership, Node, Operation, Survey, TaskId,
 };
 use kubewright_node::{LockOwner, Machine, kube::ADMIN_CONF};
 use kubewright_steps::RunContext;
 
-use super::{Session, diagnosis::Trigger, jump_host};
+use super::{
+    Session,
+    evidence::Trigger,
+    jump_host,
+    snapshot::{Attempts, ClusterSnapshot},
+};
 
 const FACTS_LIMIT: Duration = Duration::from_secs(45);
 /// The first API server nearly always answers, and each kubectl takes a busy node a while to start.
 const HEAD_START: Duration = Duration::from_millis(1500);
-
-/// By node name.
-pub(super) type Attempts = BTreeMap<String, Result<Machine, Failure>>;
-
-/// A survey, with the means to act on it.
-#[derive(Clone)]
-pub(super) struct ClusterSnapshot {
-    pub(super) cluster: Arc<Cluster>,
-    pub(super) survey: Arc<Survey>,
-    pub(super) machines: BTreeMap<String, Machine>,
-    pub(super) bundle: Option<Arc<Bundle>>,
-}
-
-impl ClusterSnapshot {
-    pub(super) fn attempts(&self) -> Attempts {
-        let reached =
-            self.machines.iter().map(|(name, machine)| (name.clone(), Ok(machine.clone())));
-        reached
-            .chain(
-                self.survey.unreachable.iter().map(|(name, why)| (name.clone(), Err(why.clone()))),
-            )
-            .collect()
-    }
-}
 
 impl Session {
     pub(super) fn run_context(&self, snapshot: &ClusterSnapshot) -> Arc<RunContext> {
@@ -197,7 +177,7 @@ impl Session {
             unreachable: [(name.to_owned(), failure.clone())].into(),
             ..Survey::default()
         };
-        let (findings, _) = super::diagnosis::investigate(
+        let (findings, _) = super::evidence::investigate(
             None,
             &survey,
             &BTreeMap::new(),

@@ -1,58 +1,35 @@
 //! What is done to nodes: one file per step, and one table per operation.
 //!
-//! To add a step, write a type that implements one of four traits, and give it a row in `apply.rs`:
+//! Imports point one way: from `operations` to `phases` to `framework`.
+//!
+//! To add a step, write a type that implements one of four traits, and give it a row in `operations/apply.rs`:
 //! `Configure` to declare files and a service, `Check` to wait for something to hold, `OneShotStep` for what
 //! leaves nothing to inspect, or `Step` itself.
 
-mod adopt;
-mod apply;
-mod backup;
-mod block;
-mod certs;
-mod check;
-mod context;
-mod desired;
-mod diff;
-mod drain;
-mod edits;
-mod host;
-mod join_command;
-mod jump_host;
-mod kubeadm;
-mod lb;
-mod network;
-mod once;
-mod quorum;
-mod remedy;
-mod remove;
-mod repos;
-mod reset;
-mod restore;
-mod run_context;
-mod runtime;
-mod salt;
-mod serving;
-mod stages;
-mod step;
-mod table;
-mod template;
-mod trust;
-mod upgrade;
-mod verify;
-mod wait;
+mod framework;
+mod operations;
+mod phases;
 
-pub use apply::{apply_tasks, file_tasks};
-pub use backup::{Backup, Manifest, backup_tasks, dated_name};
-pub use certs::renewal_tasks;
-pub use drain::DrainRisks;
-pub use join_command::join_command;
-pub use jump_host::{JumpHost, save_private};
-pub use network::flannel_manifest;
-pub use quorum::outage_warning;
-pub use remedy::remedy_tasks;
-pub use remove::removal_tasks;
-pub use reset::{Kept, reset_tasks};
-pub use restore::{RestorePlan, restore_tasks, unaccounted_control_planes};
-pub use run_context::RunContext;
-pub use runtime::cni_images;
-pub use upgrade::{upgrade_risks, upgrade_tasks};
+pub use framework::{
+    jump_host::{JumpHost, save_private},
+    run_context::RunContext,
+};
+pub use operations::{
+    apply::{apply_tasks, file_tasks},
+    backup::backup_tasks,
+    certs::renewal_tasks,
+    join_command::join_command,
+    remedy::remedy_tasks,
+    remove::removal_tasks,
+    reset::{Kept, reset_tasks},
+    restore::{RestorePlan, restore_tasks},
+    upgrade::{upgrade_risks, upgrade_tasks},
+};
+pub use phases::{
+    backup::{Backup, Manifest, dated_name},
+    drain::DrainRisks,
+    network::flannel_manifest,
+    quorum::outage_warning,
+    restore::unaccounted_control_planes,
+    runtime::cni_images,
+};

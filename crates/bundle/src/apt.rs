@@ -2,74 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use deb822_fast::{Paragraph, ParagraphReader};
-
-use crate::error::printable;
-use crate::listing::{Body, File, Listing, ancestors, split};
-use crate::reading::Verdict;
-use crate::{Content, Index, Package, Problem};
+use crate::{
+    Problem,
+    content::{Content, Index, Package},
+    listing::{Body, File, Listing, ancestors, split},
+    stanza::Stanza,
+    verdict::Verdict,
+};
 
 const READABLE: [&str; 2] = ["Packages", "Packages.gz"];
 const UNREADABLE: [&str; 3] = ["Packages.xz", "Packages.bz2", "Packages.zst"];
 const RELEASE: [&str; 3] = ["Release", "Release.gpg", "InRelease"];
-const RELATIONS: [&str; 8] = [
-    "Breaks",
-    "Conflicts",
-    "Depends",
-    "Essential",
-    "Multi-Arch",
-    "Pre-Depends",
-    "Provides",
-    "Replaces",
-];
-
-#[derive(PartialEq)]
-pub struct Stanza {
-    name: String,
-    version: String,
-    architecture: String,
-    installed_kb: u64,
-    relations: String,
-    filename: String,
-    size: u64,
-    sha256: Option<String>,
-}
-
-/// An error completes the sentence "the index ...".
-pub fn parse(data: &[u8]) -> Result<Vec<Stanza>, String> {
-    // Old packages name their maintainers in Latin-1.
-    let text = String::from_utf8_lossy(data);
-    ParagraphReader::new(text.as_bytes())
-        .map(|paragraph| match paragraph {
-            Ok(paragraph) => stanza(&paragraph),
-            Err(error) => Err(format!("cannot be parsed ({:.80})", printable(error.to_string()))),
-        })
-        .collect()
-}
-
-fn stanza(paragraph: &Paragraph) -> Result<Stanza, String> {
-    let get = |field| paragraph.get(field).map(str::trim);
-    let lacks = |field| format!("has no valid {field} for {:?}", get("Package").unwrap_or("?"));
-    let word = |field| {
-        let valid = |value: &&str| {
-            value.starts_with(|first: char| first.is_ascii_alphanumeric())
-                && value.bytes().all(|byte| byte.is_ascii_graphic())
-        };
-        get(field).filter(valid).map(String::from).ok_or_else(|| lacks(field))
-    };
-    let line = |field| Some(format!("{field}: {}\n", get(field)?.replace(char::is_control, " ")));
-    Ok(Stanza {
-        name: word("Package")?,
-        version: word("Version")?,
-        architecture: word("Architecture")?,
-        installed_kb: get("Installed-Size").and_then(|size| size.parse().ok()).unwrap_or(0),
-        relations: RELATIONS.into_iter().filter_map(line).collect(),
-        filename: get("Filename").ok_or_else(|| lacks("Filename"))?.into(),
-        size: get("Size").and_then(|size| size.parse().ok()).ok_or_else(|| lacks("Size"))?,
-        sha256: get("SHA256").map(str::to_lowercase),
-    })
-}
-
 /// `None` if the tarball holds neither packages nor an index of any.
 pub fn read(listing: &Listing) -> Result<Option<Verdict>, Problem> {
     let (mut indexes, mut listed) = (Vec::new(), BTreeSet::new());

@@ -1,14 +1,19 @@
 //! Streams a tarball into a listing, hashing every file and keeping only indexes and manifests.
 
-use std::cell::Cell;
-use std::io::{self, Read};
-use std::rc::Rc;
+use std::{
+    cell::Cell,
+    io::{self, Read},
+    rc::Rc,
+};
 
 use tar::{Entry, EntryType};
 
-use crate::listing::{Body, File, Listing, Member, refuse, split};
-use crate::stream::{GZIP_MAGIC, Gunzip, Hashing, drain, expect_padding, peek, read_up_to};
-use crate::{Problem, apt};
+use crate::{
+    Problem,
+    listing::{Body, File, Listing, Member, refuse, split},
+    stanza,
+    stream::{GZIP_MAGIC, Gunzip, Hashing, drain, expect_padding, peek, read_up_to},
+};
 
 // These bound the memory that any archive can claim.
 const MAX_MEMBERS: usize = 100_000;
@@ -120,9 +125,9 @@ pub fn read_file(
         Ok(data)
     };
     let body = match split(name).1 {
-        "Packages" => Body::Index(apt::parse(&keep(&mut entry)?)),
+        "Packages" => Body::Index(stanza::parse(&keep(&mut entry)?)),
         "Packages.gz" => Body::Index(match keep(&mut Gunzip::new(&mut entry)) {
-            Ok(data) => apt::parse(&data),
+            Ok(data) => stanza::parse(&data),
             Err(Problem::Truncated | Problem::Corrupt(_)) => Err("is not valid gzip".into()),
             Err(problem) => return Err(problem),
         }),

@@ -1,60 +1,23 @@
 //! Remembers what files held, for as long as they stay unchanged.
 
-use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, Metadata};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::{self, Path};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::{
+    collections::BTreeMap,
+    fs::{self, DirBuilder},
+    io::{self, Write},
+    os::unix::fs::DirBuilderExt,
+    path::{self, Path},
+    time::SystemTime,
+};
 
 use serde::{Deserialize, Serialize};
 
-use crate::reading::Reading;
-use crate::walk::{self, Found};
+use crate::{
+    reading::Reading,
+    walk::{Found, Stamp},
+};
 
 /// Raise this whenever a file could read differently, or a new check could refuse it.
 const VERSION: u32 = 2;
-/// The coarsest timestamps in use, FAT's, in seconds.
-const CLOCK_TICK: u64 = 2;
-
-#[derive(Clone, Copy, Hash, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
-    pub size: u64,
-    inode: u64,
-    mtime: (i64, i64),
-    ctime: (i64, i64),
-}
-
-impl Stamp {
-    pub fn of(metadata: &Metadata) -> Self {
-        Self {
-            size: metadata.size(),
-            inode: metadata.ino(),
-            mtime: (metadata.mtime(), metadata.mtime_nsec()),
-            ctime: (metadata.ctime(), metadata.ctime_nsec()),
-        }
-    }
-
-    /// One stamp for two files, which changes when either does.
-    pub fn and(self, other: Self) -> Self {
-        let mut hasher = DefaultHasher::new();
-        (self, other).hash(&mut hasher);
-        let (size, ctime) = (self.size + other.size, self.ctime.max(other.ctime));
-        Self { size, inode: hasher.finish(), mtime: self.mtime, ctime }
-    }
-
-    pub fn still_fits(&self, path: &Path) -> bool {
-        walk::files(path).is_ok_and(|found| matches!(&found[..], [file] if file.stamp == *self))
-    }
-
-    /// A file written within the current tick could be written again and keep its stamp.
-    fn settled_at(&self, time: SystemTime) -> bool {
-        let now = time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-        now.abs_diff(self.ctime.0.unsigned_abs()) >= CLOCK_TICK
-    }
-}
-
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cache {
     version: u32,

@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::error::printable;
-use crate::listing::{Body, File, Listing};
-use crate::reading::{Unused, Verdict};
-use crate::{Content, Image, Problem, Stored, Variant, reference};
+use crate::{
+    Problem,
+    content::{Content, Image, Stored, Variant},
+    error::printable,
+    listing::{Body, File, Listing},
+    reference,
+    verdict::{Unused, Verdict},
+};
 
 pub const LAYOUT: &str = r#"{"imageLayoutVersion":"1.0.0"}"#;
 

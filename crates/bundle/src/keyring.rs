@@ -2,9 +2,7 @@
 
 use std::io::Read;
 
-use crate::reading::Verdict;
-use crate::stream::read_up_to;
-use crate::{Content, Problem};
+use crate::{Problem, content::Content, stream::read_up_to, verdict::Verdict};
 
 const LIMIT: u64 = 16 << 20;
 const SECRET_KEY: u8 = 5;

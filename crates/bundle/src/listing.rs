@@ -1,10 +1,8 @@
 //! The tree that a tarball would unpack to, and the proof that it stays inside its folder.
 
-use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::{collections::BTreeMap, rc::Rc};
 
-use crate::apt::Stanza;
-use crate::{Problem, Stored};
+use crate::{Problem, content::Stored, stanza::Stanza};
 
 /// As many links in a row as Linux follows.
 const MAX_LINKS: usize = 40;

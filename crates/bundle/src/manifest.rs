@@ -1,50 +1,27 @@
 //! The manifest of a built bundle. Every later release must open every format that was ever written.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
-use std::rc::Rc;
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+    rc::Rc,
+};
 
-use kubewright_model::{Target, Version};
 use serde::{Deserialize, Serialize};
 
-use crate::archive::{MAX_KEPT, read_file};
-use crate::listing::{Body, Listing, Member, clean, refuse, split};
-use crate::reading::Verdict;
-use crate::stream::sha256;
-use crate::{Content, Problem, apt, images};
+use crate::{
+    Problem, apt,
+    archive::{MAX_KEPT, read_file},
+    content::Content,
+    images,
+    layout::{CHECKSUM, Label, MANIFEST},
+    listing::{Body, Listing, Member, clean, refuse, split},
+    stream::sha256,
+    verdict::Verdict,
+};
 
-pub const MANIFEST: &str = "kubewright-bundle.json";
-/// The manifest's own checksum, as `sha256sum` writes it.
-pub const CHECKSUM: &str = "kubewright-bundle.sha256";
-pub const PROGRAM: &str = "kubewright";
 pub const FORMAT: u32 = 1;
-/// All that is at the top of a built bundle. Without `packages`, it is an OCI image layout.
-pub const OWN: [&str; 7] =
-    [MANIFEST, CHECKSUM, PROGRAM, "blobs", "index.json", "oci-layout", "packages"];
-
-/// What a bundle was built for, and with which wishes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Label {
-    pub built_by: String,
-    pub target: Target,
-    pub kubernetes: Version,
-    /// The Debian version of its containerd package.
-    pub containerd: String,
-    /// That package is `containerd.io`, from a repository of its own.
-    #[serde(default)]
-    pub dockers_containerd: bool,
-    /// What this kubeadm names when nothing is configured.
-    pub kubeadm_images: Vec<String>,
-    pub extra_packages: BTreeSet<String>,
-    pub extra_images: BTreeSet<String>,
-    /// The architecture of the kubewright binary that it carries.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub program: Option<String>,
-}
-
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     pub format: u32,

@@ -1,15 +1,16 @@
 //! Streams chosen files of a part as a tarball, so that a node gets no more than it needs.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{self, Read, Write},
+    path::PathBuf,
+};
 
 use sha2::{Digest, Sha256};
 use tar::{Archive, Builder, Entries, EntryType, Header};
 
-use crate::stream::Gunzip;
-use crate::{Part, Stored};
+use crate::{Part, content::Stored, stream::Gunzip};
 
 /// Files of one part, each with the relative path that it is to have.
 #[derive(Clone, Debug)]

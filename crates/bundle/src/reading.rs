@@ -1,30 +1,31 @@
 //! Tells from one file's content what it is, and reads it.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
 
 use serde::{Deserialize, Serialize};
 
-use crate::stream::{GZIP_MAGIC, Gunzip, Hashing, TAR_BLOCK, peek};
-use crate::walk::Found;
-use crate::{Content, MANIFEST, Problem, apt, archive, images, keyring, manifest};
+use crate::{
+    Problem, apt, archive,
+    content::Content,
+    images, keyring,
+    layout::built_folder,
+    manifest,
+    stream::{GZIP_MAGIC, Gunzip, Hashing, TAR_BLOCK, peek},
+    verdict::{Unused, Verdict},
+    walk::Found,
+};
 
 const OTHER_COMPRESSIONS: [(&[u8], &str); 3] =
     [(b"\xfd7zXZ\0", "xz"), (b"\x28\xb5\x2f\xfd", "zstd"), (b"BZh", "bzip2")];
-
-/// Members of an archive that nodes will not see, and why.
-pub type Unused = Vec<(String, String)>;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Reading {
     Part { sha256: String, gzip: bool, content: Content, unused: Unused },
     Skipped(String),
-}
-
-pub enum Verdict {
-    Use(Content, Unused),
-    Skip(&'static str),
 }
 
 pub fn read(file: &Found) -> Result<Reading, Problem> {
@@ -62,12 +63,6 @@ fn read_path(path: &Path) -> Result<Reading, Problem> {
         unrecognised(path, &head)?
     };
     reading(verdict, gzip, || file.finish())
-}
-
-/// The folder of a built bundle, for which its manifest's path stands.
-pub fn built_folder(path: &Path) -> Option<&Path> {
-    let folder = path.parent().filter(|_| path.ends_with(MANIFEST))?;
-    Some(if folder.as_os_str().is_empty() { Path::new(".") } else { folder })
 }
 
 fn reading(

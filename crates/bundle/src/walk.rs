@@ -1,14 +1,21 @@
 //! Finds the files under a path.
 
-use std::collections::BTreeSet;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{
+    collections::BTreeSet,
+    fs::{self, Metadata},
+    hash::{DefaultHasher, Hash, Hasher},
+    io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    time::{SystemTime, UNIX_EPOCH},
+};
 
-use crate::cache::Stamp;
-use crate::manifest::{CHECKSUM, MANIFEST, OWN};
-use crate::reading::built_folder;
-use crate::{Error, Problem};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Error, Problem,
+    layout::{CHECKSUM, MANIFEST, OWN, built_folder},
+};
 
 pub struct Found {
     pub path: PathBuf,
@@ -93,3 +100,43 @@ pub fn names_below(folder: &Path) -> Vec<String> {
     };
     entries.flat_map(names).collect()
 }
+
+#[derive(Clone, Copy, Hash, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub size: u64,
+    inode: u64,
+    mtime: (i64, i64),
+    ctime: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        Self {
+            size: metadata.size(),
+            inode: metadata.ino(),
+            mtime: (metadata.mtime(), metadata.mtime_nsec()),
+            ctime: (metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+
+    /// One stamp for two files, which changes when either does.
+    pub fn and(self, other: Self) -> Self {
+        let mut hasher = DefaultHasher::new();
+        (self, other).hash(&mut hasher);
+        let (size, ctime) = (self.size + other.size, self.ctime.max(other.ctime));
+        Self { size, inode: hasher.finish(), mtime: self.mtime, ctime }
+    }
+
+    pub fn still_fits(&self, path: &Path) -> bool {
+        files(path).is_ok_and(|found| matches!(&found[..], [file] if file.stamp == *self))
+    }
+
+    /// A file written within the current tick could be written again and keep its stamp.
+    pub(crate) fn settled_at(&self, time: SystemTime) -> bool {
+        let now = time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        now.abs_diff(self.ctime.0.unsigned_abs()) >= CLOCK_TICK
+    }
+}
+
+/// The coarsest timestamps in use, FAT's, in seconds.
+pub(crate) const CLOCK_TICK: u64 = 2;

@@ -15,6 +15,7 @@ use crate::{
     check::Checker,
     keys::{Document, HEADER},
     problem::quoted,
+    size::check_size,
     yaml::Lines,
 };
 
@@ -86,16 +87,6 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String, Problem> {
         ));
     }
     Ok(text.into_owned())
-}
-
-pub(crate) fn check_size(bytes: usize) -> Result<(), Problem> {
-    if bytes > MAX_BYTES {
-        return Err(Problem::error(
-            "",
-            format!("larger than the limit of {} MB", MAX_BYTES / 1_000_000),
-        ));
-    }
-    Ok(())
 }
 
 /// Replaces the file whole or not at all. It keeps its mode, and a symbolic link stays one.

@@ -11,6 +11,7 @@ mod file;
 mod import;
 mod keys;
 mod problem;
+mod size;
 mod yaml;
 
 pub use draft::*;

@@ -4,9 +4,10 @@ use kubewright_model::{Failure, Severity, TaskId};
 
 use crate::{
     Diagnosis, DiagnosisInput, Stage,
-    causes::{self, Cause, LEFTOVER_KUBEADM_STATE, NOT_EXAMINED, UNEXPLAINED_FAILURE},
+    causes::{Cause, LEFTOVER_KUBEADM_STATE, NOT_EXAMINED, UNEXPLAINED_FAILURE},
     context::RuleContext,
     explain::Log,
+    named::named_by,
     report::{Report, arrange},
     rules::{self, Check, RULES},
 };
@@ -132,12 +133,4 @@ fn weigh(
     }
     reports.extend(aftermath);
     reports
-}
-
-/// The report for a failure that knows its own cause.
-pub fn named_by(id: &str, failure: &Failure) -> Report {
-    let report = Report::of(causes::by_id(id).unwrap_or(UNEXPLAINED_FAILURE));
-    let mut report = report.saying(&failure.message).quoted();
-    report.id = id.to_owned();
-    report
 }

@@ -14,6 +14,7 @@ mod diagnose;
 mod edits;
 mod explain;
 mod input;
+mod named;
 mod pattern;
 #[cfg(test)]
 mod reference;

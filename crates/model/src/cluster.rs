@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, net::Ipv4Addr, path::PathBuf};
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
-use crate::{Salt, Version, containerd};
+use crate::{Credential, Node, Salt, SaltDaemon, Version, containerd};
 
 pub const DEFAULT_IMAGE_REPOSITORY: &str = "registry.k8s.io";
 pub const DEFAULT_API_PORT: u16 = 6443;
@@ -108,91 +108,6 @@ pub struct Kubernetes {
     pub cert_sans: Vec<String>,
     /// Mappings, each merged into the kubeadm document of the `kind` that it names.
     pub patches: Vec<serde_json::Value>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Node {
-    pub name: String,
-    /// Where SSH connects: an address, a DNS name or an ssh_config alias.
-    pub address: String,
-    pub role: Role,
-    /// The cluster's `ssh` section with this node's own keys laid over it.
-    pub ssh: Ssh,
-    pub cluster_address: Option<Ipv4Addr>,
-    pub interface: Option<String>,
-    pub labels: BTreeMap<String, String>,
-    pub taints: Vec<Taint>,
-    pub containerd: containerd::Settings,
-}
-
-impl Node {
-    pub fn new(name: &str, address: &str, role: Role) -> Self {
-        Self {
-            name: name.to_owned(),
-            address: address.to_owned(),
-            role,
-            ssh: Ssh::default(),
-            cluster_address: None,
-            interface: None,
-            labels: BTreeMap::new(),
-            taints: Vec::new(),
-            containerd: containerd::Settings::default(),
-        }
-    }
-
-    pub fn is_control_plane(&self) -> bool {
-        self.role == Role::ControlPlane
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Role {
-    ControlPlane,
-    Worker,
-}
-
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::ControlPlane => "control-plane",
-            Self::Worker => "worker",
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Taint {
-    pub key: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub value: String,
-    pub effect: String,
-}
-
-/// What is left unset here comes from the user's OpenSSH configuration.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Ssh {
-    pub user: Option<String>,
-    pub port: Option<u16>,
-    pub identity_file: Option<PathBuf>,
-    pub proxy_jump: Option<String>,
-    pub password: Option<Credential>,
-    pub become_method: Option<Become>,
-    pub become_password: Option<Credential>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Become {
-    Sudo,
-    Su,
-}
-
-/// Where a secret is kept. The cluster file never holds one.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Credential {
-    Env(String),
-    File(PathBuf),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -367,4 +282,26 @@ pub struct Proxy {
     /// Given together with `password`.
     pub username: Option<String>,
     pub password: Option<Credential>,
+}
+
+impl Cluster {
+    /// A Salt master to log in to that is not one of the nodes.
+    pub fn salt_host(&self) -> Option<&Node> {
+        let master = &self.salt.as_ref()?.master;
+        master.login.as_ref().filter(|_| master.node.is_none())
+    }
+
+    /// A node, or the Salt host.
+    pub fn machine(&self, name: &str) -> Option<&Node> {
+        self.node(name).or_else(|| self.salt_host().filter(|host| host.name == name))
+    }
+
+    /// The packages of Salt that this machine needs.
+    pub fn salt_packages(&self, name: &str) -> Vec<&'static str> {
+        let Some(Salt { master, .. }) = &self.salt else { return Vec::new() };
+        let is_master =
+            master.setup.is_some() && master.login.as_ref().is_some_and(|host| host.name == name);
+        let minion = self.node(name).map(|_| SaltDaemon::Minion.unit());
+        minion.into_iter().chain(is_master.then(|| SaltDaemon::Master.unit())).collect()
+    }
 }

@@ -15,7 +15,8 @@ const DERIVED: [&str; 6] = [
 ];
 
 /// Values that kubewright's configuration has too, or that mean the same as none.
-const USUAL: [(&str, &str); 7] = [
+const USUAL: [(&str, &str); 8] = [
+    ("path", "/var/lib/containerd/opt"),
     ("runtime_type", "io.containerd.runc.v2"),
     ("bin_dir", "/opt/cni/bin"),
     ("bin_dirs", "/opt/cni/bin"),
@@ -24,6 +25,9 @@ const USUAL: [(&str, &str); 7] = [
     ("imports", "/etc/containerd/conf.d/*.toml"),
     ("endpoint", "https://registry-1.docker.io"),
 ];
+
+/// The `bin_dir` of Debian's own file. It matters only where pods already use it.
+pub const DEBIAN_CNI_FOLDER: &str = "/usr/lib/cni";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings(Table);
@@ -75,6 +79,10 @@ impl Settings {
     /// What somebody has chosen: neither containerd's `defaults` nor what kubewright would set.
     pub fn chosen(&self, defaults: &Self) -> Self {
         self.beyond(defaults).filtered(&|path, value| !is_derived(path) && !is_usual(path, value))
+    }
+
+    pub fn without_debians_cni_folder(&self) -> Self {
+        self.filtered(&|_, value| value.as_str() != Some(DEBIAN_CNI_FOLDER))
     }
 
     /// One `dotted.key = value` for each setting, with logins hidden.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     BundleSummary, CertificateStatus, ClusterStatus, Facts, Failure, Finding, LiveCluster,
-    Operation, Phase, PlannedChange, Question, Role, Severity, TaskId,
+    Operation, Phase, PlannedChange, Question, Role, Severity, TaskId, plan::Outcome,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -151,30 +151,4 @@ pub struct Access {
     pub kubeconfig: PathBuf,
     /// The command that opens a tunnel, when the nodes are behind a bastion.
     pub tunnel: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Outcome {
-    Succeeded,
-    Failed,
-    BadInput,
-    Blocked,
-    DecisionNeeded,
-    Locked,
-    Interrupted,
-}
-
-impl Outcome {
-    pub fn exit_code(self) -> u8 {
-        match self {
-            Self::Succeeded => 0,
-            Self::Failed => 1,
-            Self::BadInput => 2,
-            Self::Blocked => 3,
-            Self::DecisionNeeded => 4,
-            Self::Locked => 5,
-            Self::Interrupted => 130,
-        }
-    }
 }

@@ -1,15 +1,16 @@
 //! What one look at a machine tells.
 
 mod adoption;
+mod setup;
 
 use std::{
     collections::BTreeMap,
     net::{IpAddr, Ipv4Addr},
 };
 
-pub use adoption::{Adoption, Setup};
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
+pub use setup::{Adoption, Setup};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]

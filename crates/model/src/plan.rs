@@ -197,3 +197,29 @@ pub struct PlannedChange {
     /// False when the step cannot be inspected until an earlier one has run.
     pub certain: bool,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Succeeded,
+    Failed,
+    BadInput,
+    Blocked,
+    DecisionNeeded,
+    Locked,
+    Interrupted,
+}
+
+impl Outcome {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Succeeded => 0,
+            Self::Failed => 1,
+            Self::BadInput => 2,
+            Self::Blocked => 3,
+            Self::DecisionNeeded => 4,
+            Self::Locked => 5,
+            Self::Interrupted => 130,
+        }
+    }
+}

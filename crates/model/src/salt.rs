@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Cluster, Node};
+use crate::Node;
 
 pub const DEFAULT_SALT_PORT: u16 = 4506;
 /// What a master that is not one of the nodes is called in findings and logs.
@@ -71,28 +71,6 @@ pub enum MinionId {
     Address,
     /// Whatever the minion already goes by.
     Own,
-}
-
-impl Cluster {
-    /// A Salt master to log in to that is not one of the nodes.
-    pub fn salt_host(&self) -> Option<&Node> {
-        let master = &self.salt.as_ref()?.master;
-        master.login.as_ref().filter(|_| master.node.is_none())
-    }
-
-    /// A node, or the Salt host.
-    pub fn machine(&self, name: &str) -> Option<&Node> {
-        self.node(name).or_else(|| self.salt_host().filter(|host| host.name == name))
-    }
-
-    /// The packages of Salt that this machine needs.
-    pub fn salt_packages(&self, name: &str) -> Vec<&'static str> {
-        let Some(Salt { master, .. }) = &self.salt else { return Vec::new() };
-        let is_master =
-            master.setup.is_some() && master.login.as_ref().is_some_and(|host| host.name == name);
-        let minion = self.node(name).map(|_| SaltDaemon::Minion.unit());
-        minion.into_iter().chain(is_master.then(|| SaltDaemon::Master.unit())).collect()
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

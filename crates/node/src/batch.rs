@@ -8,7 +8,7 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use crate::{Reply, Script, machine::Link, memory::Memory};
+use crate::{Reply, Script, link::Link, memory::Memory};
 
 /// A batch leaves once no read has been asked for in this long.
 const QUIET: Duration = Duration::from_millis(5);

@@ -16,6 +16,7 @@ pub mod images;
 mod job;
 pub mod kube;
 mod lines;
+mod link;
 mod lock;
 mod machine;
 mod memory;

@@ -1,11 +1,9 @@
 //! The lock that keeps two runs off one node. It lasts as long as the node hears from the run.
 
-use std::time::Duration;
-
 use kubewright_model::Failure;
 use kubewright_ssh::{Connection, Held};
 
-use crate::{Machine, Pending, Script, login_failure};
+use crate::{Pending, Script, login_failure};
 
 /// A run that is silent for this long has lost its power or its link. A live one speaks every ten seconds.
 const LAPSE_SECONDS: u32 = 45;
@@ -31,6 +29,16 @@ pub(crate) struct RunLock {
 }
 
 impl RunLock {
+    pub(crate) fn new(lock_owner: LockOwner) -> Self {
+        Self { lock_owner, held: None, was_held: false }
+    }
+
+    pub(crate) async fn release(self) {
+        if let Some(held) = self.held {
+            held.release().await;
+        }
+    }
+
     /// For a lock whose connection has gone.
     pub(crate) fn give_up(&mut self) {
         self.held = None;
@@ -58,26 +66,5 @@ impl RunLock {
             (self.held, self.was_held) = (Some(held), true);
             Ok(())
         })
-    }
-}
-
-impl Machine {
-    /// After a failure too, every command first tries to take the lock, until [`Machine::unlock`].
-    pub async fn lock(&self, lock_owner: &LockOwner) -> Result<(), Failure> {
-        let wanted = || RunLock { lock_owner: lock_owner.clone(), held: None, was_held: false };
-        self.link().lock.lock().await.get_or_insert_with(wanted);
-        self.link().connection().await.map(drop)
-    }
-
-    pub async fn unlock(&self) {
-        let machine = self.clone();
-        // A task, so that the claim is withdrawn even once we have stopped waiting.
-        let release = tokio::spawn(async move {
-            let held = machine.link().lock.lock().await.take()?.held?;
-            held.release().await;
-            Some(())
-        });
-        // On a node that has stopped answering, the lock lapses by itself.
-        tokio::time::timeout(Duration::from_secs(2), release).await.ok();
     }
 }

@@ -1,18 +1,22 @@
 //! One logged-in machine, whose connection is made again if it drops.
 
 use std::{
-    path::{Path, PathBuf},
+    path::Path,
     sync::{Arc, PoisonError},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use futures::future::BoxFuture;
 use kubewright_model::Failure;
-use kubewright_ssh::{Connection, Connector, Error, Login, Stdin, Stream, Target};
+use kubewright_ssh::{Connector, Login, Stdin, Target};
 use tokio::sync::Mutex;
 
 use crate::{
-    OnLine, Pending, Reply, Script, batch::Batcher, lines::Lines, lock::RunLock, login_failure,
+    OnLine, Pending, Reply, Script,
+    batch::Batcher,
+    lines::Lines,
+    link::Link,
+    lock::{LockOwner, RunLock},
+    login_failure,
     script::TIMED_OUT,
 };
 
@@ -35,72 +39,6 @@ impl Parts for (Arc<Link>, Batcher) {
 
     fn batcher(&self) -> &Batcher {
         &self.1
-    }
-}
-
-pub(crate) struct Link {
-    connector: Connector,
-    target: Target,
-    login: Login,
-    connection: Mutex<Arc<Connection>>,
-    pub(crate) lock: Mutex<Option<RunLock>>,
-    /// When the connection was found closed, unless it has been made again.
-    away_since: std::sync::Mutex<Option<Instant>>,
-    proven_keys: std::sync::Mutex<Vec<PathBuf>>,
-}
-
-impl Link {
-    pub(crate) fn connection(&self) -> Pending<'_, Arc<Connection>> {
-        Box::pin(async move {
-            let mut connection = self.connection.lock().await;
-            if connection.is_closed() {
-                self.set_away_since(self.away_since().or(Some(Instant::now())));
-                self.lock.lock().await.iter_mut().for_each(RunLock::give_up);
-                let fresh = self.connector.connect(&self.target).await.map_err(login_failure)?;
-                *connection = Arc::new(fresh);
-            }
-            if let Some(lock) = self.lock.lock().await.as_mut() {
-                lock.keep(&connection).await?;
-            }
-            self.set_away_since(None);
-            Ok(connection.clone())
-        })
-    }
-
-    /// It may be closed.
-    pub(crate) fn latest_connection(&self) -> BoxFuture<'_, Arc<Connection>> {
-        Box::pin(async move { self.connection.lock().await.clone() })
-    }
-
-    pub(crate) fn away_since(&self) -> Option<Instant> {
-        *self.away_since.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn set_away_since(&self, time: Option<Instant>) {
-        *self.away_since.lock().unwrap_or_else(PoisonError::into_inner) = time;
-    }
-
-    /// The standard output of a script that is safe to run twice.
-    pub(crate) async fn capture(&self, text: &str) -> Result<Vec<u8>, Failure> {
-        let mut retried = false;
-        loop {
-            let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-            let mut collect = |stream: Stream, bytes: &[u8]| match stream {
-                Stream::Stdout => stdout.extend_from_slice(bytes),
-                Stream::Stderr => stderr.extend_from_slice(bytes),
-            };
-            match self.connection().await?.run(text, Stdin::None, &mut collect).await {
-                Ok(0) => return Ok(stdout),
-                Ok(_) => {
-                    return Err(Failure::new(format!(
-                        "cannot read: {}",
-                        String::from_utf8_lossy(&stderr).trim()
-                    )));
-                }
-                Err(Error::Disconnected { .. }) if !retried => retried = true,
-                Err(error) => return Err(login_failure(error)),
-            }
-        }
     }
 }
 
@@ -208,5 +146,26 @@ impl Machine {
             .connector
             .pin_host_key(&self.login().host, self.login().port, key)
             .map_err(login_failure)
+    }
+}
+
+impl Machine {
+    /// After a failure too, every command first tries to take the lock, until [`Machine::unlock`].
+    pub async fn lock(&self, lock_owner: &LockOwner) -> Result<(), Failure> {
+        let wanted = || RunLock::new(lock_owner.clone());
+        self.link().lock.lock().await.get_or_insert_with(wanted);
+        self.link().connection().await.map(drop)
+    }
+
+    pub async fn unlock(&self) {
+        let machine = self.clone();
+        // A task, so that the claim is withdrawn even once we have stopped waiting.
+        let release = tokio::spawn(async move {
+            let lock = machine.link().lock.lock().await.take()?;
+            lock.release().await;
+            Some(())
+        });
+        // On a node that has stopped answering, the lock lapses by itself.
+        tokio::time::timeout(Duration::from_secs(2), release).await.ok();
     }
 }

@@ -83,16 +83,16 @@ pub const FAULTS: &[Fault] = &[
         works: r#"test -z "$(find /etc/keepalived -type f -perm -o+w)"; runs keepalived"#,
         undo: "",
     },
-    // Without init_fail, a check that recovers while the other is on its first run is not counted.
+    // A check that recovers while another is on its first run is not counted.
     Fault {
         name: "keepalived-in-fault",
         place: Standby,
         cure: Remedy,
-        plant: r#"cp -a $KEEPALIVED /root/sound.conf; sed -i /init_fail/d $KEEPALIVED
-            cp -a /etc/keepalived/check-membership /root/; sed -i '1a sleep 2.5' /etc/keepalived/check-membership
+        plant: r#"cp -a $KEEPALIVED /root/sound.conf
+            sed -i -e '1a vrrp_script slow {\nscript "/bin/sleep 4"\ninterval 10\n}' -e '/track_script/a slow' $KEEPALIVED
             systemctl stop haproxy; restart keepalived; sleep 0.7; restart haproxy; sleep 6
-            cp -a /root/sound.conf $KEEPALIVED; cp -a /root/check-membership /etc/keepalived/"#,
-        works: "journalctl -u keepalived -o cat | grep 'Entering .* STATE' | tail -n 1 | grep -v FAULT",
+            cp -a /root/sound.conf $KEEPALIVED"#,
+        works: "journalctl -u keepalived -o cat | grep -E 'Entering|Starting VRRP' | tail -n 1 | grep -E 'BACKUP|MASTER'",
         undo: "",
     },
     Fault {

@@ -12,12 +12,18 @@ use kubewright_model::{
 use secrecy::ExposeSecret;
 
 use super::{
-    DEFAULT_FOLDER,
+    defaults::DEFAULT_FOLDER,
     options::{self, Options},
     progress::Bars,
     show,
 };
-use crate::cli::{Ending, Flags, has_screen, message, prompt, refuse};
+use crate::cli::{
+    Flags,
+    flags::has_screen,
+    message,
+    output::{Ending, refuse},
+    prompt,
+};
 
 pub async fn run(flags: &Flags, options: &Options) -> Ending {
     let bars = Bars::new(has_screen(flags));

@@ -1,18 +1,16 @@
 //! `bundle`: build one, or see what one holds and whether it is whole.
 
 mod build;
+mod defaults;
 mod options;
 mod progress;
 mod show;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use kubewright_config::Draft;
-use kubewright_model::Cluster;
+use defaults::{DEFAULT_FOLDER, cluster};
 
-use super::{Ending, Flags, arguments::DEFAULT_FILE, files, refuse};
-
-const DEFAULT_FOLDER: &str = "assets/offline";
+use super::{Flags, output::Ending};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,20 +43,6 @@ pub async fn run(flags: &Flags, arguments: Arguments) -> Ending {
         Action::Build(options) => build::run(flags, &options).await,
         Action::List { paths } => show::list(flags, &or_the_clusters(flags, paths)?),
         Action::Verify { paths } => show::verify(flags, &or_the_clusters(flags, paths)?),
-    }
-}
-
-/// The cluster file, whose bundle and keys need not exist yet. None if the default file is not there.
-fn cluster(flags: &Flags) -> Ending<Option<Cluster>> {
-    if flags.file == Path::new(DEFAULT_FILE) && !flags.file.exists() {
-        return Ok(None);
-    }
-    let text = kubewright_config::read_text(&flags.file).map_err(refuse)?;
-    let base = flags.file.parent().unwrap_or(&flags.file);
-    match Draft::parse(&text).and_then(|draft| draft.to_cluster(base)) {
-        Ok(cluster) => Ok(Some(cluster)),
-        // This names each error with its line.
-        Err(_) => files::load(flags).map(|cluster| Some(Cluster::clone(&cluster))),
     }
 }
 

@@ -6,7 +6,10 @@ use kubewright_bundle::{Bundle, Content, Part};
 use kubewright_model::Outcome;
 use serde_json::{Value, json};
 
-use crate::cli::{Ending, Flags, data, message, refuse};
+use crate::cli::{
+    Flags, data, message,
+    output::{Ending, refuse},
+};
 
 pub fn megabytes(bytes: u64) -> String {
     format!("{:.1} MB", bytes as f64 / 1e6)

@@ -12,10 +12,9 @@ use watch::StuckTask;
 
 use super::{
     Session,
-    control::{Control, Controls, OperationResult},
-    diagnosis::Trigger,
-    repair::Fix,
-    survey::ClusterSnapshot,
+    control::{Control, Controls, Fix, OperationResult},
+    evidence::Trigger,
+    snapshot::ClusterSnapshot,
 };
 
 pub(super) enum Verdict {

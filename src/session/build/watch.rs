@@ -6,7 +6,7 @@ use futures::future::join_all;
 use kubewright_model::{Failure, Finding, TaskId};
 use tokio::time::{Instant, sleep};
 
-use crate::session::{Session, diagnosis::Trigger, survey::ClusterSnapshot};
+use crate::session::{Session, evidence::Trigger, snapshot::ClusterSnapshot};
 
 /// Most healthy joins are over sooner.
 pub(super) const SLOW: Duration = Duration::from_secs(20);

@@ -21,7 +21,7 @@ use super::{
     Session,
     build::Verdict,
     control::{Controls, OperationResult},
-    survey::ClusterSnapshot,
+    snapshot::ClusterSnapshot,
 };
 
 /// An operation that is ready to be planned.

@@ -1,15 +1,20 @@
 //! This machine's apt in a root of its own, where nothing is installed and no setting of the machine applies.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Stdio,
+};
 
 use kubewright_model::{AptKey, AptRepository};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use super::fetch::{Fetcher, certificates, without_login};
-use super::{Error, Proxies, Release, Request, Result, cannot};
+use super::{
+    Proxies, Release, Request,
+    error::{Error, Result, cannot},
+    fetch::{Fetcher, certificates, without_login},
+};
 use crate::stream::sha256;
 
 const SYSTEM_CAS: &str = "/etc/ssl/certs/ca-certificates.crt";

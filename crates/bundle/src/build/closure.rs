@@ -5,11 +5,14 @@ use std::collections::BTreeSet;
 use deb822_fast::{Paragraph, ParagraphReader};
 use kubewright_model::AptRepository;
 
-use super::apt::Apt;
-use super::fetch::{Fetcher, Wanted, without_login};
-use super::{Error, Progress, Release, Report, Request, Result};
-use crate::Unmet;
-use crate::needs::TOOLS;
+use super::{
+    Release, Request,
+    apt::Apt,
+    error::{Error, Result},
+    fetch::{Fetcher, Wanted, without_login},
+    progress::{Progress, Report},
+};
+use crate::{Unmet, needs::TOOLS};
 
 /// What an installer puts on a machine.
 const BASE_SYSTEM: &str = "?or(?priority(required),?priority(important),?priority(standard))";

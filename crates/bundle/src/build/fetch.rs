@@ -1,17 +1,24 @@
 //! Downloads into a cache that is keyed by SHA-256: in parallel, resumed, retried and checked.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use futures::stream::LocalBoxStream;
-use futures::{StreamExt, TryStreamExt};
-use reqwest::header::{RANGE, RETRY_AFTER};
-use reqwest::{Certificate, Client, NoProxy, Proxy, Response, StatusCode};
+use futures::{StreamExt, TryStreamExt, stream::LocalBoxStream};
+use reqwest::{
+    Certificate, Client, NoProxy, Proxy, Response, StatusCode,
+    header::{RANGE, RETRY_AFTER},
+};
 use tokio::sync::Semaphore;
 
-use super::{Error, Progress, Report, Request, Result, cannot};
+use super::{
+    Request,
+    error::{Error, Result, cannot},
+    progress::{Progress, Report},
+};
 use crate::stream::Hashing;
 
 pub const CONNECT_LIMIT: Duration = Duration::from_secs(20);

@@ -1,14 +1,16 @@
 //! Asks the very kubeadm that the bundle holds for its images, since their tags move between patch releases.
 
-use std::path::Path;
-use std::process::Stdio;
+use std::{path::Path, process::Stdio};
 
 use tokio::process::Command;
 
-use super::apt::Apt;
-use super::closure::{self, Deb};
-use super::fetch::Fetcher;
-use super::{Error, Release, Request, Result, cannot};
+use super::{
+    Release, Request,
+    apt::Apt,
+    closure::{self, Deb},
+    error::{Error, Result, cannot},
+    fetch::Fetcher,
+};
 
 /// `bundled` is used if this machine can run it; otherwise the same version for this machine is fetched.
 pub async fn default_images(

@@ -4,57 +4,36 @@
 
 mod apt;
 mod closure;
+mod error;
 mod fetch;
 mod kubeadm;
 mod output;
+mod progress;
 mod proxies;
 mod registry;
 mod request;
 mod system;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
-use std::fs::{self, DirBuilder, File};
-use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::{self, DirBuilder, File},
+    os::unix::fs::DirBuilderExt,
+    path::Path,
+};
 
 use closure::Deb;
+pub use error::Error;
+use error::{Result, cannot};
 use fetch::Fetcher;
 use futures::future::{join_all, try_join_all};
 use kubewright_model::Version;
 pub use output::predecessor;
+pub use progress::{Progress, Report};
 pub use proxies::Proxies;
-pub use request::{OsMirror, Request};
-pub use system::{Release, docker_repository, kubernetes_repository};
+pub use request::Request;
+pub use system::{OsMirror, Release, docker_repository, kubernetes_repository};
 
-use crate::error::printable;
-use crate::manifest::Manifest;
-use crate::{FORMAT, Label, Part, full_name, needs};
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
-
-type Result<T, E = Error> = std::result::Result<T, E>;
-
-fn cannot<'a, E: Display>(verb: &'a str, path: &'a Path) -> impl Fn(E) -> Error + 'a {
-    move |error| Error(format!("cannot {verb} {}: {error}", printable(path)))
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Progress<'a> {
-    Stage(&'a str),
-    /// Something that the admin should know, and that stops nothing.
-    Note(&'a str),
-    /// A download has ended when `bytes` is `total`.
-    Download {
-        name: &'a str,
-        bytes: u64,
-        total: u64,
-    },
-}
-
-pub type Report<'a> = &'a (dyn Fn(Progress) + Sync);
+use crate::{FORMAT, Label, Part, full_name, manifest::Manifest, needs};
 
 pub struct Builder<'a> {
     request: Request,

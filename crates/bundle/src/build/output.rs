@@ -1,24 +1,32 @@
 //! Writes a bundle as a folder or as one tarball, and replaces nothing but an earlier bundle.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
-use std::slice;
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    io::{self, BufWriter, Read, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+    slice,
+};
 
 use kubewright_model::Target;
 use serde_json::json;
 use tar::EntryType;
 
-use super::closure::Deb;
-use super::fetch::{Fetcher, Wanted};
-use super::registry::Found;
-use super::{Error, Result, cannot};
-use crate::manifest::{CHECKSUM, Listed, Manifest, PROGRAM, checksum_line};
-use crate::pack::{Checked, header};
-use crate::stream::{Hashing, sha256};
-use crate::{Bundle, Label, MANIFEST, Part, walk};
+use super::{
+    closure::Deb,
+    error::{Error, Result, cannot},
+    fetch::{Fetcher, Wanted},
+    registry::Found,
+};
+use crate::{
+    Bundle, Label, MANIFEST, Part,
+    layout::{CHECKSUM, PROGRAM},
+    manifest::{Listed, Manifest, checksum_line},
+    pack::{Checked, header},
+    stream::{Hashing, sha256},
+    walk,
+};
 
 const BUFFER: usize = 256 << 10;
 

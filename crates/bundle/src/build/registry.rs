@@ -3,26 +3,27 @@
 use std::fs;
 
 use futures::{StreamExt, TryStreamExt};
-use oci_client::client::{
-    BlobResponse, Certificate, CertificateEncoding, ClientConfig, ClientProtocol,
+use oci_client::{
+    Client, Reference, RegistryOperation,
+    client::{BlobResponse, Certificate, CertificateEncoding, ClientConfig, ClientProtocol},
+    errors::{OciDistributionError, OciErrorCode},
+    manifest::{
+        IMAGE_MANIFEST_LIST_MEDIA_TYPE, IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE,
+        OCI_IMAGE_MEDIA_TYPE, OciManifest,
+    },
+    secrets::RegistryAuth,
 };
-use oci_client::errors::{OciDistributionError, OciErrorCode};
-use oci_client::manifest::{
-    IMAGE_MANIFEST_LIST_MEDIA_TYPE, IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE,
-    OCI_IMAGE_MEDIA_TYPE, OciManifest,
-};
-use oci_client::secrets::RegistryAuth;
-use oci_client::{Client, Reference, RegistryOperation};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
-use super::fetch::{
-    Body, CONNECT_LIMIT, Fetcher, SILENCE_LIMIT, Trouble, USER_AGENT, Wanted, certificates,
+use super::{
+    Proxies, Request,
+    error::{Error, Result, cannot},
+    fetch::{
+        Body, CONNECT_LIMIT, Fetcher, SILENCE_LIMIT, Trouble, USER_AGENT, Wanted, certificates,
+    },
 };
-use super::{Error, Proxies, Request, Result, cannot};
-use crate::needs::short_name;
-use crate::stream::sha256;
-use crate::{Endpoint, Login, split_name};
+use crate::{Endpoint, Login, needs::short_name, split_name, stream::sha256};
 
 const ACCEPTED: [&str; 4] = [
     OCI_IMAGE_INDEX_MEDIA_TYPE,

@@ -1,11 +1,13 @@
 //! What to build, and from where.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use kubewright_model::{AptRepository, Cluster, Kubernetes, Registry, Target};
 
-use super::{Proxies, kubernetes_repository};
+use super::{Proxies, kubernetes_repository, system::OsMirror};
 use crate::needs;
 
 #[derive(Clone, Debug)]
@@ -39,15 +41,6 @@ pub struct Request {
     pub cache: PathBuf,
     /// A folder, or one file if it ends in `.tar`.
     pub output: PathBuf,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct OsMirror {
-    pub url: String,
-    /// Without it, the usual place beside `url` is tried.
-    pub security_url: Option<String>,
-    /// Without it, the distribution's keyring on this machine.
-    pub key: Option<PathBuf>,
 }
 
 impl Request {

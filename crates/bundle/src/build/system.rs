@@ -1,10 +1,8 @@
 //! The supported systems, and the repositories that serve them by default.
 
-use std::process::Command;
+use std::{path::PathBuf, process::Command};
 
 use kubewright_model::{AptKey, AptRepository, Cluster, Target};
-
-use super::OsMirror;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Release {
@@ -134,6 +132,15 @@ pub fn docker_repository(release: Release, url: Option<&str>) -> AptRepository {
         suite: release.codename.to_owned(),
         components: vec!["stable".to_owned()],
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct OsMirror {
+    pub url: String,
+    /// Without it, the usual place beside `url` is tried.
+    pub security_url: Option<String>,
+    /// Without it, the distribution's keyring on this machine.
+    pub key: Option<PathBuf>,
 }
 
 #[cfg(test)]

@@ -4,7 +4,11 @@ use std::{collections::HashSet, net::IpAddr, path::Path};
 
 use kubewright_model::{Role, Ssh};
 
-use super::{Found, Imported, Row, words};
+use super::{
+    Imported,
+    found::{Found, Row},
+    words,
+};
 use crate::{
     Draft, NodeDraft, Problem, SshDraft,
     check::{Checker, syntax},

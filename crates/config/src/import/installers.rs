@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use kubewright_model::Role;
 
-use super::{Found, ranges, words};
+use super::{found::Found, ranges, words};
 use crate::{NodeDraft, Problem, SshDraft, problem::quoted, yaml::Yaml};
 
 /// None when the document is neither.

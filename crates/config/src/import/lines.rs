@@ -4,7 +4,7 @@ use std::{collections::HashSet, net::IpAddr};
 
 use kubewright_model::Role;
 
-use super::{Found, ranges, words};
+use super::{found::Found, ranges, words};
 use crate::{NodeDraft, Problem, check::syntax, problem::quoted};
 
 /// Names that are far more often a login than a host.

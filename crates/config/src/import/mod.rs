@@ -6,6 +6,7 @@
 mod ansible;
 mod columns;
 mod finish;
+mod found;
 mod installers;
 mod lines;
 mod live;
@@ -15,17 +16,16 @@ mod words;
 
 use std::path::Path;
 
+use found::{Found, Surroundings};
 pub use live::draft_from_live;
 pub(crate) use words::role_named;
 
 use crate::{
-    Draft, MAX_NODES, NodeDraft, Problem,
-    check::too_many_nodes,
-    file::{check_size, decode, read_text},
+    Draft, MAX_NODES, Problem,
+    file::{decode, read_text},
+    size::check_size,
     yaml::{self, Yaml},
 };
-
-const MAX_REFUSED: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Imported {
@@ -52,85 +52,6 @@ impl Draft {
     /// Returns the notes. On failure, nothing is added.
     pub fn add_nodes(&mut self, text: &str) -> Result<Vec<Problem>, Vec<Problem>> {
         read(text, &Surroundings::default())?.add_to(self)
-    }
-}
-
-#[derive(Default)]
-struct Surroundings<'a> {
-    folder: Option<&'a Path>,
-    playbook: Option<&'a Path>,
-}
-
-/// What a source says.
-#[derive(Default)]
-struct Found {
-    /// Everything but the nodes.
-    settings: Draft,
-    rows: Vec<Row>,
-    notes: Vec<Problem>,
-    refused: usize,
-}
-
-struct Row {
-    line: usize,
-    node: NodeDraft,
-}
-
-impl Found {
-    fn add(&mut self, line: usize, node: NodeDraft) -> Result<(), Problem> {
-        if self.rows.len() == MAX_NODES {
-            return Err(too_many_nodes().at(line));
-        }
-        self.rows.push(Row { line, node });
-        Ok(())
-    }
-
-    /// Fails once so many rows are refused that reading on would tell the admin nothing.
-    fn refuse(&mut self, line: usize, message: impl AsRef<str>) -> Result<(), Problem> {
-        self.notes.push(Problem::error("", message).at(line));
-        self.refused += 1;
-        match self.notes.iter().find(|note| note.is_error()).filter(|_| self.refused > MAX_REFUSED)
-        {
-            Some(first) => {
-                let message =
-                    format!("{} (and {MAX_REFUSED} or more other rows are wrong)", first.message);
-                Err(Problem { message, ..first.clone() })
-            }
-            None => Ok(()),
-        }
-    }
-
-    fn warn(&mut self, line: usize, message: impl AsRef<str>) {
-        self.notes.push(Problem::warning("", message).at(line));
-    }
-
-    fn note(&mut self, line: usize, message: impl AsRef<str>) {
-        self.notes.push(Problem::info("", message).at(line));
-    }
-
-    /// Says so once, however many nodes have one.
-    fn leave_out_password(&mut self) {
-        let message =
-            "passwords are not copied; you will be asked, or write {env: NAME} or {file: PATH}";
-        if !self.notes.iter().any(|note| note.path == "ssh.password") {
-            self.notes.push(Problem::warning("ssh.password", message));
-        }
-    }
-
-    /// Carries over another installer's choice of pod network.
-    fn choose_cni(&mut self, plugin: &str) {
-        match plugin {
-            "" => {}
-            "flannel" | "none" => self.settings.network.cni.kind = plugin.to_owned(),
-            _ => {
-                self.settings.network.cni.kind = "manifest".to_owned();
-                let plugin = crate::problem::quoted(plugin);
-                let message = format!(
-                    "{plugin} is not built in; give its manifest, or choose routed or flannel"
-                );
-                self.notes.push(Problem::warning("network.cni", message));
-            }
-        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Tables with a header row, as spreadsheets save them and as people line them up.
 
 use super::{
-    Found,
     columns::{Column, columns, score},
+    found::Found,
     ranges, words,
 };
 use crate::{NodeDraft, Problem, check::syntax, problem::quoted};

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use granit_parser::{Event, Parser, ScalarStyle};
 
 use super::{Entry, Shape, Yaml};
-use crate::{Problem, file::check_size, problem::quoted};
+use crate::{Problem, problem::quoted, size::check_size};
 
 const MAX_DEPTH: usize = 64;
 /// How many values anchors and aliases may copy, counting a long text as several.

@@ -1,6 +1,6 @@
 //! Machines that are doing other work, which a first build would disturb.
 
-use kubewright_model::{Cluster, Probe, Standing};
+use kubewright_model::{Cluster, Probe, Standing, containerd};
 
 use crate::{
     causes::*,
@@ -41,7 +41,8 @@ pub fn other_work(cx: &RuleContext, machine: &Machine) -> Option<Report> {
         let replaced = tagged(found, "config").map(|path| format!("{path} would be replaced"));
         let lost = tagged(found, "setting").map(str::to_owned);
         lines.extend(replaced.chain(lost).filter(|_| balances));
-        lines.extend(containerd_losses(cluster, machine).into_iter().cloned());
+        let losses = containerd_losses(cluster, machine).into_iter();
+        lines.extend(losses.filter(|line| !line.contains(containerd::DEBIAN_CNI_FOLDER)).cloned());
     }
     lines.first()?;
     if facts.hostname != name {

@@ -6,8 +6,8 @@ use crate::{
     Stage,
     causes::*,
     context::RuleContext,
-    diagnose::named_by,
     explain::{Log, quote},
+    named::named_by,
     report::{Report, remedy},
 };
 

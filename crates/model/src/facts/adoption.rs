@@ -1,45 +1,9 @@
 //! Recognises nodes that something else built, and what of their cluster must stay as it is.
 
-use std::net::Ipv4Addr;
-
-use serde::{Deserialize, Serialize};
-
+use super::setup::Adoption;
 use crate::{
     Cluster, Cni, DEFAULT_API_PORT, DEFAULT_VIP_PORT, Facts, LiveCluster, Membership, Survey, Vip,
 };
-
-/// How Kubernetes and its surroundings are set up on a node, by whomever.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Setup {
-    /// /etc/hosts has the Ansible playbook's block, which is among the first things that it writes.
-    pub playbook: bool,
-    /// A cluster has given the kubelet its certificate, or the node's etcd has held workloads.
-    pub admitted: bool,
-    /// Its etcd has never held a Deployment, not even CoreDNS's. Meaningless once the node has a record.
-    pub lacks_add_ons: bool,
-    /// The name in the kubelet's certificate.
-    pub node_name: Option<String>,
-    /// The address and the image repository of the node's API server.
-    pub advertised: Option<Ipv4Addr>,
-    pub image_repository: Option<String>,
-    pub cgroup_driver: Option<String>,
-    /// The names of the files in /etc/cni/net.d.
-    pub cni_configs: Vec<String>,
-    pub router_id: Option<u8>,
-    /// `PATH: LINE` for each setting that kubewright's own version of the file would lack.
-    pub customised: Vec<String>,
-    /// The kubelet has pods outside the system's namespaces. Looked for only until the node is a member.
-    pub runs_workloads: bool,
-}
-
-/// Kept in the record of a node that was taken over, or that joined a cluster which was.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Adoption {
-    /// The cluster came with a CNI.
-    pub had_cni: bool,
-}
 
 impl Facts {
     /// Something else has begun to build on this machine, and kubewright has not taken it over.
@@ -140,7 +104,10 @@ impl Survey {
 
 #[cfg(test)]
 mod tests {
+    use std::net::Ipv4Addr;
+
     use super::*;
+    use crate::Setup;
     use crate::{KubeState, LiveNode, Node, NodeRecord, Role, Version};
 
     /// A control plane that something else built, and a bare worker.

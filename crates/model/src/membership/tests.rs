@@ -1,5 +1,5 @@
 use super::{Mismatch::*, Standing::*, *};
-use crate::{KubeState, Role, Version};
+use crate::{Cluster, Facts, KubeState, Node, NodeRecord, Role, Survey, Version};
 
 /// Each machine is `(name, CA, the address that it calls)`. Names that start with `m` are control planes.
 fn survey(machines: &[(&str, &str, &str)]) -> (Cluster, Survey) {

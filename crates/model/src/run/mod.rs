@@ -1,5 +1,6 @@
 //! The fold of events into the state of one operation. Its size does not grow with the output.
 
+mod bounds;
 mod node;
 
 use std::{
@@ -8,6 +9,8 @@ use std::{
     time::Duration,
 };
 
+use bounds::push_bounded;
+pub use bounds::time_between;
 use jiff::Timestamp;
 pub use node::{NodeRun, Progress, TaskRun, Trouble, Upload};
 
@@ -74,11 +77,6 @@ impl PhaseClock {
             self.total += time_between(self.since, time);
         }
     }
-}
-
-/// Zero if the clock was set back in between.
-pub fn time_between(earlier: Timestamp, later: Timestamp) -> Duration {
-    later.duration_since(earlier).try_into().unwrap_or_default()
 }
 
 impl RunState {
@@ -224,13 +222,6 @@ impl RunState {
             _ => {}
         }
     }
-}
-
-fn push_bounded<T>(queue: &mut VecDeque<T>, item: T, limit: usize) {
-    if queue.len() == limit {
-        queue.pop_front();
-    }
-    queue.push_back(item);
 }
 
 #[cfg(test)]

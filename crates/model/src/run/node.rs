@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use jiff::Timestamp;
 
-use super::{push_bounded, time_between};
+use super::bounds::{push_bounded, time_between};
 use crate::{Event, EventKind, Failure, Finding, NodeHeading, Phase, TaskId};
 
 pub(super) const OUTPUT_LINES: usize = 100;

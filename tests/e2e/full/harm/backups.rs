@@ -95,11 +95,12 @@ fn a_cluster_of_somebody_elses(lab: &Scenario) -> Result<()> {
     adoption_drops_nothing_unsaid(lab)?;
 
     lab.stage("a worker that runs pods is not taken for an unfinished join");
-    Worker(1).sh("systemctl stop kubelet")?;
+    // As where its certificate was made by hand, nothing shows that it was admitted.
+    Worker(1).sh("systemctl stop kubelet; mv /var/lib/kubelet/pki /root")?;
     kubectl(lab, "delete node worker1 --wait=false")?;
     expect(lab, &["apply", "--yes", "--adopt"], 3, "[cannot-adopt]")?;
     lab.kubewright(&["backup", "--output=no-worker.age"])?;
-    Worker(1).sh("ps -C busybox; systemctl start kubelet")?;
+    Worker(1).sh("ps -C busybox; mv /root/pki /var/lib/kubelet; systemctl start kubelet")?;
     wait_until("worker1 is back", PATIENCE, || {
         kubectl(lab, "wait --for=condition=Ready node/worker1 --timeout=5s")
     })?;

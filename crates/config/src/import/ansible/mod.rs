@@ -13,7 +13,10 @@ use inventory::{Host, Inventory};
 use kubewright_model::Role;
 use vars::{Scope, VarFiles};
 
-use super::{Found, Surroundings, ranges, words};
+use super::{
+    found::{Found, Surroundings},
+    ranges, words,
+};
 use crate::{NodeDraft, Problem, SshDraft, problem::quoted, yaml::Yaml};
 
 const PASSWORDS: [&str; 7] = [

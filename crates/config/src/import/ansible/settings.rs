@@ -7,7 +7,7 @@ use kubewright_model::Version;
 use super::vars::Scope;
 use crate::{
     Problem,
-    import::{Found, installers::with_port},
+    import::{found::Found, installers::with_port},
 };
 
 /// Each setting is looked for under the playbook's name, then kubespray's, then kubeasz's.

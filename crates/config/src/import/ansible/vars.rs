@@ -10,7 +10,7 @@ use super::inventory::{Host, Inventory, Vars, vars_of};
 use crate::{
     Problem,
     file::read_text,
-    import::Surroundings,
+    import::found::Surroundings,
     yaml::{self, Yaml},
 };
 

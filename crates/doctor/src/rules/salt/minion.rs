@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use kubewright_model::{DEFAULT_SALT_PORT, SaltMaster, SaltProbe};
 
-use super::{daemon::Daemon, master_key, minion_key, service};
+use super::daemon::Daemon;
 use crate::{
     causes::*,
     context::{RuleContext, tagged},
@@ -19,11 +19,11 @@ pub struct Minion<'a> {
     pub written: Option<&'a SaltMaster>,
     /// It is set up for another master than the cluster file's, or for none.
     pub is_moving: bool,
-    routes: Vec<Route<'a>>,
+    pub routes: Vec<Route<'a>>,
 }
 
 /// To one of its masters.
-struct Route<'a> {
+pub struct Route<'a> {
     host: &'a str,
     port: u16,
     answer: &'a str,
@@ -91,27 +91,8 @@ impl<'a> Minion<'a> {
         self.routes.iter().flat_map(Route::addresses).any(theirs)
     }
 
-    pub fn findings(&self, cx: &RuleContext<'a>, all: &[Self]) -> Vec<Report> {
-        let mut reports = Vec::new();
-        if !self.routes.is_empty() {
-            reports.extend(master_key::finding(cx, self));
-        }
-        if self.is_moving && !reports.is_empty() {
-            return reports;
-        }
-        reports.extend(self.unreachable().filter(|_| !self.is_moving || cx.is_doctor()));
-        let service = service::findings(cx, self.daemon);
-        let is_broken = service.iter().any(|report| report.cause == SALT_CRYPTO_LIBRARY_BROKEN);
-        let signs_in = !self.is_moving && !self.routes.is_empty() && !is_broken;
-        if signs_in && !reports.iter().any(Report::blocks) {
-            reports.extend(minion_key::findings(cx, self, all));
-        }
-        reports.extend(service);
-        reports
-    }
-
     /// One master of several is enough.
-    fn unreachable(&self) -> Option<Report> {
+    pub fn unreachable(&self) -> Option<Report> {
         let Daemon { host: minion, .. } = *self.daemon;
         let first = self.routes.first().filter(|_| !self.daemon.is_signed_in())?;
         let Route { host, port, .. } = *first;

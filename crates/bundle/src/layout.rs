@@ -1,0 +1,44 @@
+//! The names by which a built bundle is recognised.
+
+use std::{collections::BTreeSet, path::Path};
+
+use kubewright_model::{Target, Version};
+use serde::{Deserialize, Serialize};
+
+pub const MANIFEST: &str = "kubewright-bundle.json";
+
+/// The manifest's own checksum, as `sha256sum` writes it.
+pub const CHECKSUM: &str = "kubewright-bundle.sha256";
+
+pub const PROGRAM: &str = "kubewright";
+
+/// All that is at the top of a built bundle. Without `packages`, it is an OCI image layout.
+pub const OWN: [&str; 7] =
+    [MANIFEST, CHECKSUM, PROGRAM, "blobs", "index.json", "oci-layout", "packages"];
+
+/// What a bundle was built for, and with which wishes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Label {
+    pub built_by: String,
+    pub target: Target,
+    pub kubernetes: Version,
+    /// The Debian version of its containerd package.
+    pub containerd: String,
+    /// That package is `containerd.io`, from a repository of its own.
+    #[serde(default)]
+    pub dockers_containerd: bool,
+    /// What this kubeadm names when nothing is configured.
+    pub kubeadm_images: Vec<String>,
+    pub extra_packages: BTreeSet<String>,
+    pub extra_images: BTreeSet<String>,
+    /// The architecture of the kubewright binary that it carries.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
+}
+
+/// The folder of a built bundle, for which its manifest's path stands.
+pub fn built_folder(path: &Path) -> Option<&Path> {
+    let folder = path.parent().filter(|_| path.ends_with(MANIFEST))?;
+    Some(if folder.as_os_str().is_empty() { Path::new(".") } else { folder })
+}

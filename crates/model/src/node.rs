@@ -1,0 +1,92 @@
+//! A machine as the cluster file describes it.
+
+use std::{collections::BTreeMap, fmt, net::Ipv4Addr, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::containerd;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    pub name: String,
+    /// Where SSH connects: an address, a DNS name or an ssh_config alias.
+    pub address: String,
+    pub role: Role,
+    /// The cluster's `ssh` section with this node's own keys laid over it.
+    pub ssh: Ssh,
+    pub cluster_address: Option<Ipv4Addr>,
+    pub interface: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    pub taints: Vec<Taint>,
+    pub containerd: containerd::Settings,
+}
+
+impl Node {
+    pub fn new(name: &str, address: &str, role: Role) -> Self {
+        Self {
+            name: name.to_owned(),
+            address: address.to_owned(),
+            role,
+            ssh: Ssh::default(),
+            cluster_address: None,
+            interface: None,
+            labels: BTreeMap::new(),
+            taints: Vec::new(),
+            containerd: containerd::Settings::default(),
+        }
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        self.role == Role::ControlPlane
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    ControlPlane,
+    Worker,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::ControlPlane => "control-plane",
+            Self::Worker => "worker",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Taint {
+    pub key: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub value: String,
+    pub effect: String,
+}
+
+/// What is left unset here comes from the user's OpenSSH configuration.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ssh {
+    pub user: Option<String>,
+    pub port: Option<u16>,
+    pub identity_file: Option<PathBuf>,
+    pub proxy_jump: Option<String>,
+    pub password: Option<Credential>,
+    pub become_method: Option<Become>,
+    pub become_password: Option<Credential>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Become {
+    Sudo,
+    Su,
+}
+
+/// Where a secret is kept. The cluster file never holds one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Credential {
+    Env(String),
+    File(PathBuf),
+}

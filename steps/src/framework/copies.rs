@@ -1,0 +1,17 @@
+//! Dated copies, on the node, of what is about to be replaced.
+
+use kubewright_node::Script;
+
+use super::{context::Context, outcome::Outcome};
+
+/// Where `dated_backup` makes its folders.
+pub(crate) const BACKUPS: &str = "/var/lib/kubewright/backups";
+
+pub(crate) fn copy_script(path: &str, backups: &str) -> Script {
+    let script = Script::new(include_str!("../../scripts/keep-copy.sh")).with_backups();
+    script.args([path, backups]).named(format!("copying {path}"))
+}
+
+pub(crate) async fn keep_copy(cx: &Context<'_>, path: &str) -> Outcome {
+    cx.run(copy_script(path, BACKUPS)).await
+}

@@ -1,0 +1,18 @@
+//! What every step is made of: its traits, its context, and the tables and stages that order it.
+
+pub(crate) mod block;
+pub(crate) mod check;
+pub(crate) mod context;
+pub(crate) mod copies;
+pub(crate) mod desired;
+pub(crate) mod diff;
+pub(crate) mod edits;
+pub(crate) mod jump_host;
+pub(crate) mod once;
+pub(crate) mod outcome;
+pub(crate) mod run_context;
+pub(crate) mod stages;
+pub(crate) mod step;
+pub(crate) mod table;
+pub(crate) mod template;
+pub(crate) mod wait;

@@ -1,0 +1,180 @@
+//! Everything that the steps of one run share.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::Ipv4Addr,
+    sync::{Arc, Mutex, OnceLock, PoisonError, atomic::AtomicBool},
+};
+
+use kubewright_bundle::Bundle;
+use kubewright_model::{BundleSummary, Cluster, Facts, Failure, Node, Survey};
+use kubewright_node::{
+    Machine,
+    kube::{ADMIN_CONF, Api},
+};
+use tokio::sync::OnceCell;
+
+use super::{jump_host::JumpHost, outcome::Outcome};
+
+pub struct RunContext {
+    pub(crate) cluster: Arc<Cluster>,
+    pub(crate) survey: Arc<Survey>,
+    pub(crate) machines: BTreeMap<String, Machine>,
+    pub(crate) bundle: Option<Arc<Bundle>>,
+    /// Empty without a bundle.
+    pub(crate) offered: BundleSummary,
+    pub(crate) jump_host: JumpHost,
+    pub(crate) vrrp_password: OnceCell<String>,
+    /// As the first node with the file's version of kubeadm named them.
+    pub(crate) kubeadm_images: OnceLock<Vec<String>>,
+    api_has_answered: Arc<AtomicBool>,
+    said: Mutex<BTreeSet<String>>,
+}
+
+impl RunContext {
+    /// `machines` are those that the survey reached, by node name.
+    pub fn new(
+        cluster: Arc<Cluster>,
+        survey: Arc<Survey>,
+        machines: BTreeMap<String, Machine>,
+        bundle: Option<Arc<Bundle>>,
+        jump_host: JumpHost,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            offered: bundle.as_ref().map(|bundle| bundle.summary()).unwrap_or_default(),
+            cluster,
+            survey,
+            machines,
+            bundle,
+            jump_host,
+            vrrp_password: OnceCell::new(),
+            kubeadm_images: OnceLock::new(),
+            api_has_answered: Arc::default(),
+            said: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn acting(&self) -> Outcome<&Node> {
+        self.survey
+            .acting(&self.cluster)
+            .ok_or_else(|| Failure::new("no control plane could be reached"))
+    }
+
+    pub(crate) fn machine(&self, node: &str) -> Outcome<&Machine> {
+        self.machines.get(node).ok_or_else(|| Failure::new(format!("{node} could not be reached")))
+    }
+
+    pub(crate) fn reached_control_planes(&self) -> impl Iterator<Item = (&Node, &Machine)> {
+        self.cluster
+            .control_planes()
+            .filter_map(|node| Some((node, self.machines.get(&node.name)?)))
+    }
+
+    pub(crate) fn address(&self, node: &Node) -> Outcome<Ipv4Addr> {
+        let unknown = || {
+            Failure::new(format!("{} has no known IPv4 address; set its clusterAddress", node.name))
+        };
+        self.survey.address_of(node).ok_or_else(unknown)
+    }
+
+    /// A control plane's own API server, which answers even when the balancers do not.
+    pub(crate) fn api_on(&self, node: &Node) -> Outcome<Api> {
+        let server = format!("{}:{}", self.address(node)?, self.cluster.kubernetes.api_port);
+        Ok(self.machine(&node.name)?.api(ADMIN_CONF, Some(server)))
+    }
+
+    pub(crate) fn api(&self) -> Outcome<Api> {
+        Ok(self.api_on(self.acting()?)?.patient(self.api_has_answered.clone()))
+    }
+
+    /// True the first time, so that a remark is not repeated for every node and inspection.
+    pub(crate) fn first_mention(&self, text: &str) -> bool {
+        self.said.lock().unwrap_or_else(PoisonError::into_inner).insert(text.to_owned())
+    }
+}
+
+pub(crate) fn holds_vip(cluster: &Cluster, facts: &Facts) -> bool {
+    cluster.vip.as_ref().is_some_and(|vip| facts.interface_holding(vip.address).is_some())
+}
+
+#[cfg(test)]
+pub(crate) mod fixture {
+    use kubewright_engine::{Listener, Reporter, Scope};
+    use kubewright_model::{
+        Answer, EventKind, Facts, Interface, LiveCluster, LiveNode, LiveSettings, Question, Role,
+        Version, Vip,
+    };
+
+    use super::*;
+
+    struct Nobody;
+
+    #[async_trait::async_trait]
+    impl Listener for Nobody {
+        fn hear(&self, _: &Scope, _: EventKind) {}
+
+        async fn ask(&self, _: &Scope, _: Question) -> Answer {
+            Answer::Unavailable
+        }
+    }
+
+    pub(crate) fn reporter() -> Reporter {
+        Reporter::new(Arc::new(Nobody))
+    }
+
+    /// Enough to lay tasks out, but not to run them.
+    pub(crate) fn run_cx(cluster: Cluster, survey: Survey) -> (Arc<RunContext>, Reporter) {
+        let (home, pinned_hosts, kubeconfig, backups) = Default::default();
+        let jump_host = JumpHost { home, pinned_hosts, kubeconfig, backups };
+        let membership = kubewright_model::Membership::of(&cluster, &survey);
+        let survey = Survey { membership, ..survey };
+        let run_cx =
+            RunContext::new(cluster.into(), survey.into(), BTreeMap::new(), None, jump_host);
+        (run_cx, reporter())
+    }
+
+    /// The same nodes, built with these versions. master1 holds the VIP.
+    pub(crate) fn running(control_plane: &str, worker: &str) -> (Cluster, Survey) {
+        let (cluster, mut survey) = fresh();
+        survey
+            .facts
+            .values_mut()
+            .for_each(|facts| (facts.kube.completed, facts.kube.kubelet_conf) = (true, true));
+        let holder = survey.facts.get_mut("master1").unwrap();
+        holder.interfaces[0].addresses.push("192.0.2.58/24".parse().unwrap());
+        let node = |node: &Node| LiveNode {
+            name: node.name.clone(),
+            version: if node.is_control_plane() { control_plane } else { worker }.parse().ok(),
+            ..LiveNode::default()
+        };
+        survey.live = Some(LiveCluster {
+            answered_by: "master1".into(),
+            settings: Some(LiveSettings {
+                version: control_plane.parse().ok(),
+                ..Default::default()
+            }),
+            nodes: cluster.nodes.iter().map(node).collect(),
+        });
+        (cluster, survey)
+    }
+
+    /// Three control planes and a worker, all bare.
+    pub(crate) fn fresh() -> (Cluster, Survey) {
+        let node = |(name, host): (&str, u8)| {
+            let role = if name.starts_with("master") { Role::ControlPlane } else { Role::Worker };
+            Node::new(name, &format!("192.0.2.{host}"), role)
+        };
+        let nodes = [("master1", 11), ("master2", 12), ("master3", 13), ("worker1", 21)].map(node);
+        let mut cluster = Cluster::new("lab", Version::new(1, 33, 4), nodes.into());
+        cluster.vip = Some(Vip::new(Ipv4Addr::new(192, 0, 2, 58)));
+        let facts = |node: &Node| {
+            let addresses = vec![format!("{}/24", node.address).parse().unwrap()];
+            let interfaces =
+                vec![Interface { name: "eth0".into(), addresses, ..Interface::default() }];
+            (node.name.clone(), Facts { interfaces, ..Facts::default() })
+        };
+        let survey =
+            Survey { facts: cluster.nodes.iter().map(facts).collect(), ..Survey::default() };
+        (cluster, survey)
+    }
+}

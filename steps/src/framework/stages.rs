@@ -1,0 +1,103 @@
+//! Operations on a live cluster go in stages: nothing of one starts until all of the one before has succeeded.
+
+use std::sync::Arc;
+
+use kubewright_engine::{Reporter, Task};
+use kubewright_model::{Node, Phase, TaskId};
+
+use super::{
+    outcome::Outcome,
+    run_context::{RunContext, holds_vip},
+    step::{Step, task_on},
+    table::{Row, plan_for},
+};
+
+pub(crate) struct Stages<'a> {
+    run_cx: &'a Arc<RunContext>,
+    reporter: &'a Reporter,
+    tasks: Vec<Task>,
+    /// The tasks of the latest stage that nothing needs yet.
+    ends: Vec<usize>,
+}
+
+impl<'a> Stages<'a> {
+    pub(crate) fn new(run_cx: &'a Arc<RunContext>, reporter: &'a Reporter) -> Self {
+        Self { run_cx, reporter, tasks: Vec::new(), ends: Vec::new() }
+    }
+
+    /// A table, on all the nodes that its rows are for.
+    pub(crate) fn on_all(&mut self, table: &[Row]) {
+        self.add(plan_for(table, self.run_cx, self.reporter, &|_| true));
+    }
+
+    /// A table, on some nodes only.
+    pub(crate) fn on(&mut self, nodes: &[&Node], table: &[Row]) {
+        self.on_cluster(self.run_cx, nodes, table);
+    }
+
+    /// The same, for the cluster as another site describes it.
+    pub(crate) fn on_cluster(&mut self, run_cx: &Arc<RunContext>, nodes: &[&Node], table: &[Row]) {
+        let is_chosen = |node: &Node| nodes.iter().any(|chosen| chosen.name == node.name);
+        self.add(plan_for(table, run_cx, self.reporter, &is_chosen));
+    }
+
+    /// A step that the acting control plane takes for `node`, which may be dead.
+    pub(crate) fn about(
+        &mut self,
+        node: &str,
+        (phase, id): (Phase, &str),
+        step: impl Step + 'static,
+    ) -> Outcome {
+        let (id, acting) = (TaskId::new(node, phase, id), &self.run_cx.acting()?.name);
+        let task = task_on(acting, id, Arc::new(step), self.run_cx, self.reporter);
+        self.add(vec![Task { interruptible: true, ..task }]);
+        Ok(())
+    }
+
+    fn add(&mut self, stage: Vec<Task>) {
+        let offset = self.tasks.len();
+        if stage.is_empty() {
+            return;
+        }
+        let mut is_end = vec![true; stage.len()];
+        for mut task in stage {
+            task.needs.iter().for_each(|need| is_end[*need] = false);
+            task.needs.iter_mut().chain(&mut task.follows).for_each(|index| *index += offset);
+            if task.needs.is_empty() {
+                task.needs.clone_from(&self.ends);
+            }
+            self.tasks.push(task);
+        }
+        self.ends = (offset..).zip(is_end).filter(|(_, is_end)| *is_end).map(|(i, _)| i).collect();
+    }
+
+    pub(crate) fn into_tasks(self) -> Vec<Task> {
+        self.tasks
+    }
+}
+
+/// The control planes that were reached, with the VIP's holder last so that the VIP moves once at most.
+pub(crate) fn control_planes_in_turn(run_cx: &RunContext) -> Vec<&Node> {
+    let was_reached = |node: &&Node| run_cx.survey.facts.contains_key(&node.name);
+    let mut nodes: Vec<&Node> = run_cx.cluster.control_planes().filter(was_reached).collect();
+    nodes.sort_by_key(|node| {
+        run_cx.survey.facts.get(&node.name).map(|facts| holds_vip(&run_cx.cluster, facts))
+    });
+    nodes
+}
+
+#[cfg(test)]
+pub(crate) fn waits_for(tasks: &[Task], later: &str, earlier: &str) -> bool {
+    let index = |name: &str| {
+        let found = tasks.iter().position(|t| format!("{}/{}", t.id.node, t.id.step) == name);
+        found.unwrap_or_else(|| panic!("no task {name}"))
+    };
+    let mut needed = vec![false; tasks.len()];
+    needed[index(later)] = true;
+    for at in (0..tasks.len()).rev() {
+        if needed[at] {
+            tasks[at].needs.iter().for_each(|need| needed[*need] = true);
+        }
+    }
+    needed[index(earlier)]
+}

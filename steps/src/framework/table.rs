@@ -1,0 +1,210 @@
+//! Turns an operation's table into tasks, for the nodes that the survey reached.
+
+use std::{collections::HashMap, sync::Arc};
+
+use kubewright_engine::{Lane, Reporter, Task};
+use kubewright_model::{Cluster, Cni, Node, Phase, Survey, TaskId};
+
+use super::{
+    run_context::{RunContext, holds_vip},
+    step::{Step, task},
+};
+
+/// The nodes that a row is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum On {
+    All,
+    Acting,
+    ControlPlanes,
+    /// Control planes other than the acting one.
+    OtherPlanes,
+    Workers,
+    /// Control planes, when there is a VIP.
+    Balancers,
+    /// All nodes, when there is a VIP.
+    WithVip,
+    /// All nodes, unless the admin brings the pod network later.
+    WithNetwork,
+    /// All nodes, when the file has a `salt` section.
+    WithSalt,
+}
+
+/// What a row waits for. A step that a node does not have is not waited for.
+#[derive(Clone, Copy)]
+pub(crate) enum Wait {
+    /// The node's own step must have succeeded.
+    Own(&'static str),
+    /// The acting control plane's step must have succeeded.
+    OnActing(&'static str),
+    /// The acting control plane goes first, but its failure stops nobody.
+    AfterActing(&'static str),
+    /// Every node goes first, but their failures stop nobody.
+    AfterAll(&'static str),
+}
+
+impl Wait {
+    pub(crate) fn step(self) -> &'static str {
+        let (Self::Own(step)
+        | Self::OnActing(step)
+        | Self::AfterActing(step)
+        | Self::AfterAll(step)) = self;
+        step
+    }
+}
+
+pub(crate) struct Row {
+    pub(crate) id: &'static str,
+    pub(crate) waits: &'static [Wait],
+    phase: Phase,
+    on: On,
+    step: Arc<dyn Step>,
+    lane: Option<Lane>,
+    interruptible: bool,
+    rolling: bool,
+    /// The nodes that have taken the step in an earlier stage.
+    skipped: Vec<String>,
+}
+
+pub(crate) fn row(
+    phase: Phase,
+    id: &'static str,
+    on: On,
+    step: impl Step + 'static,
+    waits: &'static [Wait],
+) -> Row {
+    let interruptible = step.proves_itself();
+    Row {
+        id,
+        waits,
+        phase,
+        on,
+        step: Arc::new(step),
+        lane: None,
+        interruptible,
+        rolling: false,
+        skipped: Vec::new(),
+    }
+}
+
+impl Row {
+    pub(crate) fn lane(self, lane: Lane) -> Self {
+        Self { lane: Some(lane), ..self }
+    }
+
+    pub(crate) fn replace_step(&mut self, phase: Phase, step: Arc<dyn Step>) {
+        (self.phase, self.step) = (phase, step);
+    }
+
+    pub(crate) fn skip(&mut self, nodes: &[&Node]) {
+        self.skipped.extend(nodes.iter().map(|node| node.name.clone()));
+    }
+
+    pub(crate) fn interruptible(self) -> Self {
+        Self { interruptible: true, ..self }
+    }
+
+    /// Control planes that are in service take this step in turn, the VIP's holder last. New ones come after
+    /// them, or they would hear no VRRP adverts and take the VIP too.
+    pub(crate) fn rolling(self) -> Self {
+        Self { rolling: true, ..self }
+    }
+
+    fn is_for(&self, node: &Node, cluster: &Cluster, acting: bool) -> bool {
+        match self.on {
+            _ if self.skipped.contains(&node.name) => false,
+            On::All => true,
+            On::Acting => acting,
+            On::ControlPlanes => node.is_control_plane(),
+            On::OtherPlanes => node.is_control_plane() && !acting,
+            On::Workers => !node.is_control_plane(),
+            On::Balancers => node.is_control_plane() && cluster.vip.is_some(),
+            On::WithSalt => cluster.salt.is_some(),
+            On::WithVip => cluster.vip.is_some(),
+            On::WithNetwork => cluster.network.cni != Cni::None,
+        }
+    }
+}
+
+/// A task's place in the order.
+pub(crate) struct Slot {
+    pub(crate) id: TaskId,
+    pub(crate) needs: Vec<usize>,
+    pub(crate) follows: Vec<usize>,
+    row: usize,
+}
+
+pub(crate) fn lay_out(
+    table: &[Row],
+    cluster: &Cluster,
+    survey: &Survey,
+    is_chosen: &dyn Fn(&Node) -> bool,
+) -> Vec<Slot> {
+    let acting = survey.acting(cluster).map_or("", |node| node.name.as_str());
+    let chosen = || cluster.nodes.iter().filter(|node| is_chosen(node));
+    let reached = || chosen().filter_map(|node| Some((node, survey.facts.get(&node.name)?)));
+    let mut slots: Vec<Slot> = Vec::new();
+    let mut places: HashMap<(&str, &str), usize> = HashMap::new();
+    for (index, row) in table.iter().enumerate() {
+        let mut nodes: Vec<_> =
+            reached().filter(|(node, _)| row.is_for(node, cluster, node.name == acting)).collect();
+        nodes.sort_by_key(|(node, facts)| {
+            let turn = (!facts.kube.completed, holds_vip(cluster, facts));
+            (row.rolling.then_some(turn), node.name != acting)
+        });
+        let mut last_in_service = None;
+        for (node, facts) in nodes {
+            let (mut needs, mut follows) = (Vec::new(), Vec::new());
+            for wait in row.waits {
+                let on = |name: &str| places.get(&(name, wait.step())).copied();
+                match wait {
+                    Wait::Own(_) => needs.extend(on(&node.name)),
+                    Wait::OnActing(_) => needs.extend(on(acting)),
+                    Wait::AfterActing(_) => follows.extend(on(acting)),
+                    Wait::AfterAll(_) => {
+                        follows.extend(cluster.nodes.iter().filter_map(|other| on(&other.name)))
+                    }
+                }
+            }
+            if row.rolling && node.is_control_plane() {
+                follows.extend(last_in_service);
+                last_in_service = facts.kube.completed.then_some(slots.len()).or(last_in_service);
+            }
+            places.insert((&node.name, row.id), slots.len());
+            slots.push(Slot {
+                id: TaskId::new(&node.name, row.phase, row.id),
+                needs,
+                follows,
+                row: index,
+            });
+        }
+    }
+    slots
+}
+
+pub(crate) fn plan(table: &[Row], run_cx: &Arc<RunContext>, reporter: &Reporter) -> Vec<Task> {
+    plan_for(table, run_cx, reporter, &|_| true)
+}
+
+pub(crate) fn plan_for(
+    table: &[Row],
+    run_cx: &Arc<RunContext>,
+    reporter: &Reporter,
+    is_chosen: &dyn Fn(&Node) -> bool,
+) -> Vec<Task> {
+    let slots = lay_out(table, &run_cx.cluster, &run_cx.survey, is_chosen).into_iter();
+    slots
+        .map(|Slot { id, needs, follows, row }| {
+            let Row { step, lane, interruptible, rolling, .. } = &table[row];
+            let vital = *rolling
+                && run_cx.survey.facts.get(&id.node).is_some_and(|facts| facts.kube.completed);
+            Task {
+                needs,
+                follows,
+                lane: *lane,
+                interruptible: *interruptible,
+                vital,
+                ..task(id, step.clone(), run_cx, reporter)
+            }
+        })
+        .collect()
+}

@@ -1,0 +1,80 @@
+//! A short-lived command for a machine that the admin joins by hand.
+
+use jiff::{SignedDuration, Timestamp};
+use kubewright_model::{Cluster, Failure, Node};
+use kubewright_node::{Script, kube::text};
+use serde_json::{Value, json};
+
+use crate::{
+    framework::{outcome::Outcome, run_context::RunContext},
+    phases::kubeadm::config,
+};
+
+const LIFETIME: SignedDuration = SignedDuration::from_mins(30);
+
+/// kubeadm makes the token itself, so that it is in no process list.
+const CREATE_TOKEN: &str = r#"unset HTTPS_PROXY https_proxy
+printf %s "$1" | kubeadm token create --print-join-command --config /dev/stdin"#;
+
+const UPLOAD_KEYS: &str = r#"unset HTTPS_PROXY https_proxy
+printf %s "$1" | kubeadm init phase upload-certs --upload-certs --skip-certificate-key-print --config /dev/stdin"#;
+
+/// Left to its defaults, kubeadm would need a default route and the internet.
+fn config_with(run_cx: &RunContext, node: &Node, mut settings: Value) -> Outcome<String> {
+    let mut cluster = Cluster::clone(&run_cx.cluster);
+    let running = run_cx.survey.live.as_ref().and_then(|live| live.settings.as_ref()?.version);
+    cluster.kubernetes.version = running.unwrap_or(cluster.kubernetes.version);
+    settings["kind"] = json!("InitConfiguration");
+    cluster
+        .kubernetes
+        .patches
+        .extend([json!({ "kind": "InitConfiguration", "bootstrapTokens": null }), settings]);
+    config::init(&cluster, &run_cx.survey, node)
+}
+
+/// Puts the CA keys in the cluster, encrypted with the key that is returned, until `expires`.
+async fn upload_keys(run_cx: &RunContext, node: &Node, expires: Timestamp) -> Outcome<String> {
+    let key = hex::encode(rand::random::<[u8; 32]>());
+    let script =
+        Script::new(UPLOAD_KEYS).arg(config_with(run_cx, node, json!({ "certificateKey": key }))?);
+    run_cx.machine(&node.name)?.run(script.named("kubeadm upload-certs"), &|_| {}).await?;
+
+    // They are deleted with the token that owns them, which kubeadm would keep for two hours.
+    let api = run_cx.api()?;
+    let keys = api.get("/api/v1/namespaces/kube-system/secrets/kubeadm-certs").await?;
+    let owner = text(&keys.unwrap_or_default()["metadata"]["ownerReferences"][0]["name"]);
+    let patch = json!({ "stringData": { "expiration": format!("{expires:.0}") } }).to_string();
+    let words = ["patch", "--namespace=kube-system", "secret", &owner, "--patch", &patch];
+    api.run(&words, "", &|_| {}).await?;
+    Ok(key)
+}
+
+/// The command, and when it stops working.
+pub async fn join_command(
+    run_cx: &RunContext,
+    control_plane: bool,
+) -> Result<(String, Timestamp), Failure> {
+    let Some(live) = &run_cx.survey.live else {
+        return Err(Failure::new(
+            "the API does not answer; `kubewright doctor` looks for the cause",
+        ));
+    };
+    if control_plane && live.settings.as_ref().is_none_or(|settings| settings.endpoint.is_none()) {
+        let why = "the cluster has no `vip` or `endpoint`, so it cannot take another control plane";
+        return Err(Failure::new(why));
+    }
+    let (node, expires) = (run_cx.acting()?, Timestamp::now() + LIFETIME);
+    let token = json!({ "description": "kubewright join-command", "ttl": format!("{}s", LIFETIME.as_secs()) });
+    let create = Script::new(CREATE_TOKEN)
+        .arg(config_with(run_cx, node, json!({ "bootstrapTokens": [token] }))?)
+        .named("kubeadm token create");
+    let mut command = run_cx.machine(&node.name)?.read(create).await?.trim().to_owned();
+    if control_plane {
+        let offset = run_cx.survey.facts.get(&node.name).map_or(0, |facts| facts.clock_offset_ms);
+        let key = upload_keys(run_cx, node, expires + SignedDuration::from_millis(offset)).await?;
+        let port = run_cx.cluster.kubernetes.api_port;
+        command +=
+            &format!(" --control-plane --apiserver-bind-port {port} --certificate-key {key}");
+    }
+    Ok((command, expires))
+}

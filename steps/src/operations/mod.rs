@@ -1,0 +1,11 @@
+//! One table for each operation, over the steps of `phases`.
+
+pub(crate) mod apply;
+pub(crate) mod backup;
+pub(crate) mod certs;
+pub(crate) mod join_command;
+pub(crate) mod remedy;
+pub(crate) mod remove;
+pub(crate) mod reset;
+pub(crate) mod restore;
+pub(crate) mod upgrade;

@@ -1,0 +1,62 @@
+//! Takes the cluster apart. Packages, images, host settings and SSH access stay.
+
+use std::{path::Path, sync::Arc};
+
+use kubewright_engine::{Reporter, Task};
+use kubewright_model::{Failure, Phase::Reset};
+
+use super::backup;
+use crate::{
+    framework::{
+        context::Context,
+        once::once,
+        run_context::RunContext,
+        stages::Stages,
+        table::{On::*, Row, Wait::*, row},
+    },
+    phases::{
+        backup::take::obstacle,
+        reset::{balancer, leave, release, salvage::Salvage},
+    },
+};
+
+#[rustfmt::skip]
+fn table() -> Vec<Row> {
+    vec![
+        row(Reset, "leave",    All,           leave::Leave,       &[]),
+        row(Reset, "balancer", ControlPlanes, balancer::Balancer, &[Own("leave")]),
+        row(Reset, "release",  All,           release::Release,   &[Own("leave"), Own("balancer")]),
+    ]
+}
+
+/// What a reset of the whole cluster keeps of its data.
+pub enum Kept {
+    /// There is none.
+    Nothing,
+    Backup,
+    /// etcd's own files, since no backup can be taken, for this reason.
+    Files(String),
+}
+
+/// `snapshot` is where the backup goes that is taken first.
+pub async fn reset_tasks(
+    run_cx: &Arc<RunContext>,
+    snapshot: &Path,
+    reporter: &Reporter,
+) -> Result<(Vec<Task>, Kept), Failure> {
+    let kept = match run_cx.survey.facts.values().any(|facts| facts.kube.etcd_data) {
+        true => {
+            let acting = Context::new(run_cx, &run_cx.acting()?.name, reporter)?;
+            obstacle(&acting).await?.map_or(Kept::Backup, Kept::Files)
+        }
+        false => Kept::Nothing,
+    };
+    let mut stages = Stages::new(run_cx, reporter);
+    if let Kept::Backup = kept {
+        stages.on_all(&backup::table(snapshot));
+    }
+    let salvage = Salvage { for_good: false, with_etcd: matches!(kept, Kept::Files(_)) };
+    stages.on_all(&[row(Reset, "salvage", All, once(salvage), &[])]);
+    stages.on_all(&table());
+    Ok((stages.into_tasks(), kept))
+}

@@ -1,0 +1,5 @@
+//! Phase `certs`: new certificates for control planes and kubelets.
+
+pub(crate) mod control_plane;
+pub(crate) mod kubelet;
+mod offline;

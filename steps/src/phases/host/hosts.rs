@@ -1,0 +1,43 @@
+//! Every node can find every other by name.
+
+use async_trait::async_trait;
+use kubewright_node::files::File;
+
+use crate::framework::{
+    block::{Place, without_block},
+    context::Context,
+    desired::{Configure, Desired},
+    outcome::Outcome,
+};
+
+/// User data can make cloud-init rewrite /etc/hosts from this at each boot, whatever a drop-in says.
+const CLOUD_INIT_TEMPLATE: &str = "/etc/cloud/templates/hosts.debian.tmpl";
+
+/// The Ansible playbook's list of the nodes, which ours replaces.
+const PLAYBOOK_BLOCK: &str = "ANSIBLE K8S CLUSTER HOSTS";
+
+pub(crate) struct Hosts;
+
+pub(crate) async fn hosts_files(cx: &Context<'_>, lines: &str) -> Outcome<Vec<File>> {
+    let (hosts, template, has_template) = tokio::try_join!(
+        cx.with_block("/etc/hosts", lines, Place::Bottom, 0o644),
+        cx.with_block(CLOUD_INIT_TEMPLATE, lines, Place::Bottom, 0o644),
+        cx.machine.exists(CLOUD_INIT_TEMPLATE)
+    )?;
+    Ok([hosts].into_iter().chain(has_template.then_some(template)).collect())
+}
+
+#[async_trait]
+impl Configure for Hosts {
+    const TITLE: &'static str = "listing the nodes in /etc/hosts";
+
+    async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
+        let line = |node| Some(format!("{} {}\n", cx.run_cx.survey.address_of(node)?, node.name));
+        let lines: String = cx.cluster.nodes.iter().filter_map(line).collect();
+        let mut files = hosts_files(cx, &lines).await?;
+        for file in &mut files {
+            file.content = without_block(&file.content, PLAYBOOK_BLOCK);
+        }
+        Ok(Desired::nothing().files(files))
+    }
+}

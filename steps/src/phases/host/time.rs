@@ -1,0 +1,103 @@
+//! A time source for every node. Where the site has none, the control planes are it.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use kubewright_model::{Severity, TimeSource};
+use kubewright_node::{Script, files::File, units::Refresh};
+use serde_json::json;
+
+use crate::framework::{
+    context::Context,
+    desired::{Configure, Desired},
+    outcome::Outcome,
+    run_context::RunContext,
+    template::render,
+};
+
+/// Succeeds once the daemon has had an answer and the clock is right to a second.
+const IS_SET: &str = r#"if systemctl --quiet is-active chrony; then chronyc waitsync 1 1
+else [ "$(timedatectl show -P NTPSynchronized)" = yes ]; fi"#;
+
+pub(crate) struct Time;
+
+/// Clocks that the admin already keeps are left alone, unless `ntp` says otherwise.
+fn is_ours_to_keep(run_cx: &RunContext) -> bool {
+    let any = |source| run_cx.survey.facts.values().any(|facts| facts.time_source == source);
+    !run_cx.cluster.ntp.is_empty() || any(TimeSource::Managed) || !any(TimeSource::Own)
+}
+
+/// timesyncd can follow servers, but cannot be one.
+pub(crate) fn wants_chrony(cx: &Context<'_>) -> bool {
+    is_ours_to_keep(cx.run_cx)
+        && (cx.cluster.ntp.is_empty() || !cx.facts.packages.contains_key("systemd-timesyncd"))
+}
+
+fn chrony_config(cx: &Context<'_>) -> Outcome<File> {
+    let others = || cx.cluster.nodes.iter().filter(|node| node.name != cx.node.name);
+    let address = |node| cx.run_cx.survey.address_of(node).map(|address| address.to_string());
+    let isolated = cx.cluster.ntp.is_empty();
+    let servers: Vec<String> = match isolated {
+        true => others().filter(|node| node.is_control_plane()).filter_map(address).collect(),
+        false => cx.cluster.ntp.clone(),
+    };
+    let clients: Vec<String> = others().filter_map(address).collect();
+    let values = json!({ "servers": servers, "serve": isolated && cx.node.is_control_plane(), "clients": clients });
+    Ok(File::new(
+        "/etc/chrony/conf.d/kubewright.conf",
+        render(include_str!("../../../templates/chrony.conf.j2"), values)?,
+    ))
+}
+
+#[async_trait]
+impl Configure for Time {
+    const TITLE: &'static str = "setting up the time source";
+
+    async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
+        if !is_ours_to_keep(cx.run_cx) {
+            return Ok(Desired::nothing());
+        }
+        let may_start = Script::new(r#"[ "$(systemctl show -P ConditionResult chrony)" = yes ]"#);
+        let (packages, may_start) =
+            tokio::try_join!(cx.machine.packages(), cx.machine.test(may_start))?;
+        let has = |package: &str| packages.installed.contains_key(package);
+        if has("chrony") {
+            let desired = Desired::nothing().file(chrony_config(cx)?);
+            // chrony's unit declines to start in a container, whose clock is its host's.
+            return Ok(if cx.facts.container && !may_start {
+                desired
+            } else {
+                desired.service("chrony", Refresh::Restart)
+            });
+        }
+        if has("systemd-timesyncd") && !cx.cluster.ntp.is_empty() && !cx.facts.container {
+            let config =
+                format!("# Managed by kubewright.\n[Time]\nNTP={}\n", cx.cluster.ntp.join(" "));
+            let file = File::new("/etc/systemd/timesyncd.conf.d/kubewright.conf", config);
+            return Ok(Desired::nothing()
+                .file(file)
+                .service("systemd-timesyncd", Refresh::Restart));
+        }
+        if !has("kubeadm") {
+            return Ok(Desired::later("set up the time source"));
+        }
+        let warning = "the nodes have no time source and chrony is not to be had, so their clocks will drift apart; \
+                       add chrony to the bundle and apply again";
+        cx.remark(Severity::Warning, warning.to_owned());
+        Ok(Desired::nothing())
+    }
+}
+
+/// kubeadm dates its certificates by this clock, and ones from the future would stop the cluster once it is set.
+pub(crate) async fn await_clock(cx: &Context<'_>) {
+    if cx.cluster.ntp.is_empty() || cx.facts.container {
+        return;
+    }
+    let silence = format!("no time has come from {}", cx.cluster.ntp.join(" or "));
+    let unset =
+        || async { Ok((!cx.machine.test(Script::new(IS_SET)).await?).then(|| silence.clone())) };
+    if cx.wait("the clock to be set", Duration::from_secs(45), unset).await.is_err() {
+        let advice = "check that the nodes reach it on UDP port 123";
+        cx.remark(Severity::Warning, format!("{silence}; {advice}"));
+    }
+}

@@ -1,0 +1,91 @@
+//! Routes that must outlive a restart of the node's networking, whatever manages it.
+//!
+//! A small service watches the kernel and puts them back.
+
+use async_trait::async_trait;
+use kubewright_model::Cni;
+use kubewright_node::{Script, files::File, net::ROUTE_PROTOCOL, units::Refresh};
+
+use crate::framework::{
+    context::Context,
+    desired::{Configure, Desired},
+    outcome::Outcome,
+};
+
+pub(crate) const KEEPER: &str = "/usr/local/sbin/kubewright-routes";
+pub(crate) const KEEPER_UNIT: &str = "/etc/systemd/system/kubewright-routes.service";
+
+fn in_force(desired: Desired, summary: &str) -> Desired {
+    desired.state(summary, Script::command([KEEPER, "check"]), Script::command([KEEPER, "once"]))
+}
+
+/// The service, and on a node with no default route, a route for the service range. Without one, the kernel
+/// refuses a connection to a service before kube-proxy's rules can redirect it.
+pub(crate) struct Routes;
+
+#[async_trait]
+impl Configure for Routes {
+    const TITLE: &'static str = "setting up routes";
+
+    async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
+        let isolated = !cx.facts.has_default_route();
+        if !isolated && cx.cluster.network.cni != Cni::Routed {
+            return Ok(Desired::nothing());
+        }
+        let keeper = include_str!("../../../templates/kubewright-routes.sh")
+            .replace("@PROTOCOL@", ROUTE_PROTOCOL);
+        let desired = Desired::nothing()
+            .file(File::new(KEEPER, keeper).mode(0o755))
+            .file(File::new(
+                KEEPER_UNIT,
+                include_str!("../../../templates/kubewright-routes.service"),
+            ))
+            .service("kubewright-routes", Refresh::Restart);
+        if !isolated {
+            return Ok(desired);
+        }
+        let route = format!(
+            "{} dev {} src {}\n",
+            cx.cluster.network.service_subnet,
+            cx.interface()?.name,
+            cx.address()?
+        );
+        Ok(in_force(
+            desired.file(File::new("/etc/kubewright/service.routes", route)),
+            "route the service range",
+        ))
+    }
+}
+
+/// For `routed`: a route to every other node's pods, and masquerading for what leaves the pod network.
+pub(crate) struct PodRoutes;
+
+#[async_trait]
+impl Configure for PodRoutes {
+    const TITLE: &'static str = "routing to the other nodes' pods";
+
+    async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
+        let summary = "route to the other nodes' pods";
+        if cx.cluster.network.cni != Cni::Routed {
+            return Ok(Desired::nothing());
+        }
+        let nodes = cx.run_cx.api()?.nodes().await.unwrap_or_default();
+        let (own, others): (Vec<_>, Vec<_>) =
+            nodes.iter().partition(|node| node.name == cx.node.name);
+        let Some(own_range) = own.first().and_then(|node| node.pod_range) else {
+            return Ok(Desired::later(summary));
+        };
+        let routes: String = others
+            .iter()
+            .filter_map(|node| Some(format!("{} via {}\n", node.pod_range?, node.address?)))
+            .collect();
+        let network = &cx.cluster.network;
+        let desired = Desired::nothing()
+            .file(File::new("/etc/kubewright/pod.routes", routes))
+            .file(File::new(
+                "/etc/kubewright/pod-ranges",
+                format!("{own_range} {}\n{}\n", network.pod_subnet, network.service_subnet),
+            ));
+        Ok(in_force(desired, summary))
+    }
+}

@@ -1,0 +1,10 @@
+//! Phase `remedy`: the actions of the doctor's remedies.
+
+mod etcd_member;
+mod identity;
+pub(crate) mod perform;
+mod quorum;
+mod repairs;
+mod reset_node;
+
+pub(crate) use reset_node::reset_claimed;

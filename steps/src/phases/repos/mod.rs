@@ -1,0 +1,17 @@
+//! Phase `repos`: getting packages and images to the node, and installing the packages.
+
+mod archives;
+mod lists;
+mod offline;
+mod online;
+mod packages;
+mod proxy;
+mod sources;
+mod supply;
+mod upload;
+
+pub(crate) use archives::{Archives, bundled_images, import_images, lacking_images};
+pub(crate) use packages::{Packages, install, runtime_package, version_of};
+pub(crate) use proxy::{proxy_file, proxy_for};
+pub(crate) use sources::Sources;
+pub(crate) use upload::parts;

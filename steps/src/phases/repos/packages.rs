@@ -1,0 +1,203 @@
+//! Everything that the node's role needs, in one apt transaction.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use kubewright_bundle::needs::{self, BALANCER, KUBERNETES, TOOLS};
+use kubewright_engine::Inspection;
+use kubewright_model::{Failure, Severity, Version};
+use kubewright_node::apt::{self, Simulation};
+
+use super::{
+    lists::{refresh, sources},
+    offline,
+    upload::parts,
+};
+use crate::{
+    framework::{context::Context, outcome::Outcome, step::Step},
+    phases::host::wants_chrony,
+};
+
+/// chrony takes its place. apt may remove nothing else on our account.
+const REPLACEABLE: &str = "systemd-timesyncd";
+
+pub(crate) struct Packages;
+
+/// `installed` has dpkg's versions, by package.
+pub(crate) fn version_of(package: &str, installed: &BTreeMap<String, String>) -> Option<Version> {
+    Version::of_package(installed.get(package)?)
+}
+
+fn is_offered(cx: &Context<'_>, name: &str) -> bool {
+    parts(cx).any(|part| part.packages().any(|package| package.name == name))
+}
+
+/// Docker's package of containerd conflicts with the distribution's, so whichever is there stays.
+pub(crate) fn runtime_package(cx: &Context<'_>) -> &'static str {
+    let installed = |name: &str| cx.facts.packages.contains_key(name);
+    let dockers =
+        installed("containerd.io") || !installed("containerd") && is_offered(cx, "containerd.io");
+    if dockers { "containerd.io" } else { "containerd" }
+}
+
+/// What the node lacks, as arguments for apt.
+pub(super) struct Lacking {
+    pub(super) required: Vec<String>,
+    pub(super) optional: Vec<String>,
+}
+
+pub(super) async fn lacking(cx: &Context<'_>) -> Outcome<Lacking> {
+    let installed = cx.machine.packages().await?.installed;
+    let version = cx.cluster.kubernetes.version;
+    let mut names = needs::base_packages(version, runtime_package(cx));
+    names.extend(BALANCER.into_iter().filter(|_| cx.is_balancer()));
+    names.extend(cx.cluster.packages.iter().map(String::as_str));
+    names.extend(cx.cluster.salt_packages(&cx.node.name));
+
+    let other_version = |name: &&str| version_of(name, &installed) != Some(version);
+    let exact =
+        KUBERNETES.into_iter().filter(other_version).map(|name| needs::exactly(name, version));
+    let absent = |name: &&str| !installed.contains_key(*name);
+    let offered = |name: &&str| is_offered(cx, name);
+    let chrony = Some("chrony")
+        .filter(|name| wants_chrony(cx) && (offered(name) || sources(cx) != apt::Sources::Ours));
+    let tools =
+        TOOLS.iter().copied().filter(offered).chain(chrony).filter(|name| !names.contains(name));
+    Ok(Lacking {
+        optional: tools.filter(absent).map(str::to_owned).collect(),
+        required: names.iter().copied().filter(absent).map(str::to_owned).chain(exact).collect(),
+    })
+}
+
+/// Why apt would not install these, or would do harm by it.
+async fn objection(
+    cx: &Context<'_>,
+    sources: apt::Sources,
+    wanted: &[String],
+) -> Outcome<Option<Failure>> {
+    Ok(harm(cx, &cx.machine.apt_simulate(sources, wanted).await?))
+}
+
+pub(super) fn harm(cx: &Context<'_>, simulation: &Simulation) -> Option<Failure> {
+    match simulation {
+        Simulation::Impossible(failure) => Some(failure.clone()),
+        Simulation::Possible { changes_release: true, .. } => Some(Failure::new(format!(
+            "the packages are for another release than {}: they would replace its C library",
+            cx.facts.os.name
+        ))),
+        Simulation::Possible { removes, .. } => {
+            removes.iter().any(|name| name != REPLACEABLE).then(|| {
+                Failure::new(format!(
+                    "installing the packages would remove {}; remove them yourself first",
+                    removes.join(", ")
+                ))
+            })
+        }
+    }
+}
+
+/// The optional packages that can go in beside the required ones. One that cannot does not take the rest with it.
+async fn installable(
+    cx: &Context<'_>,
+    sources: apt::Sources,
+    lacking: &Lacking,
+) -> Outcome<Vec<String>> {
+    let mut installable = Vec::new();
+    for name in &lacking.optional {
+        let wanted = [&lacking.required[..], &installable, std::slice::from_ref(name)].concat();
+        if objection(cx, sources, &wanted).await?.is_none() {
+            installable.push(name.clone());
+        }
+    }
+    Ok(installable)
+}
+
+/// The sources that can supply the required packages. Beside a bundle, the node's own need the file's consent.
+async fn sufficient_sources(cx: &Context<'_>, required: &[String]) -> Outcome<apt::Sources> {
+    let first = sources(cx);
+    let Some(why) = objection(cx, first, required).await? else { return Ok(first) };
+    if first == apt::Sources::Ours && cx.cluster.ignores("repo-missing-dependency") {
+        cx.machine.apt_update(apt::Sources::WithTheNodes, &cx.echo()).await?;
+        if objection(cx, apt::Sources::WithTheNodes, required).await?.is_none() {
+            return Ok(apt::Sources::WithTheNodes);
+        }
+    }
+    Err(why)
+}
+
+/// The one way to install packages, which `wanted` names as apt does.
+pub(crate) async fn install(cx: &Context<'_>, wanted: &[String]) -> Outcome {
+    // The lists and keys may be older than the version that is wanted.
+    if sources(cx) == apt::Sources::WithTheNodes {
+        refresh(cx).await?;
+    }
+    install_from(cx, sources(cx), wanted).await
+}
+
+async fn install_from(cx: &Context<'_>, sources: apt::Sources, wanted: &[String]) -> Outcome {
+    let files = offline::deliver_packages(cx, sources, wanted).await?;
+    let installed = cx.machine.apt_install(sources, wanted, &cx.echo()).await;
+    // After a failure too: a file that a crash has spoilt must not be used again.
+    installed.and(offline::discard(cx, files).await)
+}
+
+/// Sends a new node's packages while it has its turn to upload. Whatever this misses, `install` sends.
+pub(super) async fn deliver_early(cx: &Context<'_>) -> Outcome {
+    if cx.cluster.node(&cx.node.name).is_none() || cx.facts.kube.completed {
+        return Ok(());
+    }
+    let Lacking { required, optional } = lacking(cx).await?;
+    offline::deliver_packages(cx, sources(cx), &[required, optional].concat()).await.map(drop)
+}
+
+#[async_trait]
+impl Step for Packages {
+    fn title(&self) -> &'static str {
+        "installing packages"
+    }
+
+    async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
+        let (mut lacking, indexed) =
+            tokio::try_join!(lacking(cx), cx.machine.apt_is_indexed(sources(cx)))?;
+        if lacking.required.is_empty() && indexed {
+            lacking.optional = installable(cx, sources(cx), &lacking).await?;
+        }
+        let wanted = [lacking.required, lacking.optional].concat();
+        Ok(Inspection::unless(
+            wanted.is_empty(),
+            format!("install {}", wanted.join(", ").replace("-*", "")),
+        ))
+    }
+
+    async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        let mut lacking = lacking(cx).await?;
+        let mut sources = sources(cx);
+        if sources == apt::Sources::WithTheNodes {
+            // The lists may be from a run whose update failed, or name versions that the mirrors have since dropped.
+            cx.machine.apt_update(sources, &cx.echo()).await?;
+        }
+        if cx.facts.packages.contains_key("kubeadm") && !cx.has_joined().await? {
+            // A build that stopped before init may have held another version.
+            cx.machine.unhold(&KUBERNETES, &cx.echo()).await?;
+        }
+        if objection(cx, sources, &[&lacking.required[..], &lacking.optional].concat())
+            .await?
+            .is_some()
+        {
+            sources = sufficient_sources(cx, &lacking.required).await?;
+            lacking.optional = installable(cx, sources, &lacking).await?;
+        }
+        install_from(cx, sources, &[lacking.required, lacking.optional].concat()).await?;
+
+        let installed = cx.machine.packages().await?.installed;
+        let left_out: Vec<&str> =
+            TOOLS.iter().copied().filter(|tool| !installed.contains_key(*tool)).collect();
+        if !cx.run_cx.offered.packages.is_empty() && !left_out.is_empty() {
+            cx.remark(
+                Severity::Info,
+                format!("optional tools that the bundle cannot supply: {}", left_out.join(", ")),
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,145 @@
+//! Proves, before anything is installed, that the bundle and the registries are enough for each node.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::future::join_all;
+use kubewright_bundle::{Package, Unmet};
+use kubewright_engine::Reporter;
+use kubewright_model::{Failure, Node, SupplyProblem, SupplyProblemKind, Target};
+use kubewright_node::{
+    apt::{self, Simulation},
+    http::Url,
+    images::Images,
+    net::Reach,
+};
+
+use super::{
+    lacking_images,
+    lists::sources,
+    packages::{Lacking, harm, lacking, version_of},
+    upload::parts,
+};
+use crate::{
+    framework::{context::Context, outcome::Outcome, run_context::RunContext},
+    phases::runtime::unobtainable_images,
+};
+
+/// Logs, etcd and the first pods.
+const WORKING_ROOM: u64 = 1 << 30;
+/// A layer is there as sent, as stored by containerd, and unpacked to about three times its size.
+const LAYER_COPIES: u64 = 5;
+
+impl RunContext {
+    /// Changes nothing on any node.
+    pub async fn supply_problems(&self, reporter: &Reporter) -> Vec<SupplyProblem> {
+        let of_nodes = self.cluster.nodes.iter().map(|node| of_node(self, node, reporter));
+        join_all(of_nodes).await.concat()
+    }
+}
+
+async fn of_node(run_cx: &RunContext, node: &Node, reporter: &Reporter) -> Vec<SupplyProblem> {
+    // The doctor names a node that cannot be reached or is not supported.
+    let cx = Context::new(run_cx, &node.name, reporter).ok();
+    let Some(cx) = cx.filter(|cx| cx.facts.os.is_supported()) else { return Vec::new() };
+    let lacks = lacks(&cx)
+        .await
+        .unwrap_or_else(|failure| vec![SupplyProblemKind::Unknown(failure.message)]);
+    // An upgrade needs its images and its room as much as a new node does.
+    let kubelet = version_of("kubelet", &cx.facts.packages);
+    let problem = |kind| SupplyProblem {
+        node: node.name.clone(),
+        target: Target::of(cx.facts),
+        is_member: cx.facts.kube.completed && kubelet == Some(cx.cluster.kubernetes.version),
+        bundle: parts(&cx).find(|part| part.label().is_some()).map(|part| part.path.clone()),
+        kind,
+    };
+    lacks.into_iter().map(problem).collect()
+}
+
+async fn lacks(cx: &Context<'_>) -> Outcome<Vec<SupplyProblemKind>> {
+    let (wanted, present) = tokio::try_join!(lacking(cx), cx.machine.images())?;
+    if !wanted.required.is_empty() && sources(cx) == apt::Sources::Ours {
+        // The doctor names these two itself, and every package and image would follow from them.
+        let (offered, version) = (&cx.run_cx.offered, cx.cluster.kubernetes.version);
+        let versions = offered.kubernetes_versions();
+        let needs_kubeadm = wanted.required.iter().any(|name| name.starts_with("kubeadm="));
+        if !offered.architectures.contains(&cx.facts.architecture)
+            || needs_kubeadm && !versions.is_empty() && !versions.contains(&version)
+        {
+            return Ok(Vec::new());
+        }
+        if parts(cx).all(|part| part.indexes().is_empty()) {
+            let labels = cx
+                .run_cx
+                .bundle
+                .iter()
+                .flat_map(|bundle| &bundle.parts)
+                .filter_map(|part| part.label());
+            return Ok(vec![SupplyProblemKind::Release {
+                built_for: labels.map(|label| label.target.clone()).collect(),
+            }]);
+        }
+    }
+    let (packages, images) =
+        tokio::try_join!(packages(cx, wanted), unobtainable_images(cx, present.as_ref()))?;
+    let layers = layer_bytes(cx, present.as_ref()).await?;
+    let bytes = packages.as_ref().unwrap_or(&0) + LAYER_COPIES * layers;
+    let (needed_mb, free_mb) = ((WORKING_ROOM + bytes) >> 20, cx.facts.disk_free_mb);
+    let room = (bytes > 0 && free_mb < needed_mb)
+        .then_some(SupplyProblemKind::Room { needed_mb, free_mb });
+    let images = (!images.is_empty()).then_some(SupplyProblemKind::Images(images));
+    Ok([packages.err(), images, room].into_iter().flatten().collect())
+}
+
+async fn layer_bytes(cx: &Context<'_>, present: Option<&Images>) -> Outcome<u64> {
+    let images = lacking_images(cx, present).await?;
+    let files = images.iter().flat_map(|image| &image.variant.files);
+    Ok(files.map(|file| (&file.sha256, file.size)).collect::<BTreeMap<_, _>>().values().sum())
+}
+
+/// Lets the node's own apt plan the installation from the bundle's index. Gives the bytes that it would take.
+async fn packages(cx: &Context<'_>, wanted: Lacking) -> Outcome<Result<u64, SupplyProblemKind>> {
+    if wanted.required.is_empty() || sources(cx) != apt::Sources::Ours {
+        return Ok(Ok(0));
+    }
+    let offered: Vec<&Package> = parts(cx).flat_map(|part| part.packages()).collect();
+    let index: String = offered.iter().map(|package| package.entry()).collect();
+    let with_tools = [&wanted.required[..], &wanted.optional].concat();
+    let mut simulation = cx.machine.apt_try(&index, &with_tools).await?;
+    if harm(cx, &simulation).is_some() {
+        simulation = cx.machine.apt_try(&index, &wanted.required).await?;
+    }
+    if let (Simulation::Possible { installs, .. }, None) = (&simulation, harm(cx, &simulation)) {
+        let size = |package: &&Package| package.file.size + package.installed_kb * 1024;
+        let size_of =
+            |name: &String| offered.iter().filter(|package| package.name == *name).map(size).max();
+        return Ok(Ok(installs.iter().filter_map(size_of).sum()));
+    }
+    let Failure { message: why, output, .. } =
+        harm(cx, &simulation).unwrap_or_else(|| Failure::new(""));
+    let mut unmet = Unmet::new(&wanted.required);
+    while let Simulation::Impossible(refusal) = &simulation
+        && unmet.learn(&refusal.output.join("\n"))
+    {
+        simulation = cx.machine.apt_try(&index, &unmet.wanted).await?;
+    }
+    Ok(Err(match unmet.missing.is_empty() {
+        true => SupplyProblemKind::Installation { why, output },
+        false => SupplyProblemKind::Packages {
+            missing: unmet.missing,
+            has_own_source: has_own_source(cx).await?,
+        },
+    }))
+}
+
+async fn has_own_source(cx: &Context<'_>) -> Outcome<bool> {
+    let (uris, has_proxy) = cx.machine.apt_own_sources().await?;
+    let servers: BTreeSet<_> =
+        uris.iter().filter_map(|uri| Url::parse(uri)).map(|url| (url.host, url.port)).collect();
+    let is_proxied = (has_proxy || cx.cluster.proxy.is_some()) && !servers.is_empty();
+    if is_proxied || uris.iter().any(|uri| uri.starts_with("file:")) {
+        return Ok(true);
+    }
+    let tries = servers.iter().map(|(host, port)| cx.machine.reach(*host, *port));
+    Ok(join_all(tries).await.iter().any(|reach| matches!(reach, Ok(Reach::Open))))
+}

@@ -1,0 +1,94 @@
+//! Removes the routes, names, holds and credentials, and last of all our claim on the node.
+
+use async_trait::async_trait;
+use kubewright_engine::Inspection;
+use kubewright_model::{Change, Failure};
+use kubewright_node::{RECORD, Script, apt::PROXY_FILE, files::Owned};
+
+use crate::{
+    framework::{
+        context::Context,
+        desired::Desired,
+        edits::{containerd::CONTAINERD_CONFIG, edits_among, make_way},
+        outcome::Outcome,
+        step::Step,
+    },
+    phases::{
+        host::hosts_files,
+        kubeadm::ROOT_KUBECONFIG,
+        network::{KEEPER, KEEPER_UNIT},
+        runtime::{PAUSE_FILES, held_packages},
+    },
+};
+
+const STOP_ROUTES: &str = r#"if [ -x "$1" ]; then systemctl disable --quiet --now kubewright-routes || true; "$1" clear; fi
+rm -rf --one-file-system /etc/kubewright"#;
+
+const STOP_PAUSE_TIMER: &str = r#"systemctl disable --quiet --now kubewright-pause.timer 2>/dev/null || true
+rm -f /var/lib/kubewright/pause.tar*"#;
+
+pub(crate) struct Release;
+
+async fn has_logins(cx: &Context<'_>) -> Outcome<bool> {
+    let config = cx.machine.read_text(CONTAINERD_CONFIG).await?;
+    Ok(config
+        .is_some_and(|text| text.contains("# Managed by kubewright.") && text.contains(".auth]")))
+}
+
+async fn edits(cx: &Context<'_>) -> Outcome<Vec<Change>> {
+    let containerd = has_logins(cx).await?.then_some(CONTAINERD_CONFIG);
+    let whole = [KEEPER, KEEPER_UNIT].into_iter().chain(PAUSE_FILES).chain(containerd);
+    let files = whole.map(|path| (path, Owned::Whole)).chain([("/etc/hosts", Owned::Block)]);
+    edits_among(cx, &Vec::from_iter(files)).await
+}
+
+/// A released machine may go to somebody else, and the logins to the proxy and to registries must not.
+async fn forget_logins(cx: &Context<'_>) -> Outcome {
+    let (has_logins, has_proxy) = tokio::try_join!(has_logins(cx), cx.machine.exists(PROXY_FILE))?;
+    if has_logins {
+        cx.machine.restore_files(&[CONTAINERD_CONFIG]).await?;
+    }
+    if has_logins || has_proxy {
+        cx.run(Script::new(r#"rm -f "$1"; systemctl try-restart containerd"#).arg(PROXY_FILE))
+            .await?;
+    }
+    Ok(())
+}
+
+#[async_trait]
+impl Step for Release {
+    fn title(&self) -> &'static str {
+        "releasing the machine"
+    }
+
+    async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
+        if !cx.is_managed() || !cx.machine.exists(RECORD).await? {
+            return Ok(Inspection::Done);
+        }
+        let release =
+            Change::new("remove routes, /etc/hosts entries, package holds, logins and kubeconfigs");
+        Ok(Inspection::of([release].into_iter().chain(edits(cx).await?)))
+    }
+
+    async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        make_way(cx, &edits(cx).await?).await?;
+        super::salvage::take_copies(cx).await?;
+        cx.run(Script::new(STOP_PAUSE_TIMER)).await?;
+        cx.machine.restore_files(&PAUSE_FILES).await?;
+        cx.run(Script::new(STOP_ROUTES).arg(KEEPER).named("removing routes")).await?;
+        cx.machine.restore_files(&[KEEPER, KEEPER_UNIT, ROOT_KUBECONFIG]).await?;
+        // The node keeps its name, and sudo is slow on a machine that cannot resolve its own.
+        let own_line = format!("{} {}\n", cx.address()?, cx.node.name);
+        Desired::nothing().files(hosts_files(cx, &own_line).await?).apply(cx).await?;
+        forget_logins(cx).await?;
+        cx.machine.unhold(&held_packages(cx), &cx.echo()).await?;
+        cx.run(Script::new("systemctl disable --quiet kubelet 2>/dev/null || true")).await?;
+        let kubeconfig = &cx.run_cx.jump_host.kubeconfig;
+        if cx.is_acting() && kubeconfig.exists() {
+            let failed =
+                |error| Failure::new(format!("cannot remove {}: {error}", kubeconfig.display()));
+            std::fs::remove_file(kubeconfig).map_err(failed)?;
+        }
+        cx.run(Script::command(["rm", "-f", RECORD])).await
+    }
+}

@@ -1,0 +1,135 @@
+//! The control plane comes back with the settings that it had, which the cluster file may not know.
+
+use async_trait::async_trait;
+use kubewright_engine::Inspection;
+use kubewright_model::{Change, Cluster, Failure};
+use kubewright_node::files::File;
+use serde_json::Value;
+
+use crate::{
+    framework::{context::Context, copies::keep_copy, outcome::Outcome, step::Step},
+    phases::{
+        backup::{Backup, stored},
+        kubeadm::{config::merge, static_pods::carry_over},
+    },
+};
+
+/// kubeadm's documents as the backup has them. One that cannot be read is made from the file instead.
+pub(crate) struct Settings(pub(super) Vec<Value>);
+
+impl Settings {
+    pub(crate) fn of(backup: &Backup, cluster: &Cluster) -> Outcome<Self> {
+        let read = |which| {
+            stored::document(backup.snapshot.as_file(), which)
+                .map_err(|error| Failure::new(format!("cannot read the snapshot: {error}")))
+        };
+        let (mut config, manifest) = (read(stored::CLUSTER)?, &backup.manifest);
+        let patches =
+            || cluster.kubernetes.patches.iter().filter(|it| it["kind"] == "ClusterConfiguration");
+        let encrypts = |settings: &Value| {
+            manifest
+                .encryption_config
+                .as_ref()
+                .is_none_or(|path| settings.to_string().contains(path))
+        };
+        if let Some(config) = &mut config {
+            manifest.hand_edits.iter().for_each(|patch| carry_over(config, patch));
+            if !encrypts(config) {
+                patches().for_each(|patch| merge(config, patch));
+            }
+            // Images come from where the file says now: the old registry may have gone with the cluster.
+            config["imageRepository"] = cluster.kubernetes.image_repository.as_str().into();
+        }
+        if !encrypts(config.as_ref().unwrap_or(&Value::from_iter(patches().cloned()))) {
+            return Err(Failure::new(format!(
+                "Secrets are encrypted with {}, which kubernetes.patches must give to the API server",
+                manifest.encryption_config.as_deref().unwrap_or_default()
+            )));
+        }
+        Ok(Self(config.into_iter().chain(read(stored::KUBELET)?).collect()))
+    }
+
+    /// The files that the control plane's flags name, and read.
+    fn named_files(&self) -> Vec<&str> {
+        let Some(config) = self.0.iter().find(|it| it["kind"] == "ClusterConfiguration") else {
+            return Vec::new();
+        };
+        let lists =
+            ["apiServer", "controllerManager", "scheduler"].map(|part| &config[part]["extraArgs"]);
+        let listed = lists.iter().filter_map(|list| list.as_array()).flatten();
+        let listed = listed.filter_map(|flag| Some((flag["name"].as_str()?, &flag["value"])));
+        let mapped = lists.iter().filter_map(|map| map.as_object()).flatten();
+        let flags = listed.chain(mapped.map(|(name, value)| (name.as_str(), value)));
+        let read = flags.filter(|(name, _)| name.ends_with("-file") || name.ends_with("config"));
+        read.filter_map(|(_, value)| value.as_str().filter(|path| path.starts_with('/'))).collect()
+    }
+
+    /// A file that a flag names, and that neither the backup has nor the node will have after its reset.
+    pub(crate) async fn missing_file(
+        &self,
+        cx: &Context<'_>,
+        backup: &Backup,
+    ) -> Outcome<Option<&str>> {
+        let made_by_kubeadm =
+            ["/etc/kubernetes/scheduler.conf", "/etc/kubernetes/controller-manager.conf"];
+        for path in self.named_files() {
+            if !backup.files.contains_key(path)
+                && !made_by_kubeadm.contains(&path)
+                && !cx.machine.exists(path).await?
+            {
+                return Ok(Some(path));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Those of the backup's files that the flags need, beside the certificates that kubeadm makes.
+    pub(crate) fn files(&self, backup: &Backup) -> Vec<File> {
+        let encryption = backup.manifest.encryption_config.as_deref();
+        let named = self.named_files();
+        let is_needed = |path: &str| {
+            !path.starts_with("/etc/kubernetes/pki/")
+                || named.contains(&path)
+                || Some(path) == encryption
+        };
+        let needed = backup.files.iter().filter(|(path, _)| is_needed(path));
+        needed
+            .map(|(path, content)| File::new(path, content.clone()).mode(0o600).shared())
+            .collect()
+    }
+}
+
+/// Such as the keys for Secrets at rest, so they are shown in no diff.
+pub(crate) struct NamedFiles(pub(crate) Vec<File>);
+
+impl NamedFiles {
+    async fn differing(&self, cx: &Context<'_>) -> Outcome<Vec<&File>> {
+        let mut differing = Vec::new();
+        for file in self.0.iter() {
+            let found = cx.machine.read_file(&file.path).await?;
+            differing
+                .extend(found.is_none_or(|found| found.content != file.content).then_some(file));
+        }
+        Ok(differing)
+    }
+}
+
+#[async_trait]
+impl Step for NamedFiles {
+    fn title(&self) -> &'static str {
+        "restoring the files that the control plane reads"
+    }
+
+    async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
+        let restore = |file: &File| Change::new(format!("restore {}", file.path));
+        Ok(Inspection::of(self.differing(cx).await?.into_iter().map(restore)))
+    }
+
+    async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        for file in self.differing(cx).await? {
+            keep_copy(cx, &file.path).await?;
+            cx.machine.write_file(file).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,42 @@
+//! Holds the versions, and has kubelet start at boot.
+
+use async_trait::async_trait;
+use kubewright_node::{Script, apt, units::Refresh};
+
+use crate::{
+    framework::{
+        context::Context,
+        desired::{Configure, Desired},
+        outcome::Outcome,
+    },
+    phases::repos::runtime_package,
+};
+
+pub(crate) struct Kubelet;
+
+pub(crate) fn held_packages(cx: &Context<'_>) -> [&'static str; 4] {
+    ["kubeadm", "kubelet", "kubectl", runtime_package(cx)]
+}
+
+#[async_trait]
+impl Configure for Kubelet {
+    const TITLE: &'static str = "holding versions and enabling kubelet";
+
+    async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
+        let packages = held_packages(cx);
+        let held = Script::new(
+            r#"[ "$(dpkg-query -W -f '${db:Status-Want}\n' "$@" | grep -cx hold)" = $# ]"#,
+        );
+        let desired = Desired::nothing().state(
+            format!("hold {}", packages.join(", ")),
+            held.args(packages),
+            apt::hold_script(true, &packages),
+        );
+        if cx.has_joined().await? {
+            return Ok(desired.service("kubelet", Refresh::Restart));
+        }
+        // Until kubeadm has given it a configuration, kubelet could only crash.
+        let systemctl = |verb: &str| Script::command(["systemctl", "--quiet", verb, "kubelet"]);
+        Ok(desired.state("enable kubelet", systemctl("is-enabled"), systemctl("enable")))
+    }
+}

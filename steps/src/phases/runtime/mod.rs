@@ -1,0 +1,18 @@
+//! Phases `containerd` and `kubernetes`: what runs containers on a node.
+
+mod containerd;
+mod images;
+mod kubelet;
+mod needed;
+mod pause;
+mod pullable;
+mod registries;
+
+pub(crate) use containerd::Containerd;
+pub(crate) use images::Images;
+pub(crate) use kubelet::{Kubelet, held_packages};
+pub use needed::cni_images;
+pub(crate) use needed::{kubeadm_images, unobtainable_images};
+pub(crate) use pause::{FILES as PAUSE_FILES, PauseKeeper};
+
+pub(crate) const CRI_SOCKET: &str = "unix:///run/containerd/containerd.sock";

@@ -1,0 +1,93 @@
+//! Makes a key if there is none, installs it, and proves that it logs in.
+
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use kubewright_engine::Inspection;
+use kubewright_model::{Failure, Trust};
+use kubewright_node::{
+    Script, login_failure,
+    ssh::{self, LoginMethod},
+};
+
+use crate::framework::{context::Context, outcome::Outcome, step::Step};
+
+const REFUSED: &str = "key-login-refused";
+
+pub(crate) struct LoginKey;
+
+/// The key file with which the admin is to log in to this node.
+pub(super) fn key_path(cx: &Context<'_>) -> PathBuf {
+    match (&cx.node.ssh.identity_file, &cx.machine.login().method) {
+        (Some(path), _) | (None, LoginMethod::Key { path: Some(path), .. }) => path.clone(),
+        (None, _) => cx.run_cx.jump_host.own_key(),
+    }
+}
+
+/// A public key without its comment.
+pub(super) fn bare(key: &str) -> String {
+    key.split_whitespace().take(2).collect::<Vec<_>>().join(" ")
+}
+
+fn works_already(cx: &Context<'_>) -> Outcome<bool> {
+    let key = key_path(cx);
+    Ok(match &cx.machine.login().method {
+        _ if cx.machine.has_proven(&key) => true,
+        LoginMethod::Password => false,
+        LoginMethod::Key { path: Some(path), .. } if *path == key => true,
+        // An agent's key will do, unless a key file has to be proven or handed on.
+        LoginMethod::Key { .. }
+            if cx.node.ssh.identity_file.is_none() && cx.cluster.trust == Trust::default() =>
+        {
+            true
+        }
+        LoginMethod::Key { public, certificate, .. } => {
+            *certificate && key.exists()
+                || ssh::public_key(&key)
+                    .map_err(login_failure)?
+                    .is_some_and(|ours| bare(&ours) == bare(public))
+        }
+    })
+}
+
+fn authorize(cx: &Context<'_>, verb: &str, public: &str) -> Script {
+    let script = Script::new(include_str!("../../../scripts/authorize-key.sh"));
+    script.arg(verb).arg(&cx.machine.login().user).arg(bare(public)).named("installing the key")
+}
+
+#[async_trait]
+impl Step for LoginKey {
+    fn title(&self) -> &'static str {
+        "installing the SSH key"
+    }
+
+    async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
+        let key = key_path(cx);
+        if works_already(cx)? || cx.cluster.ignores(REFUSED) {
+            return Ok(Inspection::Done);
+        }
+        // An agent may have got in first with another key, although this one works too.
+        let installed = match ssh::public_key(&key).map_err(login_failure)? {
+            Some(public) => cx.machine.test(authorize(cx, "check", &public)).await?,
+            None => false,
+        };
+        let done = installed && cx.machine.prove_key(&key).await.is_ok();
+        Ok(Inspection::unless(
+            done,
+            format!("let {} log in as {}", key.display(), cx.machine.login().user),
+        ))
+    }
+
+    async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        let key = key_path(cx);
+        let public = ssh::ensure_key(&key).map_err(login_failure)?;
+        cx.run(authorize(cx, "add", &public)).await?;
+        cx.machine.prove_key(&key).await.map_err(|failure| {
+            let message = format!(
+                "the key {} was installed but does not log in: {failure} To go on with passwords, add {REFUSED} to `ignore`.",
+                key.display()
+            );
+            Failure::new(message).caused_by(REFUSED)
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! The opt-in sshd settings. They undo themselves unless a new login succeeds under them.
+
+use async_trait::async_trait;
+use kubewright_engine::Inspection;
+use kubewright_model::{Change, Failure, Trust};
+use kubewright_node::{Script, files::File};
+
+use super::login_key::key_path;
+use crate::framework::{
+    context::Context,
+    desired::file_change,
+    edits::{edit_in, make_way, replacing},
+    outcome::Outcome,
+    step::Step,
+};
+
+/// sshd keeps the first value that it reads, so this name must sort before cloud-init's `50-`.
+const DROP_IN: &str = "/etc/ssh/sshd_config.d/00-kubewright.conf";
+
+pub(crate) struct Sshd;
+
+fn script(verb: &str) -> Script {
+    Script::new(include_str!("../../../scripts/sshd.sh"))
+        .arg(verb)
+        .arg(DROP_IN)
+        .named("changing sshd's settings")
+}
+
+/// Lines as `sshd -T` prints them. `effective` is its output now.
+fn settings(trust: Trust, effective: &str) -> Vec<&'static str> {
+    let mut lines = Vec::new();
+    // Where root may log in with a password, the admin may depend on it.
+    if (trust.root_login || trust.node_to_node)
+        && !effective.lines().any(|line| line == "permitrootlogin yes")
+    {
+        lines.push("permitrootlogin prohibit-password");
+    }
+    if trust.disable_password_login {
+        lines.extend(["passwordauthentication no", "kbdinteractiveauthentication no"]);
+    }
+    lines
+}
+
+fn not_in_force<'a>(settings: &[&'a str], effective: &str) -> Option<&'a str> {
+    let effective = effective.replace("without-password", "prohibit-password");
+    settings.iter().copied().find(|setting| !effective.lines().any(|line| line == *setting))
+}
+
+fn drop_in(settings: &[&str]) -> File {
+    File::new(
+        DROP_IN,
+        format!(
+            "# Managed by kubewright: see `trust` in the cluster file.\n{}\n",
+            settings.join("\n")
+        ),
+    )
+}
+
+async fn edits(cx: &Context<'_>, file: &File) -> Outcome<Vec<Change>> {
+    let (found, checksums) =
+        tokio::try_join!(cx.machine.read_file(DROP_IN), cx.machine.checksums())?;
+    let found = found.map(|found| found.content).unwrap_or_default();
+    let edit = edit_in(cx, &checksums, file, &found).await?;
+    Ok(Vec::from_iter(edit.map(|edit| replacing(DROP_IN, edit))))
+}
+
+#[async_trait]
+impl Step for Sshd {
+    fn title(&self) -> &'static str {
+        "changing sshd's settings"
+    }
+
+    async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
+        let found = cx.machine.read_file(DROP_IN).await?;
+        if found.is_none() && settings(cx.cluster.trust, "").is_empty() {
+            return Ok(Inspection::Done);
+        }
+        let (effective, on_trial) =
+            tokio::try_join!(cx.machine.read(script("show")), cx.machine.test(script("on-trial")))?;
+        let settings = settings(cx.cluster.trust, &effective);
+        let file = drop_in(&settings);
+        if found.as_ref().map_or(!settings.is_empty(), |found| found.content != file.content) {
+            let edited = edits(cx, &file).await?.pop();
+            let change = edited.unwrap_or_else(|| file_change(&file, found.as_ref()));
+            return Ok(Inspection::of([change, Change::new("reload sshd")]));
+        }
+        Ok(Inspection::unless(
+            !on_trial && not_in_force(&settings, &effective).is_none(),
+            "reload sshd",
+        ))
+    }
+
+    async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        let key = key_path(cx);
+        let refused = |when: &str, failure: Failure| Failure {
+            message: format!("sshd was left as it was, since a key login {when}: {failure}"),
+            ..failure
+        };
+        cx.machine.prove_key(&key).await.map_err(|failure| refused("does not work", failure))?;
+        let settings = settings(cx.cluster.trust, &cx.machine.read(script("show")).await?);
+        make_way(cx, &edits(cx, &drop_in(&settings)).await?).await?;
+        cx.run(script("begin-trial")).await?;
+        let trial = async {
+            cx.machine.write_file(&drop_in(&settings)).await?;
+            cx.run(script("reload")).await?;
+            if let Some(setting) = not_in_force(&settings, &cx.machine.read(script("show")).await?)
+            {
+                return Err(Failure::new(format!(
+                    "/etc/ssh/sshd_config overrides \"{setting}\", or includes no drop-ins"
+                )));
+            }
+            cx.machine.prove_key(&key).await.map_err(|failure| refused("stopped working", failure))
+        };
+        let verdict = trial.await;
+        cx.run(script(if verdict.is_ok() { "keep" } else { "revert" })).await?;
+        verdict
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn allowing_roots_key_never_takes_away_roots_password() {
+        let trust = Trust { root_login: true, ..Trust::default() };
+        assert!(settings(trust, "port 22\npermitrootlogin yes\n").is_empty());
+        let wanted = settings(trust, "permitrootlogin no\n");
+        assert_eq!(
+            not_in_force(&wanted, "permitrootlogin no\n"),
+            Some("permitrootlogin prohibit-password")
+        );
+        assert_eq!(not_in_force(&wanted, "permitrootlogin without-password\n"), None);
+    }
+}

@@ -1,0 +1,7 @@
+//! Phase `upgrade`: new packages and static pods on one node.
+
+pub(crate) mod control_plane;
+pub(crate) mod health;
+pub(crate) mod manifests;
+pub(crate) mod packages;
+pub(crate) mod path;

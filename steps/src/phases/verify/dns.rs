@@ -1,0 +1,104 @@
+//! Cluster DNS answers everywhere, and does not depend on one node.
+
+use std::{collections::BTreeSet, net::Ipv4Addr, time::Duration};
+
+use async_trait::async_trait;
+use kubewright_engine::Inspection;
+use kubewright_model::{Cni, LiveNode};
+
+use super::pods::{Pod, system_pods};
+use crate::framework::{check::Check, context::Context, outcome::Outcome, step::Step};
+
+pub(crate) struct Dns;
+
+#[async_trait]
+impl Check for Dns {
+    const TITLE: &'static str = "checking cluster DNS";
+    const GOAL: &'static str = "cluster DNS to answer";
+
+    async fn problem(&self, cx: &Context<'_>) -> Outcome<Option<String>> {
+        let network = &cx.cluster.network;
+        let (server, name) =
+            (network.dns_address(), format!("kubernetes.default.svc.{}", network.domain));
+        let expected = Ipv4Addr::from(u32::from(network.service_subnet.network()) + 1);
+        Ok(match cx.machine.resolve(server, &name).await? {
+            None => Some(format!("{server} gives no address for {name}")),
+            Some(address) => (address != expected)
+                .then(|| format!("{server} says that {name} is {address}, not {expected}")),
+        })
+    }
+}
+
+/// Both DNS pods start on whichever node is Ready first, and losing that node would take DNS with it.
+pub(crate) struct DnsSpread;
+
+fn can_run_dns(node: &LiveNode) -> bool {
+    // A node keeps its not-ready taint for a moment after it has become Ready.
+    let harmless = [
+        "node-role.kubernetes.io/control-plane",
+        "CriticalAddonsOnly",
+        "node.kubernetes.io/not-ready",
+    ];
+    node.ready && node.taints.iter().all(|taint| harmless.contains(&taint.key.as_str()))
+}
+
+enum Placement {
+    Fine,
+    Pending,
+    /// All are on one node, and another could take this one.
+    Crowded(Pod),
+}
+
+async fn placement(cx: &Context<'_>) -> Outcome<Placement> {
+    let api = cx.run_cx.api()?;
+    let (nodes, mut pods) = tokio::try_join!(api.nodes(), system_pods(cx, "kube-dns"))?;
+    let used: BTreeSet<&str> = pods.iter().map(|pod| pod.node.as_str()).collect();
+    if used.contains("") {
+        return Ok(Placement::Pending);
+    }
+    let has_room = nodes.iter().any(|node| can_run_dns(node) && !used.contains(node.name.as_str()));
+    let crowded = pods.len() > 1 && used.len() == 1 && has_room;
+    pods.sort_by_key(|pod| !pod.ready);
+    Ok(pods.pop().filter(|_| crowded).map_or(Placement::Fine, Placement::Crowded))
+}
+
+#[async_trait]
+impl Step for DnsSpread {
+    fn title(&self) -> &'static str {
+        "spreading cluster DNS over two nodes"
+    }
+
+    async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
+        let summary = "move a DNS pod to a second node";
+        if cx.cluster.network.cni == Cni::None || cx.cluster.nodes.len() == 1 {
+            return Ok(Inspection::Done);
+        }
+        Ok(match placement(cx).await {
+            Ok(Placement::Fine) => Inspection::Done,
+            Ok(Placement::Crowded(_)) => Inspection::unless(false, summary),
+            Ok(Placement::Pending) | Err(_) => Inspection::Unknown(summary.to_owned()),
+        })
+    }
+
+    async fn apply(&self, cx: &Context<'_>) -> Outcome {
+        let api = cx.run_cx.api()?;
+        let count = system_pods(cx, "kube-dns").await?.len();
+        let spread = || async {
+            let replaced = system_pods(cx, "kube-dns").await?.len() >= count;
+            match placement(cx).await? {
+                Placement::Fine if replaced => return Ok(None),
+                Placement::Fine | Placement::Pending => {}
+                Placement::Crowded(pod) => {
+                    api.run(
+                        &["delete", "--namespace=kube-system", "--wait=false", "pod", &pod.name],
+                        "",
+                        &cx.echo(),
+                    )
+                    .await?;
+                }
+            }
+            Ok(Some("one is being placed".to_owned()))
+        };
+        cx.wait("the DNS pods to spread", Duration::from_secs(90), spread).await
+    }
+}
