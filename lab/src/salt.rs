@@ -10,7 +10,7 @@ use crate::{Node, Run, files, host, paths};
 
 const VERSION: &str = "3007.16";
 /// Its master files its key under its id.
-const NEWER_VERSION: &str = "3008.0";
+const NEWER_VERSION: &str = "3008.2";
 /// On a node.
 pub const PREFIX: &str = "/opt/saltstack/salt";
 const INIT_SCRIPT: &str = include_str!("../files/salt-init.sh");

@@ -12,6 +12,7 @@ use kubewright_lab::{Run, baseline, host, paths};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::cargo::{self, TestProgram, succeed};
+use crate::passes::Passes;
 use crate::release;
 
 const PRODUCT: &str = "KUBEWRIGHT_LAB_PRODUCT";
@@ -36,8 +37,18 @@ pub struct Selection {
     /// Also run the long scenarios, and give them all the release's binary
     #[arg(long)]
     full: bool,
+    /// Run only the Kth of N equal shares of the scenarios. The other checks go with the first
+    #[arg(long, value_name = "K/N", value_parser = shard, default_value = "1/1")]
+    shard: (usize, usize),
     /// Run only the lab scenarios whose name contains this, and no other check
     name: Option<String>,
+}
+
+fn shard(text: &str) -> Result<(usize, usize)> {
+    let numbers = text.split_once('/').and_then(|(k, n)| Some((k.parse().ok()?, n.parse().ok()?)));
+    numbers
+        .filter(|(k, n)| (1..=*n).contains(k))
+        .context("expected K/N with K from 1 to N, such as 2/4")
 }
 
 impl Selection {
@@ -52,8 +63,8 @@ impl Selection {
 #[derive(Default)]
 struct Checks {
     results: Vec<(String, Option<(bool, Duration)>)>,
-    /// Those that need something which this machine lacks, each with the reason. They fail nothing.
-    impossible: Vec<String>,
+    /// Those that cannot or need not run, each with the reason. They fail nothing.
+    left_out: Vec<String>,
     /// Set by a signal, or when a failed lab is kept. The checks that remain are skipped.
     stopped: Arc<AtomicBool>,
 }
@@ -83,7 +94,7 @@ impl Checks {
                 None => println!("{:17}{name}", "skipped"),
             }
         }
-        self.impossible.iter().for_each(|line| println!("{:17}{line}", "skipped"));
+        self.left_out.iter().for_each(|line| println!("{:17}{line}", "skipped"));
         println!("{:8}{:5} s", "total", total.as_secs());
         let count = |wanted| {
             self.results
@@ -92,7 +103,7 @@ impl Checks {
                 .count()
         };
         let (passed, failed, skipped) = (count(Some(true)), count(Some(false)), count(None));
-        let not_run = skipped + self.impossible.len();
+        let not_run = skipped + self.left_out.len();
         println!("checks: {passed} passed, {failed} failed, {not_run} skipped");
         ensure!(failed + skipped == 0, "not every check passed");
         Ok(())
@@ -108,7 +119,7 @@ pub fn run(selection: &Selection, this: &Path) -> Result<()> {
     }
     // sudo asks for its password now rather than after the compiler has run.
     succeed(&mut host::as_root("true"))?;
-    let everything = selection.name.is_none();
+    let everything = selection.name.is_none() && selection.shard.0 == 1;
     if everything {
         checks.run("rustfmt", || cargo::run(&["fmt", "--all", "--check"]));
         checks.run("shellcheck", shellcheck);
@@ -142,7 +153,13 @@ pub fn run(selection: &Selection, this: &Path) -> Result<()> {
             let product = is_free_to_choose
                 .then(|| checks.run("the release's binary", release::static_binary))
                 .flatten();
-            run_scenarios(&mut checks, program, &names, product.as_deref(), this)?;
+            let passes = product
+                .as_deref()
+                .map(|product| {
+                    Passes::of(&[product, &program.path], &this.with_file_name("scenarios"))
+                })
+                .transpose()?;
+            run_scenarios(&mut checks, program, &names, product.as_deref(), passes.as_ref(), this)?;
             // Last, since it takes the release's binary away.
             if has_release {
                 checks.run("cargo install from git", release::verify::cargo_install);
@@ -199,7 +216,8 @@ fn scenarios<'a>(
     chosen.sort_by_key(|name| {
         FIRST.iter().position(|start| name.starts_with(start)).unwrap_or(FIRST.len())
     });
-    Ok((program, chosen))
+    let (k, n) = selection.shard;
+    Ok((program, chosen.into_iter().skip(k - 1).step_by(n).collect()))
 }
 
 fn run_scenarios(
@@ -207,19 +225,25 @@ fn run_scenarios(
     program: &TestProgram,
     names: &[String],
     product: Option<&Path>,
+    passes: Option<&Passes>,
     this: &Path,
 ) -> Result<()> {
     let mut keep = false;
     for name in names {
         if let (true, Err(why)) = (name.starts_with("full::adopt::"), baseline::folder()) {
-            checks.impossible.push(format!("{name}: {why:#}"));
+            checks.left_out.push(format!("{name}: {why:#}"));
+            continue;
+        }
+        if passes.is_some_and(|passes| passes.has(name)) {
+            checks.left_out.push(format!("{name}: passed before, with the same binaries"));
             continue;
         }
         let mut scenario = host::as_root("env");
         scenario.args(product.map(|path| format!("{PRODUCT}={}", path.display())));
         scenario.arg(&program.path).args(["--ignored", "--exact", "--nocapture", name]);
         scenario.current_dir(&program.folder);
-        if checks.run(name, || succeed(&mut scenario)).is_none() && paths::keeps_failed_lab() {
+        let run = || succeed(&mut scenario).and_then(|()| passes.map_or(Ok(()), |it| it.add(name)));
+        if checks.run(name, run).is_none() && paths::keeps_failed_lab() {
             keep = true;
             checks.stopped.store(true, Ordering::Relaxed);
         }

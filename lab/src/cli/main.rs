@@ -2,6 +2,7 @@
 
 mod cargo;
 mod checks;
+mod passes;
 mod release;
 mod score;
 mod screenshots;
