@@ -41,9 +41,13 @@ pub async fn run(flags: &Flags, Arguments { output, subject }: Arguments) -> End
 
     let ended = headless.operate(Operation::SupportBundle, &cluster).await;
     let cluster_file = Some(flags.file.as_path()).filter(|_| !cluster.name.is_empty());
+    let masker = Masker::default();
+    cluster.salt.iter().flat_map(|salt| salt.secrets()).for_each(|secret| masker.learn(&secret));
     let written = match ended.outcome {
         // A node that could not be logged in to is among the findings.
-        Outcome::Succeeded => pack(file, &name, &store.support(), cluster_file).map_err(unwritable),
+        Outcome::Succeeded => {
+            pack(file, &name, &store.support(), cluster_file, &masker).map_err(unwritable)
+        }
         outcome => {
             message(&ended.message);
             Err(outcome)
@@ -61,9 +65,15 @@ pub async fn run(flags: &Flags, Arguments { output, subject }: Arguments) -> End
     Ok(Outcome::Succeeded)
 }
 
-fn pack(file: File, name: &str, folder: &Path, cluster_file: Option<&Path>) -> io::Result<()> {
+fn pack(
+    file: File,
+    name: &str,
+    folder: &Path,
+    cluster_file: Option<&Path>,
+    masker: &Masker,
+) -> io::Result<()> {
     if let Some(path) = cluster_file {
-        let text = Masker::default().mask_widely(&String::from_utf8_lossy(&fs::read(path)?));
+        let text = masker.mask_widely(&String::from_utf8_lossy(&fs::read(path)?));
         fs::write(folder.join("cluster.yaml"), text)?;
     }
     let mut archive = tar::Builder::new(GzEncoder::new(file, Compression::default()));

@@ -116,7 +116,7 @@ impl<'a> User<'a> {
     }
 
     fn build(&mut self) -> Result<()> {
-        self.lab.stage("the build fails on a masked containerd, and one key fixes it");
+        self.lab.stage("the build fails on a masked containerd, and its fix is offered");
         Node::Worker(1).sh("systemctl mask containerd.service")?;
         self.press("b", "build lab")?;
         self.watch_until(&["worker1 failed at"])?;
@@ -127,6 +127,9 @@ impl<'a> User<'a> {
         self.shoot("diagnosis-80x24")?;
         self.resize(SIZE)?;
         self.terminal.send("f")?;
+        // Somebody may have masked it on purpose.
+        self.terminal.wait_for("Run this fix?")?;
+        self.terminal.send("y")?;
         self.terminal.wait_for_absence("worker1 failed at")?;
 
         self.lab.stage("the build goes on to its end");

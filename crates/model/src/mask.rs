@@ -31,7 +31,7 @@ static SECRET_SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 /// As `SECRET_SHAPES`, but these also hide ordinary words, as in "cannot read the secret: not found".
 static LIKELY_SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     patterns([
-        r#"(?i)((?:passw(?:or)?d|secret|token|api_?key)\\?["']?[ \t]*[=:][ \t]*)(?:\\?"[^"\n]*"|'[^'\n]*'|[^\s,{}]+)"#,
+        r#"(?i)((?:pass(?:w(?:or)?d)?|secret|token|api_?key)\\?["']?[ \t]*[=:][ \t]*)(?:\\?"[^"\n]*"|'[^'\n]*'|[^\s,{}]+)"#,
     ])
 });
 

@@ -21,6 +21,6 @@ causes! {
     ETCD_NOT_WHOLE "etcd-not-whole" {
         meaning: "etcd takes no new member while one of its members is down.",
         check: "`kubewright status` shows each control plane's etcd.",
-        fix(Destructive): "Start that control plane again, or run `kubewright node remove` on it first.",
+        fix(Destructive): "Start that control plane again, or run `kubewright node remove NAME --gone` on it first.",
     }
 }

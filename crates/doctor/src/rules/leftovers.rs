@@ -29,7 +29,7 @@ pub fn half_finished(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     Some(match reason_not_to_reset(cx, machine) {
         Some(reason) => report.quoting([format!("No reset is offered: {reason}.")]).advising(
             match machine.facts.setup.runs_workloads {
-                true => "Run `kubewright reset` on this node, which drains it first.",
+                true => "Run `kubewright reset NODE` on this node, which drains it first.",
                 false => "Bring the other control planes back, and back up /var/lib/etcd before any reset.",
             },
         ),

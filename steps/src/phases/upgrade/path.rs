@@ -18,7 +18,7 @@ pub(crate) fn check(cluster: &Cluster, survey: &Survey) -> Outcome<Way> {
     };
     if let Some(name) = survey.unreachable.keys().next() {
         return refuse(format!(
-            "{name} cannot be reached, and would be left behind. Fix it, or run `kubewright node remove {name}`"
+            "{name} cannot be reached, and would be left behind. Fix it, or run `kubewright node remove {name} --gone`"
         ));
     }
     if let Some(node) = cluster.nodes.iter().find(|node| live.node(&node.name).is_none()) {

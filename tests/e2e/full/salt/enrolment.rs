@@ -24,6 +24,9 @@ fn enrols_and_keeps_enrolled() -> Result<()> {
         NODE.sh(&format!(
             "grep -rl {SECRET} /etc/salt; ! su admin -c 'grep -rs {SECRET} /etc/salt | grep .'"
         ))?;
+        lab.kubewright(&["support-bundle", "--output=help.tar.gz"])?;
+        let packed = kubewright_lab::Run::checked(lab.jump("tar").args(["-xzOf", "help.tar.gz"]))?;
+        ensure!(packed.contains("mysql.pass") && !packed.contains(SECRET), "the bundle has it");
         check_each(
             lab,
             &[
