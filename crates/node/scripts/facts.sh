@@ -88,7 +88,7 @@ if [ ! -e /var/lib/kubewright/node.json ]; then
     awk '$1 == "virtual_router_id" { print "router-id", $2 }' "$keepalived"
     awk '$1 ~ /^(include|virtual_server|virtual_routes|use_vmac|vrrp_sync_group|notify.*)$/ ||
         $1 == "vrrp_instance" && instances++ { print "customised", FILENAME ":", $1, $2 }' "$keepalived"
-    tr '{}' '\n\n' <"$keepalived" | awk -v file="$keepalived" '
+    tr '{}' '[\n*]' <"$keepalived" | awk -v file="$keepalived" '
         $1 ~ /^[a-z_]+$/ { inside = $1 ~ /^virtual_ipaddress/ }
         inside && $1 ~ /^[0-9a-f]+[.:]/ { print "customised", file ": virtual_ipaddress", $1 }'
     awk '$1 == "bind" { print "customised", FILENAME ":", $1, $2 }' /etc/haproxy/haproxy.cfg
