@@ -1,18 +1,21 @@
 //! The build and its rerun: the playbook and the product in turn, each on fresh nodes.
 
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
-use std::path::Path;
-use std::time::Duration;
+use std::{collections::BTreeMap, ops::RangeInclusive, path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use kubewright_model::{EventKind, Phase};
 
-use super::report::{Report, Required, Samples};
-use super::timeline::{Span, Timeline};
-use super::{Product, fresh_lab, results};
-use crate::baseline::{self, Playbook};
-use crate::{Lab, Node, files, paths};
+use super::{
+    Product,
+    report::{Report, Required, Samples},
+    setup::{fresh_lab, results},
+    timeline::{Span, Timeline},
+};
+use crate::{
+    Lab, Node,
+    baseline::{self, Playbook},
+    files, paths,
+};
 
 /// Neither side starts while the nodes are still booting.
 const REST: Duration = Duration::from_secs(3);

@@ -8,6 +8,7 @@ mod probe;
 mod product;
 mod relay;
 mod report;
+mod setup;
 mod timeline;
 mod upload;
 
@@ -15,11 +16,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
+use product::Product;
+pub use relay::Relay;
+use report::Report;
 
-use self::product::Product;
-pub use self::relay::Relay;
-use self::report::Report;
-use crate::{Lab, Options, baseline, files, host, paths};
+use crate::{Lab, baseline, files, host, paths};
 
 #[derive(Args)]
 pub struct Settings {
@@ -114,14 +115,4 @@ pub fn run(
     }
     let verdict = report.conclude();
     Lab::down().and(verdict)
-}
-
-fn fresh_lab(masters: u8, workers: u8) -> Result<Lab> {
-    Lab::down()?;
-    Lab::up(Options { masters, workers, ..Options::default() })
-}
-
-/// The report, and the output of every run behind it. The next benchmark replaces them.
-fn results() -> PathBuf {
-    paths::cache().join("bench")
 }

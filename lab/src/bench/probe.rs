@@ -6,11 +6,13 @@ use anyhow::{Context, Result, bail, ensure};
 use kubewright_model::Finding;
 use serde::Deserialize;
 
-use super::product::limited;
-use super::report::{Report, Required, Samples};
-use super::{Product, fresh_lab, results};
-use crate::cluster_file::BUNDLE;
-use crate::{Lab, Node, Run, files, paths};
+use super::{
+    Product,
+    product::limited,
+    report::{Report, Required, Samples},
+    setup::{fresh_lab, results},
+};
+use crate::{Lab, Node, Run, cluster_file::BUNDLE, files, paths};
 
 const FEW: u8 = 20;
 const MANY: u8 = 200;

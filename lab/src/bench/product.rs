@@ -1,15 +1,19 @@
 //! The binary that is measured, run on the jump host as an admin would run it.
 
-use std::fmt;
-use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::{
+    fmt,
+    io::{BufRead, BufReader, Write},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
 
 use anyhow::{Context, Result, ensure};
 use kubewright_model::Event;
 
-use super::results;
-use super::timeline::{Timeline, now};
+use super::{
+    setup::results,
+    timeline::{Timeline, now},
+};
 use crate::{Lab, files, send_signal};
 
 const TIME_LIMIT: &str = "10m";

@@ -1,11 +1,10 @@
 //! The table of figures, and the details behind it.
 
-use std::fmt::Write;
-use std::time::Instant;
+use std::{fmt::Write, time::Instant};
 
 use anyhow::{Result, ensure};
 
-use super::{Product, results};
+use super::{Product, setup::results};
 use crate::{files, paths};
 
 /// One thing, measured once in each round.

@@ -1,16 +1,17 @@
 //! Plants each fault in turn, and holds the doctor to naming it first and fixing it.
 
-use std::path::PathBuf;
-use std::process::Stdio;
-use std::time::Duration;
+use std::{path::PathBuf, process::Stdio, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::laps::Laps;
-use super::{Cure, Fault, Place, run_on};
-use crate::process::in_parallel;
-use crate::{Lab, Node, Output, Run, files, paths, wait_until};
+use super::{
+    Fault,
+    fault::{Cure, Place},
+    laps::Laps,
+    run_on,
+};
+use crate::{Lab, Node, Output, Run, files, paths, process::in_parallel, wait_until};
 
 const SPARE: Node = Node::Bastion;
 const WITH_SPARE: &str = "with-spare.yaml";

@@ -4,7 +4,7 @@ use kubewright_model::{DEFAULT_API_PORT, DEFAULT_IMAGE_REPOSITORY, Kubernetes, V
 use serde_json::Value;
 
 use super::{
-    Checker,
+    checker::Checker,
     syntax::{self, Parsed},
 };
 use crate::KubernetesDraft;

@@ -1,6 +1,7 @@
 //! From a draft to a cluster. Every value is held to a strict form here, because it will be
 //! written into the configuration of haproxy, keepalived, chrony, apt and ssh.
 
+mod checker;
 mod kubernetes;
 mod network;
 mod nodes;
@@ -8,15 +9,13 @@ mod salt;
 mod sources;
 pub(crate) mod syntax;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+pub(crate) use checker::Checker;
 use kubewright_model::{Cluster, Node, Trust, containerd::Settings};
 pub(crate) use nodes::too_many_nodes;
 
-use crate::{
-    ContainerdDraft, Draft, Problem,
-    problem::{key_path, quoted},
-};
+use crate::{ContainerdDraft, Draft, Problem, problem::key_path};
 
 impl Draft {
     /// Every error and warning. Touches no file.
@@ -57,24 +56,7 @@ impl Draft {
     }
 }
 
-/// Collects problems. Where a value is bad, a default stands in so that the rest is still checked.
-pub(crate) struct Checker {
-    base: PathBuf,
-    look_at_files: bool,
-    pub problems: Vec<Problem>,
-}
-
 impl Checker {
-    pub fn new(base: &Path) -> Self {
-        let base =
-            std::path::absolute(Path::new(".").join(base)).unwrap_or_else(|_| base.to_owned());
-        Self { base, look_at_files: false, problems: Vec::new() }
-    }
-
-    pub fn with_files(self) -> Self {
-        Self { look_at_files: true, ..self }
-    }
-
     /// Means something only if no error was found.
     pub fn cluster(&mut self, draft: &Draft) -> Cluster {
         self.problems.extend(draft.unread.iter().cloned());
@@ -148,70 +130,4 @@ impl Checker {
         }
         keys
     }
-
-    fn error(&mut self, path: &str, message: impl AsRef<str>) {
-        self.problems.push(Problem::error(path, message));
-    }
-
-    fn warn(&mut self, path: &str, message: impl AsRef<str>) {
-        self.problems.push(Problem::warning(path, message));
-    }
-
-    fn has_error_since(&self, count: usize) -> bool {
-        self.problems[count..].iter().any(Problem::is_error)
-    }
-
-    fn optional<T>(&mut self, path: &str, text: &str, rule: impl Rule<T>) -> Option<T> {
-        if text.is_empty() {
-            return None;
-        }
-        rule(text).map_err(|cause| self.error(path, format!("{} {cause}", quoted(text)))).ok()
-    }
-
-    fn required<T>(
-        &mut self,
-        path: &str,
-        text: &str,
-        wanted: &str,
-        rule: impl Rule<T>,
-    ) -> Option<T> {
-        if text.is_empty() {
-            self.error(path, format!("missing; give {wanted}"));
-        }
-        self.optional(path, text, rule)
-    }
-
-    fn list<T>(&mut self, path: &str, items: &[String], rule: impl Rule<T>) -> Vec<T> {
-        let item = |(index, text): (usize, &String)| {
-            self.required(&format!("{path}[{index}]"), text, "a value, or remove the item", &rule)
-        };
-        items.iter().enumerate().filter_map(item).collect()
-    }
-
-    fn path(&mut self, path: &str, text: &str) -> Option<PathBuf> {
-        let written = self.optional(path, text, syntax::path)?;
-        Some(self.base.join(written).components().collect())
-    }
-
-    fn existing_path(&mut self, path: &str, text: &str) -> Option<PathBuf> {
-        let found = self.path(path, text)?;
-        if self.look_at_files
-            && let Err(error) = found.metadata()
-        {
-            self.error(path, format!("cannot find {}: {error}", found.display()));
-        }
-        Some(found)
-    }
-
-    fn existing_file(&mut self, path: &str, text: &str) -> Option<PathBuf> {
-        let found = self.existing_path(path, text)?;
-        if self.look_at_files && found.is_dir() {
-            self.error(path, format!("{} is a folder, not a file", found.display()));
-        }
-        Some(found)
-    }
 }
-
-/// Its error continues a sentence that begins with the text.
-trait Rule<T>: Fn(&str) -> Result<T, String> {}
-impl<T, F: Fn(&str) -> Result<T, String>> Rule<T> for F {}

@@ -6,7 +6,7 @@ use ipnet::{Ipv4Net, Ipv6Net};
 use kubewright_model::{Cni, DEFAULT_API_PORT, Endpoint, Network, Node, ProxyMode, Version, Vip};
 
 use super::{
-    Checker,
+    checker::Checker,
     kubernetes::free_port,
     syntax::{self, Parsed},
 };

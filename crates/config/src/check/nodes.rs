@@ -8,7 +8,7 @@ use std::{
 use kubewright_model::{Become, Credential, Node, Role, Ssh, Taint};
 
 use super::{
-    Checker,
+    checker::Checker,
     syntax::{self, Parsed},
 };
 use crate::{

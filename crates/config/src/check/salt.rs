@@ -8,7 +8,7 @@ use kubewright_model::{
 use serde_json::{Value, json};
 
 use super::{
-    Checker,
+    checker::Checker,
     nodes::{laid_over, ssh_address},
     syntax::{self, Parsed},
 };

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use kubewright_model::{AptKey, AptRepository, Credential, Proxy, Registry, Repositories};
 
 use super::{
-    Checker,
+    checker::Checker,
     syntax::{self, Parsed},
 };
 use crate::{
