@@ -101,7 +101,7 @@ async fn interface(flags: &Flags, start: Start) -> Ending {
         accept_new_host_keys: flags.accept_new_host_keys,
         adopt: flags.adopt,
         overwrite_edits: flags.overwrite_edits,
-        backups: store.backups(),
+        backups: store.make_backups_folder().map_err(refuse)?,
     };
     let exit = kubewright_ui::run(options, commands, events).await.map_err(|error| {
         message(&format!("error: the terminal failed: {error}"));

@@ -95,7 +95,8 @@ impl Live {
         };
         let has_left = |name: &String| match self.operation {
             Operation::RemoveNode => self.options.nodes.contains(name),
-            _ => self.options.gone.contains(name) && was_unreachable(name),
+            Operation::Restore => self.options.gone.contains(name) && was_unreachable(name),
+            _ => false,
         };
         let mut cluster = Cluster::clone(&self.cluster);
         cluster.nodes.retain(|node| !(cx.has_succeeded() && has_left(&node.name)));

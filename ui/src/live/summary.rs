@@ -9,7 +9,7 @@ use ratatui::{
 
 use crate::{
     context::Context,
-    findings::cause,
+    findings::{cause, explain},
     language::tr,
     theme,
     widgets::{
@@ -65,6 +65,12 @@ fn describe(prose: &mut Prose, run: &RunState, cx: &Context) {
         && run.changes.as_ref().is_some_and(|changes| !changes.is_empty());
     if let Some(ending) = run.ending.as_ref().filter(|_| !was_built) {
         prose.add(&ending.message, theme::PLAIN);
+    }
+    if run.ending.as_ref().is_some_and(|ending| ending.outcome == Outcome::Blocked) {
+        let mut blocking: Vec<_> = run.findings.iter().filter(|it| it.blocks()).cloned().collect();
+        // The run is over, so no key can start a remedy.
+        blocking.iter_mut().for_each(|it| it.remedies.retain(|remedy| remedy.actions.is_empty()));
+        explain(prose, &blocking, cx);
     }
     for node in &run.nodes {
         if let Some(trouble) = &node.trouble {

@@ -4,7 +4,7 @@ use kubewright_model::{Command, EventKind, Operation, OperationOptions, Outcome}
 
 use super::{
     driver::{Driver, options},
-    fixtures::cluster,
+    fixtures::{advice, cluster},
 };
 use crate::{Start, key::Key};
 
@@ -46,6 +46,18 @@ fn a_failed_reset_of_one_node_is_offered_again_for_that_node() {
     ui.begin(Operation::Reset, 4);
     ui.end(Outcome::Failed);
     ui.shows("kubewright reset master2");
+}
+
+#[test]
+fn a_refused_operation_shows_what_blocks_it() {
+    let mut ui = choose(3);
+    ui.begin(Operation::Upgrade, 4);
+    let error = kubewright_model::Severity::Error;
+    let findings = vec![advice("file-edited", "master1", error, "a.conf was edited.", "Undo it.")];
+    ui.emit(EventKind::Findings { findings });
+    ui.end(Outcome::Blocked);
+    ui.shows("a.conf was edited.");
+    ui.shows("Undo it.");
 }
 
 #[test]
