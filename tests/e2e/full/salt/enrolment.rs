@@ -20,13 +20,13 @@ fn enrols_and_keeps_enrolled() -> Result<()> {
         save(lab, &format!("address: {}, {setup}", MASTER.address()))?;
         lab.stage("apply builds the cluster and enrols its node");
         let said = lab.kubewright(&["plan", "--accept-new-host-keys"])? + &lab.kubewright(APPLY)?;
-        ensure!(said.contains("mysql.pass") && !said.contains(SECRET), "the secret was shown");
+        ensure!(said.contains("redis") && !said.contains(SECRET), "the secret was shown");
         NODE.sh(&format!(
             "grep -rl {SECRET} /etc/salt; ! su admin -c 'grep -rs {SECRET} /etc/salt | grep .'"
         ))?;
         lab.kubewright(&["support-bundle", "--output=help.tar.gz"])?;
         let packed = kubewright_lab::Run::checked(lab.jump("tar").args(["-xzOf", "help.tar.gz"]))?;
-        ensure!(packed.contains("mysql.pass") && !packed.contains(SECRET), "the bundle has it");
+        ensure!(packed.contains("redis") && !packed.contains(SECRET), "the bundle has it");
         check_each(
             lab,
             &[
@@ -43,7 +43,7 @@ fn enrols_and_keeps_enrolled() -> Result<()> {
 fn save(lab: &Scenario, master: &str) -> Result<()> {
     let mut file = lab.cluster_file();
     file.rest.push(format!(
-        "salt:\n  master: {{ {master} }}\n  settings: {{ loop_interval: 10, mysql.pass: {SECRET} }}\n  \
+        "salt:\n  master: {{ {master} }}\n  settings: {{ loop_interval: 10, redis: {{ pass: {SECRET} }} }}\n  \
          grains: {{ region: \"北: $(x) {{{{ y }}}}\" }}"
     ));
     lab.save(&file)
