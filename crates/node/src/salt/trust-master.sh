@@ -21,7 +21,12 @@ if [ -n "$pin" ]; then
     config_files minion | while IFS= read -r file; do
         grep -q '^master_finger *:' "$file" || continue
         cp -p "$file" "$backup/"
+        before=$(sha256sum <"$file" | cut -c 1-64)
         sed -i --follow-symlinks "s/^master_finger *:.*/master_finger: \"$pin\"/" "$file"
+        # A file that was as kubewright wrote it must not now look edited.
+        if grep -qsxF "$before $file" /var/lib/kubewright/checksums; then
+            echo "$(sha256sum <"$file" | cut -c 1-64) $file" >>/var/lib/kubewright/checksums
+        fi
         echo "$file now pins $pin"
     done
     if [ -z "$2" ] && [ -z "$(setting minion master_finger)" ]; then

@@ -19,8 +19,12 @@ fn enrols_and_keeps_enrolled() -> Result<()> {
                      fileRoots: { base: [/srv/states] }, settings: { keep_jobs_seconds: 3600 }";
         save(lab, &format!("address: {}, {setup}", MASTER.address()))?;
         lab.stage("apply builds the cluster and enrols its node");
-        let said = lab.kubewright(&["plan", "--accept-new-host-keys"])? + &lab.kubewright(APPLY)?;
-        ensure!(said.contains("redis") && !said.contains(SECRET), "the secret was shown");
+        let applied = lab.kubewright(APPLY)?;
+        let file = std::fs::read_to_string(kubewright_lab::paths::work().join("cluster.yaml"))?;
+        lab.write("changed.yaml", &file.replace(SECRET, "another-secret"))?;
+        let said = applied + &lab.kubewright(&["plan", "-f", "changed.yaml"])?;
+        let leaks = said.contains(SECRET) || said.contains("another-secret");
+        ensure!(said.contains("change /etc/salt/minion.d/zz-") && !leaks, "{said}");
         NODE.sh(&format!(
             "grep -rl {SECRET} /etc/salt; ! su admin -c 'grep -rs {SECRET} /etc/salt | grep .'"
         ))?;
