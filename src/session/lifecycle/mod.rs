@@ -72,6 +72,15 @@ fn require_adopted(snapshot: &ClusterSnapshot) -> Result<(), OperationResult> {
     }
 }
 
+fn require_managed<'a>(
+    snapshot: &ClusterSnapshot,
+    names: impl IntoIterator<Item = &'a String>,
+) -> Result<(), OperationResult> {
+    snapshot.unmanaged(names).map_or(Ok(()), |name| {
+        Err(OperationResult::refusal(format!("something else built {name}; {UNADOPTED}")))
+    })
+}
+
 fn require_current(snapshot: &ClusterSnapshot, except: &[String]) -> Result<(), OperationResult> {
     snapshot.staleness(except).map_or(Ok(()), |why| Err(OperationResult::refusal(why)))
 }

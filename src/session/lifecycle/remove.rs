@@ -6,8 +6,8 @@ use kubewright_model::{Cluster, Failure, Node, Operation, OperationOptions, Outc
 use kubewright_steps::{DrainRisks, removal_tasks};
 
 use super::{
-    ClusterSnapshot, OperationResult, PreparedOperation, Session, UNADOPTED, require_adopted,
-    require_current, require_harmless,
+    ClusterSnapshot, OperationResult, PreparedOperation, Session, require_adopted, require_current,
+    require_harmless, require_managed,
 };
 use crate::session::operations::counted;
 
@@ -110,11 +110,7 @@ impl Session {
             }
             _ => {}
         }
-        if snapshot.unmanaged([name]).is_some() {
-            return Err(OperationResult::refusal(format!(
-                "something else built {name}; {UNADOPTED}"
-            )));
-        }
+        require_managed(&snapshot, [name])?;
         let mut rest = Cluster::clone(&snapshot.cluster);
         rest.nodes.retain(|node| node.name != *name);
         let control_planes = rest.control_planes().count();

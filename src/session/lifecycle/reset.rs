@@ -6,18 +6,9 @@ use kubewright_model::{Cluster, Operation, OperationOptions, Outcome};
 use kubewright_steps::{Kept, removal_tasks, reset_tasks};
 
 use super::{
-    ClusterSnapshot, OperationResult, PreparedOperation, Session, UNADOPTED, remove::leaving_last,
-    require_current,
+    OperationResult, PreparedOperation, Session, remove::leaving_last, require_current,
+    require_managed,
 };
-
-fn require_managed<'a>(
-    snapshot: &ClusterSnapshot,
-    names: impl IntoIterator<Item = &'a String>,
-) -> Result<(), OperationResult> {
-    snapshot.unmanaged(names).map_or(Ok(()), |name| {
-        Err(OperationResult::refusal(format!("something else built {name}; {UNADOPTED}")))
-    })
-}
 
 impl Session {
     pub(super) async fn prepare_reset(

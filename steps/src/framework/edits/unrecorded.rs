@@ -6,15 +6,16 @@ use regex::Regex;
 /// The one script that has lost lines since.
 const FIRST_ROUTE_KEEPER: &str = "4f4fda592d1f7d8d722b84fd590dc2bb1b117e733b2f7baea5cd1d24d6f19f79";
 
-/// What `keepalived.conf` had while it checked membership by itself.
-const RETIRED_LINES: &str = r#"script "\S+check-haproxy \S+ \d+ alive"|script "\S+check-membership"|interval 10|timeout 8|(vrrp_script )?still_a_member( \{)?|# A node that was removed .*"#;
-
 /// By a part of its path: the lines of a file that follow the cluster file, and so may differ unedited.
 const VARYING: &[(&str, &str)] = &[
     ("/haproxy.cfg", r"server \S+ [0-9.]+:\d+"),
     (
         "/keepalived.conf",
-        r"unicast_peer \{[\s0-9.]*\}|(unicast_src_ip|virtual_router_id|interface|auth_pass) \S+",
+        concat!(
+            r"unicast_peer \{[\s0-9.]*\}|(unicast_src_ip|virtual_router_id|interface|auth_pass) \S+|",
+            // What the file had while membership was a check of its own.
+            r#"script "\S+check-haproxy \S+ \d+ alive"|script "\S+check-membership"|interval 10|timeout 8|(vrrp_script )?still_a_member( \{)?|# A node that was removed .*"#,
+        ),
     ),
     ("/hosts.toml", r#"(server|ca|override_path|capabilities) = .*|\[host\."[^"]*"\]"#),
     ("/hosts", r"[0-9.]+ \S+"),
@@ -36,9 +37,7 @@ const VARYING: &[(&str, &str)] = &[
 /// Whether each line of `found` is one that kubewright would write now, or wrote for an earlier cluster file.
 pub(crate) fn is_ours(path: &str, found: &str, wanted: &str) -> bool {
     let varying = VARYING.iter().find(|(part, _)| path.contains(part));
-    let retired = if path.ends_with("/keepalived.conf") { RETIRED_LINES } else { "" };
-    let varying =
-        varying.and_then(|(_, lines)| Regex::new(&format!(r"(?m)^ *({lines}|{retired})$")).ok());
+    let varying = varying.and_then(|(_, lines)| Regex::new(&format!(r"(?m)^ *({lines})$")).ok());
     let fixed = varying.map_or_else(|| found.into(), |lines| lines.replace_all(found, ""));
     let is_wanted = |line: &str| line.is_empty() || wanted.lines().any(|own| own.trim() == line);
     fixed.lines().map(str::trim).all(is_wanted) || sha256(found.as_bytes()) == FIRST_ROUTE_KEEPER
