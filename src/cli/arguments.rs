@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use super::flags::Flags;
+use super::prelude::*;
 
 const AFTER_HELP: &str = "\
 Examples:

@@ -1,15 +1,9 @@
 //! What other programs need to know of this one: `schema`, `completions` and `man`.
 
-use std::path::Path;
-
 use clap::CommandFactory;
 use clap_complete::Shell;
-use kubewright_model::Outcome;
 
-use super::{
-    Arguments, data,
-    output::{Ending, refuse},
-};
+use super::{Arguments, prelude::*};
 
 pub fn schema() -> Ending {
     data(kubewright_config::SCHEMA.trim_end());

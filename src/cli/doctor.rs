@@ -1,19 +1,8 @@
 //! `doctor` and `explain`.
 
-use std::{path::Path, sync::Arc};
+use kubewright_model::{Masker, OLDEST_KUBERNETES, Role};
 
-use kubewright_model::{
-    Cluster, Finding, Masker, Node, Operation, Outcome, Remedy, Risk, Role, Severity, Version,
-};
-use serde_json::json;
-
-use super::{
-    Flags, Headless, data, files,
-    headless::open_session,
-    message,
-    output::{Ending, refuse},
-    reports,
-};
+use super::{Headless, files, headless::open_session, prelude::*, reports};
 
 const LONGEST_LOG: u64 = 64 << 20;
 
@@ -47,7 +36,7 @@ impl Subject {
             nodes.push(host.clone());
         }
         // With no name, it is held to no settings.
-        Ok(Arc::new(Cluster::new("", Version::OLDEST_KUBERNETES, nodes)))
+        Ok(Arc::new(Cluster::new("", OLDEST_KUBERNETES, nodes)))
     }
 }
 
@@ -126,7 +115,7 @@ fn chosen<'a>(finding: &'a Finding, names: &[String]) -> Option<&'a Remedy> {
         })
     };
     // A name never falls through to a finding's second remedy, which may do something quite different.
-    let first = automatic.clone().next().filter(|remedy| is_named(&finding.id, remedy));
+    let first = automatic.clone().next().filter(|remedy| is_named(finding.id.as_str(), remedy));
     first.or_else(|| automatic.find(|remedy| is_named(&remedy.id, remedy)))
 }
 
@@ -176,7 +165,7 @@ mod tests {
             actions,
         };
         let finding = Finding {
-            id: "leftover".into(),
+            id: kubewright_model::FindingId::new("leftover"),
             node: Some("a".into()),
             severity: Severity::Error,
             summary: String::new(),

@@ -1,15 +1,10 @@
 //! Commands that only read files: `validate` and `import`.
 
-use std::{io::Read, path::Path, sync::Arc};
+use std::io::Read;
 
 use kubewright_config::{MAX_BYTES, Problem};
-use kubewright_model::{Cluster, Outcome};
-use serde_json::json;
 
-use super::{
-    Flags, data, message,
-    output::{Ending, refuse},
-};
+use super::prelude::*;
 
 fn report(file: &Path, problems: &[Problem]) {
     for problem in problems {

@@ -1,19 +1,8 @@
 //! Drives a session without the live panes.
 
-use std::{path::PathBuf, sync::Arc};
+use kubewright_model::Command;
 
-use kubewright_model::{
-    Cluster, Command, Event, EventKind, Finding, Operation, OperationOptions, Outcome, Remedy,
-};
-
-use super::{
-    Flags, data, message,
-    output::{Ending, refuse},
-    plain::Lines,
-    prompt,
-    reports::Ended,
-    signals::Signals,
-};
+use super::{plain::Lines, prelude::*, prompt, reports::Ended, signals::Signals};
 use crate::{
     session::{self, Handle},
     store::Store,
@@ -59,17 +48,8 @@ impl<'a> Headless<'a> {
         options: OperationOptions,
     ) -> Ended {
         let streams = operation.changes_nodes();
-        let lost = "the session ended unexpectedly".to_owned();
-        let mut ended = Ended {
-            outcome: Outcome::Failed,
-            message: lost,
-            access: None,
-            findings: None,
-            changes: None,
-            status: None,
-            certificates: None,
-            join_command: None,
-        };
+        let message = "the session ended unexpectedly".to_owned();
+        let mut ended = Ended { message, ..Ended::default() };
         self.send(Command::Start { operation, cluster: cluster.clone(), options });
         while let Some(event) = self.next(streams).await {
             match event.kind {
@@ -140,6 +120,7 @@ pub(super) fn open_session(flags: &Flags) -> Ending<(Store, session::Handle)> {
 
 #[cfg(test)]
 mod tests {
+    use kubewright_model::OLDEST_KUBERNETES;
     use std::time::Duration;
 
     use clap::Parser;
@@ -155,7 +136,7 @@ mod tests {
         let (commands, _) = mpsc::unbounded_channel();
         let (_still_open, events) = mpsc::channel(1);
         let mut headless = Headless::new(&flags, Handle { commands, events }).unwrap();
-        let cluster = Arc::new(Cluster::new("lab", Version::OLDEST_KUBERNETES, Vec::new()));
+        let cluster = Arc::new(Cluster::new("lab", OLDEST_KUBERNETES, Vec::new()));
         let ended = headless.operate(Operation::Plan, &cluster);
         let ended = tokio::time::timeout(Duration::from_secs(10), ended).await.unwrap();
         assert_eq!(ended.outcome, Outcome::Failed);

@@ -1,9 +1,8 @@
 //! The flags of the commands that operate a built cluster.
 
-use std::path::PathBuf;
-
 use clap::{Args, Subcommand, value_parser};
-use kubewright_model::{Operation, OperationOptions};
+
+use super::prelude::*;
 
 #[derive(Subcommand)]
 pub enum Verb {

@@ -1,15 +1,8 @@
 //! `logs`: lists past runs, and replays one.
 
-use std::path::Path;
+use kubewright_model::LastRun;
 
-use kubewright_model::{LastRun, Outcome};
-use serde_json::json;
-
-use super::{
-    Flags, data, files, message,
-    output::{Ending, refuse},
-    plain::Lines,
-};
+use super::{files, plain::Lines, prelude::*};
 use crate::store::{Store, events_of};
 
 fn name(run: &LastRun) -> String {

@@ -11,6 +11,7 @@ mod lifecycle;
 mod logs;
 mod output;
 mod plain;
+mod prelude;
 mod prompt;
 #[cfg(test)]
 mod reference;
@@ -18,15 +19,12 @@ mod reports;
 mod signals;
 mod support;
 
-use std::sync::Arc;
-
 pub use arguments::Arguments;
 use arguments::Verb;
-use flags::{Flags, Lang, has_screen};
+use flags::{Lang, has_screen};
 use headless::{Headless, open_session};
-use kubewright_model::{Cluster, Operation, OperationOptions, Outcome};
 use kubewright_ui::{Language, Start};
-use output::{Ending, data, message, refuse};
+use prelude::*;
 
 use crate::session;
 

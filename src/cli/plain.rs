@@ -1,10 +1,8 @@
 //! Events as prefixed lines.
 
-use std::path::Path;
+use kubewright_model::{Phase, RunState, StepId};
 
-use kubewright_model::{Event, EventKind, Outcome, Phase, RunState};
-
-use super::reports;
+use super::{prelude::*, reports};
 
 pub struct Lines<'a> {
     cluster_file: &'a Path,
@@ -45,7 +43,7 @@ impl<'a> Lines<'a> {
     }
 
     fn text(&mut self, event: &Event) -> Option<String> {
-        let step = event.step.as_deref().unwrap_or_default();
+        let step = event.step.map_or("", StepId::as_str);
         Some(match &event.kind {
             EventKind::OperationStarted { operation, cluster, nodes, logs } => {
                 self.name_width =

@@ -2,9 +2,9 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use kubewright_model::{Answer, Question, Risk, printable};
+use kubewright_model::printable;
 
-use super::{Flags, message};
+use super::prelude::*;
 
 pub fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()

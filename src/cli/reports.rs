@@ -1,16 +1,12 @@
 //! Findings, plans and health as text, and what each command prints at its end.
 
-use std::{fmt::Write, path::Path};
+use std::fmt::Write;
 
-use jiff::Timestamp;
 use kubewright_model::{
-    Access, CertificateStatus, ClusterStatus, Finding, NodeStatus, Operation, Outcome,
-    PlannedChange, Remedy, Risk,
+    Access, CertificateStatus, ClusterStatus, NodeStatus, PlannedChange, shell_quote,
 };
-use kubewright_node::ssh::quote;
-use serde_json::json;
 
-use super::{Flags, data, flags::DEFAULT_FILE, message};
+use super::{flags::DEFAULT_FILE, prelude::*};
 
 pub fn conclude(flags: &Flags, operation: Operation, ended: &Ended) {
     let report = |json: serde_json::Value, text: String| match flags.json {
@@ -71,7 +67,7 @@ pub fn conclude(flags: &Flags, operation: Operation, ended: &Ended) {
 }
 
 fn next_commands(access: &Access) -> String {
-    let kubeconfig = quote(&access.kubeconfig.to_string_lossy());
+    let kubeconfig = shell_quote(access.kubeconfig.to_string_lossy());
     format!(
         "The API is at {}. Next:\n  export KUBECONFIG={kubeconfig}\n  kubectl get nodes",
         access.endpoint
@@ -127,10 +123,10 @@ fn remedy(finding: &Finding, remedy: &Remedy, file: &Path) -> Vec<String> {
         let node =
             finding.target(remedy).filter(|_| finding.node.is_some() || remedy.needs_a_node());
         let place = node.map(|node| format!("@{node}")).unwrap_or_default();
-        let id = if is_first { &finding.id } else { &remedy.id };
+        let id = if is_first { finding.id.as_str() } else { &remedy.id };
         let flag = match file == DEFAULT_FILE {
             true => String::new(),
-            false => format!(" -f {}", quote(&file.to_string_lossy())),
+            false => format!(" -f {}", shell_quote(file.to_string_lossy())),
         };
         lines.push(format!("  run: kubewright doctor --fix={id}{place}{flag}"));
     }
@@ -245,6 +241,7 @@ fn columns<const N: usize>(
 }
 
 /// What an operation came to.
+#[derive(Default)]
 pub struct Ended {
     pub outcome: Outcome,
     pub message: String,
@@ -273,7 +270,7 @@ mod tests {
             actions: vec![NodeAction { node: "a".into(), action }],
         };
         let finding = Finding {
-            id: "stopped".into(),
+            id: kubewright_model::FindingId::new("stopped"),
             node: Some("a".into()),
             severity: Severity::Error,
             summary: String::new(),

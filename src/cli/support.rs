@@ -4,21 +4,12 @@ use std::{
     fs::{self, File},
     io,
     os::unix::fs::OpenOptionsExt,
-    path::{Path, PathBuf},
 };
 
 use flate2::{Compression, write::GzEncoder};
-use jiff::Timestamp;
-use kubewright_model::{Masker, Operation, Outcome};
-use serde_json::json;
+use kubewright_model::Masker;
 
-use super::{
-    Flags, Headless, data,
-    doctor::Subject,
-    headless::open_session,
-    message,
-    output::{Ending, refuse},
-};
+use super::{Headless, doctor::Subject, headless::open_session, prelude::*};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -1,12 +1,10 @@
 //! How the admin reaches the cluster: its endpoint, its kubeconfig, and a tunnel if need be.
 
-use std::sync::Arc;
-
-use kubewright_model::{Access, Cluster, Endpoint, Failure, Outcome};
-use kubewright_node::{kube::ADMIN_CONF, ssh::quote};
+use kubewright_model::{Access, Endpoint, shell_quote};
+use kubewright_node::api::ADMIN_CONF;
 use kubewright_steps::save_private;
 
-use super::{Session, control::OperationResult, snapshot::ClusterSnapshot};
+use super::prelude::*;
 
 pub(super) fn endpoint(snapshot: &ClusterSnapshot) -> Option<Endpoint> {
     let own = || {
@@ -26,13 +24,13 @@ impl Session {
                 .ssh
                 .proxy_jump
                 .as_ref()
-                .map(|jump| format!(" -J {}", quote(jump)))
+                .map(|jump| format!(" -J {}", shell_quote(jump)))
                 .unwrap_or_default();
             let port = if login.port == 22 { String::new() } else { format!(" -p {}", login.port) };
             format!(
                 "ssh -N -L {}:{endpoint}{jump}{port} {}",
                 endpoint.port,
-                quote(&format!("{}@{}", login.user, node.address))
+                shell_quote(format!("{}@{}", login.user, node.address))
             )
         });
         Some(Access {
@@ -46,17 +44,14 @@ impl Session {
     pub(super) async fn survey_control_planes(
         &self,
         cluster: &Cluster,
-    ) -> Result<ClusterSnapshot, OperationResult> {
+    ) -> SessionResult<ClusterSnapshot> {
         let nodes = cluster.control_planes().cloned().collect();
         let snapshot = self.survey(&Arc::new(Cluster { nodes, ..cluster.clone() }), None).await?;
         self.require_one_cluster(&snapshot).await?;
         Ok(snapshot)
     }
 
-    pub(super) async fn fetch_kubeconfig(
-        &self,
-        cluster: &Cluster,
-    ) -> Result<OperationResult, OperationResult> {
+    pub(super) async fn fetch_kubeconfig(&self, cluster: &Cluster) -> SessionResult {
         let snapshot = self.survey_control_planes(cluster).await?;
         let node = snapshot
             .survey
@@ -67,7 +62,7 @@ impl Session {
                 true => "Run `kubewright apply` first",
                 false => "Other control planes could not be reached",
             };
-            Failure::new(format!("{} has no {ADMIN_CONF}. {advice}.", node.name))
+            failure!("{} has no {ADMIN_CONF}. {advice}.", node.name)
         };
         let admin =
             snapshot.machines[&node.name].read_file(ADMIN_CONF).await?.ok_or_else(unbuilt)?;

@@ -1,23 +1,10 @@
 //! `plan` and `apply`. The other operations show and confirm their plans in the same way.
 
-use std::sync::Arc;
-
 use futures::FutureExt;
-use kubewright_engine::Run;
-use kubewright_model::{
-    Answer, Cluster, EventKind, Finding, Operation, Outcome, PlannedChange, Question, Risk,
-};
-use kubewright_node::Machine;
+use kubewright_model::{PlannedChange, ids::step};
 use kubewright_steps::apply_tasks;
 
-use super::{
-    Session,
-    build::Verdict,
-    control::{Control, Controls, OperationResult},
-    evidence::Trigger,
-    operations::counted,
-    snapshot::ClusterSnapshot,
-};
+use super::{build::Verdict, control::Control, operations::counted, prelude::*};
 
 impl Session {
     pub(super) fn show_plan(&self, run: &Run, changes: Vec<PlannedChange>) -> Vec<PlannedChange> {
@@ -29,8 +16,8 @@ impl Session {
     async fn plan_beside(
         &self,
         snapshot: &ClusterSnapshot,
-        preflight: impl Future<Output = Result<Vec<Finding>, OperationResult>>,
-    ) -> Result<(Run, Vec<PlannedChange>, Vec<Finding>), OperationResult> {
+        preflight: impl Future<Output = SessionResult<Vec<Finding>>>,
+    ) -> SessionResult<(Run, Vec<PlannedChange>, Vec<Finding>)> {
         let _remembering: Vec<_> =
             snapshot.machines.values().map(Machine::remember_reads).collect();
         let tasks = apply_tasks(&self.run_context(snapshot), &self.reporter);
@@ -43,7 +30,7 @@ impl Session {
     async fn plan_to_apply(
         &self,
         snapshot: &ClusterSnapshot,
-    ) -> Result<(Run, Vec<PlannedChange>), OperationResult> {
+    ) -> SessionResult<(Run, Vec<PlannedChange>)> {
         let (run, changes, findings) =
             self.plan_beside(snapshot, self.pass_preflight(snapshot, &[])).await?;
         self.add_findings(findings, snapshot.edits_among(&changes, true))?;
@@ -51,10 +38,7 @@ impl Session {
         Ok((run, changes))
     }
 
-    pub(super) async fn plan(
-        &self,
-        cluster: &Arc<Cluster>,
-    ) -> Result<OperationResult, OperationResult> {
+    pub(super) async fn plan(&self, cluster: &Arc<Cluster>) -> SessionResult {
         let snapshot = self.survey_with_bundle(cluster, None).await?;
         let preflight = self.preflight_findings(&snapshot, &[]).map(Ok);
         let (run, changes, findings) = self.plan_beside(&snapshot, preflight).await?;
@@ -78,7 +62,7 @@ impl Session {
         &self,
         question: Question,
         controls: &mut Controls,
-    ) -> Result<(), OperationResult> {
+    ) -> SessionResult<()> {
         match controls.unless_stopped(self.reporter.ask(question)).await? {
             Answer::Yes => Ok(()),
             _ => Err(OperationResult::new(
@@ -105,7 +89,7 @@ impl Session {
         &self,
         cluster: &Arc<Cluster>,
         controls: &mut Controls,
-    ) -> Result<OperationResult, OperationResult> {
+    ) -> SessionResult {
         loop {
             let survey = self.survey_with_bundle(cluster, Some(Operation::Apply));
             let snapshot = controls.unless_stopped(survey).await??;
@@ -153,6 +137,6 @@ impl ClusterSnapshot {
     fn adds_control_plane(&self, planned: &PlannedChange) -> bool {
         let is_control_plane =
             self.cluster.node(&planned.task.node).is_some_and(|node| node.is_control_plane());
-        is_control_plane && planned.task.step == "join" && self.survey.live.is_some()
+        is_control_plane && planned.task.step == step::JOIN && self.survey.live.is_some()
     }
 }

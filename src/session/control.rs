@@ -2,8 +2,7 @@
 
 use std::collections::VecDeque;
 
-use kubewright_model::{Access, Failure, Finding, Outcome, Remedy};
-use kubewright_node::LockOwner;
+use kubewright_model::{Access, Failure, Finding, Outcome, Remedy, ids::finding};
 use tokio::sync::mpsc;
 
 pub(super) enum Control {
@@ -35,7 +34,7 @@ impl Controls {
     pub(super) async fn unless_stopped<T>(
         &mut self,
         work: impl Future<Output = T>,
-    ) -> Result<T, OperationResult> {
+    ) -> SessionResult<T> {
         tokio::pin!(work);
         loop {
             tokio::select! {
@@ -49,6 +48,9 @@ impl Controls {
         }
     }
 }
+
+/// An `Err` ends the operation early.
+pub(super) type SessionResult<T = OperationResult> = Result<T, OperationResult>;
 
 pub(super) struct OperationResult {
     pub(super) outcome: Outcome,
@@ -69,7 +71,7 @@ impl OperationResult {
 
 impl From<Failure> for OperationResult {
     fn from(failure: Failure) -> Self {
-        let locked = failure.cause.as_deref() == Some(LockOwner::REFUSED);
+        let locked = failure.cause == Some(finding::CLUSTER_LOCKED);
         Self::new(if locked { Outcome::Locked } else { Outcome::Failed }, failure.message)
     }
 }

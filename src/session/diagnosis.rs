@@ -1,18 +1,10 @@
 //! Asks the doctor about a snapshot, and shows what its remedies would change.
 
-use std::{collections::BTreeMap, time::Duration};
-
-use futures::future::join_all;
-use kubewright_engine::Run;
-use kubewright_model::{Action, Evidence, Finding, PlannedChange, Remedy, Risk};
+use kubewright_model::{Action, Evidence, PlannedChange};
 use kubewright_steps::remedy_tasks;
 use tokio::time::timeout;
 
-use super::{
-    Session,
-    evidence::{Trigger, investigate},
-    snapshot::ClusterSnapshot,
-};
+use super::{evidence::investigate, prelude::*};
 
 const DIFF_LIMIT: Duration = Duration::from_secs(5);
 

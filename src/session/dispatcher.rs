@@ -1,21 +1,16 @@
 //! Takes each command to where it belongs, and lets operations take turns.
 
-use std::{
-    collections::{BTreeMap, HashMap, VecDeque},
-    path::PathBuf,
-    sync::Arc,
-};
+use std::collections::{HashMap, VecDeque};
 
-use kubewright_model::{Cluster, Command, Event, Node, Operation, OperationOptions, Version};
+use kubewright_model::{Command, OLDEST_KUBERNETES};
 use tokio::{
     sync::mpsc,
     task::{AbortHandle, JoinSet},
 };
 
 use super::{
-    Session,
-    control::{Control, Controls, Fix},
-    evidence::Trigger,
+    control::{Control, Fix},
+    prelude::*,
 };
 use crate::store::Store;
 
@@ -151,7 +146,7 @@ impl Dispatcher {
                         || fix.remedy.actions.iter().any(|a| a.node == node.name)
                 };
                 let nodes = self.probed.values().filter(concerned).cloned().collect();
-                (Arc::new(Cluster::new("", Version::OLDEST_KUBERNETES, nodes)), Trigger::Preflight)
+                (Arc::new(Cluster::new("", OLDEST_KUBERNETES, nodes)), Trigger::Preflight)
             }
         };
         self.queue.push_back(Job::Fix(Box::new(fix), cluster, Box::new(trigger)));
@@ -200,7 +195,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(&folder.path().join("cluster.yaml")).unwrap();
         let mut session = start(store, folder.path().to_owned());
-        let cluster = Arc::new(Cluster::new("lab", Version::OLDEST_KUBERNETES, Vec::new()));
+        let cluster = Arc::new(Cluster::new("lab", OLDEST_KUBERNETES, Vec::new()));
         for operation in [Operation::Status, Operation::Apply] {
             let (cluster, options) = (cluster.clone(), OperationOptions::default());
             session.commands.send(Command::Start { operation, cluster, options }).unwrap();

@@ -1,16 +1,11 @@
 //! Finds the files in which somebody else's work would be lost.
 
-use std::time::Duration;
-
-use futures::future::join_all;
 use kubewright_doctor::edited_files;
-use kubewright_engine::Run;
-use kubewright_model::{Finding, PlannedChange};
-use kubewright_node::Machine;
+use kubewright_model::PlannedChange;
 use kubewright_steps::file_tasks;
 use tokio::time::timeout;
 
-use super::{Session, snapshot::ClusterSnapshot};
+use super::{evidence::with_previews, prelude::*};
 
 /// A sick node must not hold up the doctor.
 const LIMIT: Duration = Duration::from_secs(15);
@@ -20,7 +15,7 @@ impl ClusterSnapshot {
     pub(super) fn edits_among(&self, changes: &[PlannedChange], can_rerun: bool) -> Vec<Finding> {
         match self.cluster.overwrite_edits {
             true => Vec::new(),
-            false => edited_files(changes, can_rerun),
+            false => with_previews(edited_files(changes, can_rerun), &self.survey),
         }
     }
 }

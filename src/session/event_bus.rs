@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicUsize, Ordering},
     },
 };
@@ -12,6 +12,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use kubewright_engine::{Listener, Scope};
 use kubewright_model::{Answer, Event, EventKind, Failure, Finding, Masker, Question, Severity};
+use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 use tokio::sync::{mpsc, oneshot};
 
@@ -56,19 +57,15 @@ impl EventBus {
         (Arc::new(event_bus), events)
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn set_journal(&self, journal: Option<Journal>) {
-        self.state().journal = journal;
+        self.state.lock().journal = journal;
     }
 
     pub fn answer(&self, id: u64, answer: Answer) {
         if let Answer::Secret(secret) = &answer {
             self.masker.learn(secret.expose_secret());
         }
-        let mut state = self.state();
+        let mut state = self.state.lock();
         if let Some(asker) = state.questions.remove(&id) {
             state.went_unanswered |= matches!(answer, Answer::Unavailable);
             asker.send(answer).ok();
@@ -77,12 +74,12 @@ impl EventBus {
 
     /// Lets the steps that wait for an answer come to their end.
     pub fn decline_open_questions(&self) {
-        self.state().questions.clear();
+        self.state.lock().questions.clear();
     }
 
     /// Whether, since the last call, a question found nobody to answer it.
     pub fn take_went_unanswered(&self) -> bool {
-        std::mem::take(&mut self.state().went_unanswered)
+        std::mem::take(&mut self.state.lock().went_unanswered)
     }
 
     /// Masks free text only: a password that happens to be a node's name must not garble the names.
@@ -139,7 +136,7 @@ impl Listener for EventBus {
     fn hear(&self, scope: &Scope, mut kind: EventKind) {
         self.mask(&mut kind);
         let Scope { node, phase, step } = scope.clone();
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.seq += 1;
         let event = Event {
             v: Event::VERSION,
@@ -171,7 +168,7 @@ impl Listener for EventBus {
     async fn ask(&self, scope: &Scope, question: Question) -> Answer {
         let (asker, answer) = oneshot::channel();
         let id = {
-            let mut state = self.state();
+            let mut state = self.state.lock();
             state.last_question += 1;
             let id = state.last_question;
             state.questions.insert(id, asker);
@@ -192,7 +189,7 @@ struct OpenQuestion<'a> {
 
 impl Drop for OpenQuestion<'_> {
     fn drop(&mut self) {
-        self.event_bus.state().questions.remove(&self.id);
+        self.event_bus.state.lock().questions.remove(&self.id);
         self.event_bus.hear(self.scope, EventKind::Answered { id: self.id });
     }
 }

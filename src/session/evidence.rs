@@ -47,7 +47,7 @@ pub(super) async fn investigate(
             evidence: &evidence,
         });
         if diagnosis.probes.is_empty() || round == ROUNDS {
-            return (diagnosis.findings, evidence);
+            return (with_previews(diagnosis.findings, survey), evidence);
         }
         round += 1;
         let observe = |(node, probe): (String, Probe)| async {
@@ -77,4 +77,12 @@ async fn observe(machine: Option<&Machine>, probe: &Probe) -> Observation {
         Ok(Err(failure)) => Observation::Unavailable(failure.message),
         Err(_) => Observation::Late,
     }
+}
+
+/// Has each remedy say what its actions would run.
+pub(super) fn with_previews(mut findings: Vec<Finding>, survey: &Survey) -> Vec<Finding> {
+    for remedy in findings.iter_mut().flat_map(|finding| &mut finding.remedies) {
+        remedy.details.extend(kubewright_steps::preview(&remedy.actions, survey));
+    }
+    findings
 }

@@ -1,11 +1,12 @@
 //! Keeps the jump host's note of which cluster the file means, and holds operations to it.
 
-use kubewright_model::{EventKind, Severity, Standing};
+use kubewright_model::Standing;
 use kubewright_node::files::sha256;
 
-use super::{Session, control::OperationResult, snapshot::ClusterSnapshot};
+use super::prelude::*;
 
-const FOREIGN: [&str; 3] = ["record-too-new", "foreign-cluster", "cluster-ca-changed"];
+const FOREIGN: [FindingId; 3] =
+    [finding::RECORD_TOO_NEW, finding::FOREIGN_CLUSTER, finding::CLUSTER_CA_CHANGED];
 
 impl ClusterSnapshot {
     /// How the file has fallen behind the cluster, apart from the nodes in `except`.
@@ -37,7 +38,7 @@ impl ClusterSnapshot {
     pub(super) async fn changed_settings(&self) -> Option<String> {
         let findings = self.findings_of_survey().await;
         let change =
-            findings.iter().find(|it| it.id == "cluster-settings-differ" && it.blocks())?;
+            findings.iter().find(|it| it.id == finding::CLUSTER_SETTINGS_DIFFER && it.blocks())?;
         Some(format!(
             "put the running settings back in the file first: {}",
             change.evidence.join("; ")
@@ -62,12 +63,12 @@ impl Session {
     pub(super) async fn require_one_cluster(
         &self,
         snapshot: &ClusterSnapshot,
-    ) -> Result<(), OperationResult> {
+    ) -> SessionResult<()> {
         let Some((name, mismatch)) = snapshot.survey.membership.foreign().next() else {
             return Ok(());
         };
         let mut findings = snapshot.findings_of_survey().await;
-        findings.retain(|finding| FOREIGN.contains(&finding.id.as_str()));
+        findings.retain(|finding| FOREIGN.contains(&finding.id));
         self.reporter.emit(EventKind::Findings { findings });
         let address = snapshot.cluster.node(name).map_or("", |node| &node.address);
         Err(OperationResult::refusal(format!(

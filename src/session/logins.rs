@@ -1,17 +1,15 @@
 //! One connection for each node, kept for the whole session.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use async_trait::async_trait;
 use kubewright_engine::Reporter;
 use kubewright_model::{
-    Answer, Become, Credential, Failure, Masker, Node, Question, SecretKind, Severity, Ssh,
+    Answer, Become, Credential, Failure, Masker, Node, Question, SecretKind, Severity, Ssh, failure,
 };
 use kubewright_node::{Machine, login_failure, ssh};
 use kubewright_steps::JumpHost;
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
 pub struct Logins {
@@ -42,18 +40,14 @@ impl Logins {
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn use_passwords(&self, login: Option<SecretString>, root: Option<SecretString>) {
         login.iter().chain(&root).for_each(|secret| self.masker.learn(secret.expose_secret()));
-        let mut state = self.state();
+        let mut state = self.state.lock();
         (state.login_password, state.root_password) = (login, root);
     }
 
     pub fn connected(&self, node: &Node) -> Option<Machine> {
-        let state = self.state();
+        let state = self.state.lock();
         let (address, ssh, machine) = state.machines.get(&node.name)?;
         (*address == node.address && *ssh == node.ssh).then(|| machine.clone())
     }
@@ -62,15 +56,16 @@ impl Logins {
         if let Some(machine) = self.connected(node) {
             return Ok(machine);
         }
-        let machine = Machine::connect(&self.connector, self.target(node)?).await?;
-        self.state()
+        let machine = kubewright_node::connect(&self.connector, self.target(node)?).await?;
+        self.state
+            .lock()
             .machines
             .insert(node.name.clone(), (node.address.clone(), node.ssh.clone(), machine.clone()));
         Ok(machine)
     }
 
     pub fn forget(&self, node: &str) {
-        self.state().machines.remove(node);
+        self.state.lock().machines.remove(node);
     }
 
     pub fn pin_host_key(&self, host: &str, port: u16, key: &str) -> Result<(), Failure> {
@@ -80,7 +75,7 @@ impl Logins {
     fn target(&self, node: &Node) -> Result<ssh::Target, Failure> {
         let (password, become_password) =
             (self.secret(&node.ssh.password)?, self.secret(&node.ssh.become_password)?);
-        let state = self.state();
+        let state = self.state.lock();
         Ok(ssh::Target {
             label: node.name.clone(),
             host: node.address.clone(),
@@ -104,7 +99,7 @@ impl Logins {
             Some(Credential::Env(name)) => std::env::var(name).ok(),
             Some(Credential::File(path)) => {
                 let text = std::fs::read_to_string(path).map_err(|error| {
-                    Failure::new(format!("cannot read the password in {}: {error}", path.display()))
+                    failure!("cannot read the password in {}: {error}", path.display())
                 })?;
                 text.trim_start_matches('\u{feff}').lines().next().map(str::to_owned)
             }

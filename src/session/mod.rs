@@ -14,6 +14,7 @@ mod lifecycle;
 mod logins;
 mod operations;
 mod preflight;
+mod prelude;
 mod queries;
 mod repair;
 mod snapshot;

@@ -1,18 +1,8 @@
 //! Each operation, from its first event to its last.
 
-use std::sync::Arc;
+use kubewright_model::{NodeHeading, Operation::*, Role};
 
-use kubewright_model::{
-    Cluster, EventKind, NodeHeading,
-    Operation::{self, *},
-    OperationOptions, Outcome, Role, Severity,
-};
-
-use super::{
-    Session,
-    control::{Controls, OperationResult},
-    evidence::Trigger,
-};
+use super::prelude::*;
 use crate::store::Journal;
 
 impl Session {
@@ -57,7 +47,7 @@ impl Session {
         operation: Operation,
         cluster: &Arc<Cluster>,
         options: &OperationOptions,
-    ) -> Result<OperationResult, OperationResult> {
+    ) -> SessionResult {
         match operation {
             Preflight => self.check(cluster, Trigger::Preflight).await,
             Doctor => self.check(cluster, Trigger::Doctor).await,

@@ -1,13 +1,6 @@
 //! `preflight` and `doctor`, and the same checks before an operation.
 
-use std::sync::Arc;
-
-use kubewright_model::{Cluster, EventKind, Finding, Operation, Outcome, Severity};
-
-use super::{
-    Session, control::OperationResult, evidence::Trigger, operations::counted,
-    snapshot::ClusterSnapshot,
-};
+use super::{operations::counted, prelude::*};
 
 impl Session {
     /// The bundle is read first, so that a bad one is refused before any node is touched.
@@ -15,7 +8,7 @@ impl Session {
         &self,
         cluster: &Arc<Cluster>,
         locking: Option<Operation>,
-    ) -> Result<ClusterSnapshot, OperationResult> {
+    ) -> SessionResult<ClusterSnapshot> {
         let bundle = self
             .open_bundle(&cluster.bundles)
             .await
@@ -30,12 +23,12 @@ impl Session {
     pub(super) async fn preflight_findings(
         &self,
         snapshot: &ClusterSnapshot,
-        expected: &[&str],
+        expected: &[FindingId],
     ) -> Vec<Finding> {
         let (mut findings, supply_findings) =
             tokio::join!(snapshot.diagnose(&Trigger::Preflight), self.supply_findings(snapshot));
         findings.extend(supply_findings);
-        findings.retain(|finding| !expected.contains(&finding.id.as_str()));
+        findings.retain(|finding| !expected.contains(&finding.id));
         self.reporter.emit(EventKind::Findings { findings: findings.clone() });
         findings
     }
@@ -44,8 +37,8 @@ impl Session {
     pub(super) async fn pass_preflight(
         &self,
         snapshot: &ClusterSnapshot,
-        expected: &[&str],
-    ) -> Result<Vec<Finding>, OperationResult> {
+        expected: &[FindingId],
+    ) -> SessionResult<Vec<Finding>> {
         let findings = self.preflight_findings(snapshot, expected).await;
         blocked(&findings).map_or(Ok(findings), Err)
     }
@@ -55,7 +48,7 @@ impl Session {
         &self,
         shown: Vec<Finding>,
         more: Vec<Finding>,
-    ) -> Result<(), OperationResult> {
+    ) -> SessionResult<()> {
         let has_more = !more.is_empty();
         let findings: Vec<Finding> = more.into_iter().chain(shown).collect();
         let end = blocked(&findings);
@@ -65,11 +58,7 @@ impl Session {
         end.map_or(Ok(()), Err)
     }
 
-    pub(super) async fn check(
-        &self,
-        cluster: &Arc<Cluster>,
-        trigger: Trigger,
-    ) -> Result<OperationResult, OperationResult> {
+    pub(super) async fn check(&self, cluster: &Arc<Cluster>, trigger: Trigger) -> SessionResult {
         if let Trigger::Preflight = trigger {
             let snapshot = self.survey_with_bundle(cluster, None).await?;
             let findings = self.pass_preflight(&snapshot, &[]).await?;

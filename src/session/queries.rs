@@ -1,12 +1,11 @@
 //! The wizard's questions about nodes and bundles, which need no cluster yet.
 
-use std::{net::Ipv4Addr, path::PathBuf, sync::Arc};
+use std::net::Ipv4Addr;
 
 use kubewright_bundle::Bundle;
-use kubewright_model::{EventKind, Node};
-use kubewright_node::kube::ADMIN_CONF;
+use kubewright_node::api::ADMIN_CONF;
 
-use super::Session;
+use super::prelude::*;
 
 fn split<T>(result: Result<T, impl ToString>) -> (Option<T>, Option<String>) {
     result.map_or_else(|error| (None, Some(error.to_string())), |value| (Some(value), None))

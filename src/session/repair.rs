@@ -1,13 +1,11 @@
 //! Runs a remedy, then looks again to see whether it worked.
 
-use std::{sync::Arc, time::Duration};
-
-use kubewright_engine::{Progress, Run};
-use kubewright_model::{Action, Cluster, EventKind, Failure, Finding, NodeAction, Remedy, Risk};
+use kubewright_engine::Progress;
+use kubewright_model::{Action, NodeAction};
 use kubewright_steps::remedy_tasks;
 use tokio::time::{Instant, sleep};
 
-use super::{Session, control::Fix, evidence::Trigger, snapshot::ClusterSnapshot};
+use super::{control::Fix, prelude::*};
 
 const PAUSE: Duration = Duration::from_secs(1);
 
@@ -44,7 +42,7 @@ impl Session {
     ) -> bool {
         let Fix { finding, remedy } = fix;
         let started = EventKind::RemedyStarted {
-            finding: finding.id.clone(),
+            finding: finding.id,
             remedy: remedy.id.clone(),
             summary: remedy.summary.clone(),
         };
@@ -181,7 +179,7 @@ impl Session {
 
     fn report_remedy(&self, fix: &Fix, verdict: Result<(), String>) {
         self.reporter_for(&fix.finding).emit(EventKind::RemedyFinished {
-            finding: fix.finding.id.clone(),
+            finding: fix.finding.id,
             remedy: fix.remedy.id.clone(),
             worked: verdict.is_ok(),
             message: verdict
@@ -195,7 +193,7 @@ impl Session {
 async fn check_the_file_fits(remedy: &Remedy, snapshot: &ClusterSnapshot) -> Result<(), Failure> {
     let does =
         |is_meant: fn(&Action) -> bool| remedy.actions.iter().any(|step| is_meant(&step.action));
-    let refusal = |why: String| Err(Failure::new(format!("nothing was done: {why}")));
+    let refusal = |why: String| Err(failure!("nothing was done: {why}"));
     if let Some((name, mismatch)) = snapshot.survey.membership.in_doubt()
         && does(|action| !matches!(action, Action::TrustHostKey { .. }))
     {
@@ -224,19 +222,20 @@ fn patience(finding: &Finding, earlier: &[Finding]) -> Duration {
 
 #[cfg(test)]
 mod tests {
+    use kubewright_model::FindingId;
     use kubewright_model::Severity;
 
     use super::*;
 
     #[test]
     fn only_a_symptom_whose_cause_has_gone_is_waited_for() {
-        let not_ready = |caused_by: Option<&str>| Finding {
-            id: "node-not-ready".into(),
+        let not_ready = |caused_by: Option<&'static str>| Finding {
+            id: FindingId::new("node-not-ready"),
             node: Some("a".into()),
             severity: Severity::Error,
             summary: String::new(),
             evidence: vec![],
-            caused_by: caused_by.map(String::from),
+            caused_by: caused_by.map(FindingId::new),
             remedies: vec![],
         };
         let waits = |before, now| !patience(&not_ready(now), &[not_ready(before)]).is_zero();

@@ -1,13 +1,10 @@
 //! Collects what a support bundle holds, masked, in a folder of the store.
 
-use std::{collections::BTreeMap, fmt::Write, fs, io, sync::Arc};
+use std::{fmt::Write, fs, io};
 
-use futures::future::join_all;
-use kubewright_model::{Cluster, Evidence, Failure, Observation, Outcome};
-use kubewright_node::Machine;
-use serde_json::json;
+use kubewright_model::{Evidence, Observation};
 
-use super::{Session, control::OperationResult, evidence::Trigger};
+use super::prelude::*;
 
 /// By path in the archive.
 type Texts = BTreeMap<String, String>;
@@ -15,10 +12,7 @@ type Texts = BTreeMap<String, String>;
 const RUNS_INCLUDED: usize = 5;
 
 impl Session {
-    pub(super) async fn gather_support(
-        &self,
-        cluster: &Arc<Cluster>,
-    ) -> Result<OperationResult, OperationResult> {
+    pub(super) async fn gather_support(&self, cluster: &Arc<Cluster>) -> SessionResult {
         let snapshot = self.survey(cluster, None).await?;
         let (findings, evidence) = snapshot.investigate(&Trigger::Doctor).await;
         let mut texts = Texts::from([
@@ -34,7 +28,7 @@ impl Session {
         let plain = logs.into_iter().flatten().chain(describe(&evidence)).chain(self.runs(cluster));
         texts.extend(plain.map(|(path, text)| (path, self.event_bus.masker.mask_widely(&text))));
         self.stage(&texts).map_err(|error| {
-            Failure::new(format!("cannot write in {}: {error}", self.store.support().display()))
+            failure!("cannot write in {}: {error}", self.store.support().display())
         })?;
         Ok(OperationResult::new(Outcome::Succeeded, ""))
     }

@@ -1,28 +1,16 @@
 //! Logs in to the nodes and finds out how they are. Every operation starts from this.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, LazyLock},
-    time::Duration,
-};
+use std::sync::LazyLock;
 
-use futures::{StreamExt, future::join_all, stream::FuturesOrdered};
-use jiff::Timestamp;
-use kubewright_model::{
-    Cluster, EventKind, Facts, Failure, LiveCluster, Membership, Node, Operation, Survey, TaskId,
-};
-use kubewright_node::{LockOwner, Machine, kube::ADMIN_CONF};
+use futures::{StreamExt, stream::FuturesOrdered};
+use kubewright_model::{Facts, LiveCluster, Membership};
+use kubewright_node::{api::ADMIN_CONF, transport::LockOwner};
 use kubewright_steps::RunContext;
 
-use super::{
-    Session,
-    evidence::Trigger,
-    jump_host,
-    snapshot::{Attempts, ClusterSnapshot},
-};
+use super::{jump_host, prelude::*, snapshot::Attempts};
 
 const FACTS_LIMIT: Duration = Duration::from_secs(45);
-/// The first API server nearly always answers, and each kubectl takes a busy node a while to start.
+/// The first API server nearly always answers, so the others are spared the question.
 const HEAD_START: Duration = Duration::from_millis(1500);
 
 impl Session {
@@ -119,8 +107,8 @@ impl Session {
 
     pub(super) async fn facts(&self, name: &str, machine: &Machine) -> Result<Facts, Failure> {
         let silent = |_| {
-            Failure::new(format!("{name} did not answer within {} s", FACTS_LIMIT.as_secs()))
-                .caused_by("ssh-timed-out")
+            failure!("{name} did not answer within {} s", FACTS_LIMIT.as_secs())
+                .caused_by(finding::SSH_TIMED_OUT)
         };
         let facts =
             tokio::time::timeout(FACTS_LIMIT, machine.facts()).await.map_err(silent).flatten();
@@ -130,7 +118,7 @@ impl Session {
     /// The first lock is taken alone, so that of two runs which start together, one goes ahead.
     pub(super) async fn lock(&self, attempts: &Attempts, purpose: &str) -> Result<(), Failure> {
         let lock_owner = lock_owner(purpose);
-        let lock = async |machine: &Machine| machine.lock(&lock_owner).await;
+        let lock = async |machine: &Machine| machine.transport().lock(&lock_owner).await;
         let mut reached = attempts.values().flatten();
         let mut results = Vec::new();
         if let Some(first) = reached.next() {
@@ -147,7 +135,13 @@ impl Session {
     pub(super) async fn await_jobs(&self, attempts: &Attempts) {
         let wait = async |(name, attempt): (&String, &Result<Machine, Failure>)| {
             let reporter = self.reporter.for_task(&TaskId::connect(name));
-            attempt.as_ref().ok()?.await_orphaned_jobs(&|line| reporter.output(line)).await.ok()
+            attempt
+                .as_ref()
+                .ok()?
+                .transport()
+                .await_orphaned_jobs(&|line| reporter.output(line))
+                .await
+                .ok()
         };
         join_all(attempts.iter().map(wait)).await;
     }
@@ -155,7 +149,7 @@ impl Session {
     pub(super) async fn unlock(&self, cluster: &Cluster) {
         let machines: Vec<Machine> =
             cluster.nodes.iter().filter_map(|node| self.logins.connected(node)).collect();
-        join_all(machines.iter().map(Machine::unlock)).await;
+        join_all(machines.iter().map(|machine| machine.transport().unlock())).await;
     }
 
     pub(super) fn report_connecting(&self, node: &Node) {
@@ -190,7 +184,7 @@ impl Session {
 }
 
 fn is_refusal(failure: &Failure) -> bool {
-    failure.cause.as_deref() == Some(LockOwner::REFUSED)
+    failure.cause == Some(finding::CLUSTER_LOCKED)
 }
 
 fn lock_owner(purpose: &str) -> LockOwner {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs, io, path::PathBuf};
 
-use kubewright_model::Failure;
+use kubewright_model::{Failure, failure};
 use kubewright_steps::save_private;
 
 use super::Store;
@@ -27,9 +27,7 @@ impl Store {
         };
         pins.map_err(|error| {
             let path = path.display();
-            Failure::new(format!(
-                "cannot read {path}: {error}. Check the file's addresses, then delete it"
-            ))
+            failure!("cannot read {path}: {error}. Check the file's addresses, then delete it")
         })
     }
 

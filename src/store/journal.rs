@@ -7,7 +7,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use kubewright_model::{Event, EventKind, LastRun, Operation};
+use kubewright_model::{Event, EventKind, LastRun, Operation, StepId};
 
 const EVENTS: &str = "events.jsonl";
 const RUNS_KEPT: usize = 50;
@@ -46,7 +46,7 @@ impl Journal {
 }
 
 fn log_text(event: &Event) -> Option<String> {
-    let step = event.step.as_deref().unwrap_or_default();
+    let step = event.step.map_or("", StepId::as_str);
     Some(match &event.kind {
         EventKind::StepStarted { title } => format!("== {step}: {title}"),
         EventKind::Output { line } => line.clone(),

@@ -10,7 +10,7 @@ use std::{
 };
 
 pub use journal::{Journal, events_of};
-use kubewright_model::{Failure, LastRun};
+use kubewright_model::{Failure, LastRun, failure};
 
 const VERSION: u32 = 1;
 
@@ -26,7 +26,7 @@ impl Store {
         let unusable = |error: io::Error| {
             let is_anothers = error.kind() == io::ErrorKind::PermissionDenied && folder.exists();
             let hint = if is_anothers { "; if a run with sudo made it, use chown -R" } else { "" };
-            Failure::new(format!("cannot use {}: {error}{hint}", folder.display()))
+            failure!("cannot use {}: {error}{hint}", folder.display())
         };
         let store = Self {
             folder: std::path::absolute(&folder).map_err(unusable)?,
@@ -79,7 +79,7 @@ impl Store {
     pub fn make_backups_folder(&self) -> Result<PathBuf, Failure> {
         let folder = self.backups();
         fs::create_dir_all(&folder)
-            .map_err(|error| Failure::new(format!("cannot make {}: {error}", folder.display())))?;
+            .map_err(|error| failure!("cannot make {}: {error}", folder.display()))?;
         Ok(folder)
     }
 

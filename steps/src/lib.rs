@@ -19,7 +19,7 @@ pub use operations::{
     backup::backup_tasks,
     certs::renewal_tasks,
     join_command::join_command,
-    remedy::remedy_tasks,
+    remedy::{preview, remedy_tasks},
     remove::removal_tasks,
     reset::{Kept, reset_tasks},
     restore::{RestorePlan, restore_tasks},

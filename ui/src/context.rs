@@ -1,27 +1,16 @@
 //! What every screen may read, and the only ways in which one can act on the world.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::path::Path;
 
-use jiff::Timestamp;
-use kubewright_model::{
-    Cluster, Command, Ending, Event, EventKind, Finding, Operation, OperationOptions, Outcome,
-    Remedy, Risk, Role, RunState, Severity, time_between,
-};
-use ratatui::text::Span;
+use kubewright_model::{Ending, FindingId, Remedy, RunState, shell_quote, time_between};
 
 use crate::{
     Language, Options,
     dialogs::{Decision, Dialog},
     files::Job,
-    language::tr,
     operations::Operations,
-    theme,
-    widgets::text::span,
-    words::{command_words, shell_word},
+    prelude::*,
+    words::command_words,
 };
 
 pub const SPIN: Duration = Duration::from_millis(250);
@@ -63,7 +52,7 @@ impl Toast {
 }
 
 pub struct Fixing {
-    pub finding: String,
+    pub finding: FindingId,
     pub node: Option<String>,
     pub summary: String,
 }
@@ -142,7 +131,7 @@ impl Context {
         if self.file == Path::new("cluster.yaml") {
             return format!("kubewright {verb}");
         }
-        format!("kubewright {verb} -f {}", shell_word(&self.file))
+        format!("kubewright {verb} -f {}", shell_quote(self.file.to_string_lossy()))
     }
 
     /// The command that runs the latest operation again.
@@ -241,7 +230,7 @@ impl Context {
 
     pub fn fix(&mut self, finding: Finding, remedy: Remedy) {
         if self.fixing(&finding).is_none() {
-            let (id, node) = (finding.id.clone(), finding.node.clone());
+            let (id, node) = (finding.id, finding.node.clone());
             self.fixing.push(Fixing { finding: id, node, summary: remedy.summary.clone() });
             self.send(Command::Fix { finding: Box::new(finding), remedy: Box::new(remedy) });
         }

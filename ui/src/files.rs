@@ -164,7 +164,7 @@ impl Job {
             Self::Import { path } => {
                 let path = resolve(Path::new("."), &path);
                 let read =
-                    || Ok(Box::new((config::read_text(&path)?, config::import_file(&path, None)?)));
+                    || Ok(Box::new((config::read_list(&path)?, config::import_file(&path, None)?)));
                 Done::Imported(read().map_err(|problems: Vec<Problem>| sentence(&problems)))
             }
             Self::List { base, folder } => Done::Listed(match list(&resolve(&base, &folder)) {

@@ -1,22 +1,13 @@
 //! Findings and their remedies, as preflight, the doctor and a failed step all show them.
 
-use kubewright_model::{Failure, Finding, Remedy, Severity};
-use ratatui::{
-    Frame,
-    layout::{Constraint, Layout, Rect},
-    text::Span,
-};
+use kubewright_model::{Failure, Remedy};
 
 use crate::{
     context::Context,
-    key::Key,
-    language::tr,
-    theme,
+    prelude::*,
     widgets::{
-        chrome::{Hint, rule, split_top},
-        scroll::Scroll,
+        chrome::{rule, split_top},
         table::Table,
-        text::{Prose, draw_lines, span},
     },
 };
 

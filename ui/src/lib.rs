@@ -14,6 +14,7 @@ mod language;
 mod live;
 mod operations;
 mod plan;
+mod prelude;
 mod runtime;
 mod terminal;
 #[cfg(test)]

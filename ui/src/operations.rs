@@ -1,6 +1,8 @@
 //! Keeps one operation at a time in the session, so that events and `Stop` have one meaning.
 
-use kubewright_model::{Command, Event, EventKind, RunState};
+use kubewright_model::RunState;
+
+use crate::prelude::*;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Stage {

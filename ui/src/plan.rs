@@ -2,14 +2,9 @@
 
 use std::collections::HashMap;
 
-use kubewright_model::{PlannedChange, Risk};
-use ratatui::style::Style;
+use kubewright_model::PlannedChange;
 
-use crate::{
-    context::Context,
-    theme,
-    widgets::text::{Prose, fit, some_of, span},
-};
+use crate::{context::Context, prelude::*};
 
 pub struct Entry<'a> {
     /// One for each node. Their diffs may differ.

@@ -3,13 +3,11 @@
 use std::{
     env,
     io::{self, Write},
-    time::Duration,
 };
 
 use crossterm::event::{Event as TerminalEvent, EventStream};
 use futures::StreamExt;
-use jiff::Timestamp;
-use kubewright_model::{Answer, Command, Event, EventKind, printable};
+use kubewright_model::{Answer, printable};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::mpsc,
@@ -21,7 +19,7 @@ use crate::{
     app::App,
     context::Effect,
     files::Files,
-    key::Key,
+    prelude::*,
     terminal::{self, Screen},
     theme::Abilities,
 };

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs::{self, DirBuilder},
-    io::{self, Write},
+    io,
     os::unix::fs::DirBuilderExt,
     path::{self, Path},
     time::SystemTime,
@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Raise this whenever a file could read differently, or a new check could refuse it.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cache {
     version: u32,
@@ -53,10 +53,8 @@ impl Cache {
         let path = path::absolute(path)?;
         let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(&serde_json::to_vec(&self)?)?;
-        file.persist(&path)?;
-        Ok(())
+        // A file that is cut short does not parse, and so counts as empty.
+        fs::write(path, serde_json::to_vec(&self)?)
     }
 }
 

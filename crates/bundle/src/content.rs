@@ -8,7 +8,7 @@ use crate::layout::Label;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Content {
-    Apt {
+    Packages {
         indexes: Vec<Index>,
     },
     Images {
@@ -56,13 +56,13 @@ pub struct Package {
     pub version: String,
     pub architecture: String,
     pub installed_kb: u64,
-    /// The lines of its entry that tell apt what it needs, provides and conflicts with.
+    /// The lines of its entry that say what it needs, provides and conflicts with.
     pub relations: String,
     pub file: Stored,
 }
 
 impl Package {
-    /// An index entry that is enough for apt to plan with.
+    /// An index entry that is enough to plan an installation with.
     pub fn entry(&self) -> String {
         let Self { name, version, architecture, relations, file, .. } = self;
         format!(

@@ -24,7 +24,7 @@ pub enum Problem {
     BrokenLink(PathBuf),
     #[error("cannot be read: {0}")]
     Unreadable(io::Error),
-    #[error("holds no bundle, apt repository tarball, image archive or keyring{0}")]
+    #[error("holds no bundle, package repository tarball, image archive or keyring{0}")]
     Empty(String),
     #[error("changed while it was being read; wait until the copy has finished")]
     Changing,
@@ -46,7 +46,7 @@ pub enum Problem {
     Unsafe { entry: String, why: &'static str },
     #[error("is too large to check: {0}")]
     TooLarge(&'static str),
-    #[error("holds both an apt repository and images; pack them separately")]
+    #[error("holds both a package repository and images; pack them separately")]
     Mixed,
     #[error("holds .deb files but no Packages or Packages.gz that lists them; {MAKE_INDEX}")]
     IndexMissing,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use oci_client::manifest::{ImageIndexEntry, OciImageIndex, OciImageManifest, OciManifest};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
@@ -22,23 +23,6 @@ struct Saved {
     config: String,
     repo_tags: Option<Vec<String>>,
     layers: Option<Vec<String>>,
-}
-
-/// An OCI index, which has `manifests`, or a manifest, which has a `config`.
-#[derive(Deserialize)]
-struct Document {
-    manifests: Option<Vec<Descriptor>>,
-    config: Option<Descriptor>,
-    layers: Option<Vec<Descriptor>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Descriptor {
-    digest: String,
-    #[serde(default)]
-    media_type: String,
-    annotations: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -156,33 +140,40 @@ fn read_docker(listing: &Listing, saved: &[Saved]) -> Result<Found, Problem> {
 
 fn read_oci(listing: &Listing) -> Result<Found, Problem> {
     let mut found = Found::default();
-    for entry in json::<Document>(listing, "index.json")?.manifests.unwrap_or_default() {
+    for entry in json::<OciImageIndex>(listing, "index.json")?.manifests {
         match entry.annotations.as_ref().and_then(reference::of_annotations) {
             Some(name) => found.add(name, whole_platforms(listing, &entry)?)?,
-            None => found.unnamed(&entry.path()),
+            None => found.unnamed(&blob_path(&entry.digest)),
         }
     }
     Ok(found)
 }
 
 /// An export of one platform keeps the index of them all, so only what is present counts.
-fn whole_platforms(listing: &Listing, top: &Descriptor) -> Result<Variants, Problem> {
+fn whole_platforms(listing: &Listing, top: &ImageIndexEntry) -> Result<Variants, Problem> {
     let stored = |path: String| listing.file(&path).map(|file| file.stored_at(&path));
     // Each document comes with the indexes that lead to it.
-    let mut pending: Vec<(String, Vec<Stored>)> = vec![(top.path(), Vec::new())];
+    let mut pending: Vec<(String, Vec<Stored>)> = vec![(blob_path(&top.digest), Vec::new())];
     let (mut seen, mut variants) = (BTreeSet::new(), Variants::new());
     while let Some((path, mut files)) = pending.pop() {
         let Some(file) = stored(path.clone()).filter(|_| seen.insert(path.clone())) else {
             continue;
         };
         files.push(file);
-        let document: Document = json(listing, &path)?;
-        pending.extend(document.manifests.iter().flatten().map(|m| (m.path(), files.clone())));
-        let Some(config) = &document.config else { continue };
-        let blobs = [config].into_iter().chain(document.layers.iter().flatten());
-        if let Some(blobs) = blobs.map(|blob| stored(blob.path())).collect::<Option<Vec<_>>>()
+        let OciImageManifest { config, layers, .. } = match json(listing, &path)? {
+            OciManifest::Image(manifest) => manifest,
+            OciManifest::ImageIndex(index) => {
+                pending.extend(
+                    index.manifests.iter().map(|it| (blob_path(&it.digest), files.clone())),
+                );
+                continue;
+            }
+        };
+        let blobs = [&config].into_iter().chain(&layers);
+        if let Some(blobs) =
+            blobs.map(|blob| stored(blob_path(&blob.digest))).collect::<Option<Vec<_>>>()
             && let Some(architecture) =
-                json::<Config>(listing, &config.path())?.linux_architecture()
+                json::<Config>(listing, &blob_path(&config.digest))?.linux_architecture()
         {
             files.extend(blobs);
             // An index's first entry is taken last, and wins.
@@ -209,10 +200,8 @@ impl Found {
     }
 }
 
-impl Descriptor {
-    fn path(&self) -> String {
-        format!("blobs/{}", self.digest.replacen(':', "/", 1))
-    }
+fn blob_path(digest: &str) -> String {
+    format!("blobs/{}", digest.replacen(':', "/", 1))
 }
 
 impl Config {

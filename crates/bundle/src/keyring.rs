@@ -1,4 +1,4 @@
-//! Recognises OpenPGP public keys. Whether to trust them is apt's business.
+//! Recognises OpenPGP public keys. Whether to trust them is the package manager's business.
 
 use std::io::Read;
 
@@ -12,7 +12,7 @@ const SECRET: Verdict = Verdict::Skip("holds a private key, which is never sent 
 /// `None`, with nothing read, if the file is no keyring.
 pub fn read(head: &[u8], file: &mut dyn Read) -> Result<Option<Verdict>, Problem> {
     if head.get(8..12) == Some(b"KBXf") {
-        return Ok(Some(Verdict::Skip("a keybox, which apt cannot read; use `gpg --export`")));
+        return Ok(Some(Verdict::Skip("a keybox, which is no keyring; use `gpg --export`")));
     }
     let armor = head.trim_ascii_start().strip_prefix(b"-----BEGIN PGP ");
     let armored = armor.is_some_and(|kind| {

@@ -1,9 +1,8 @@
 //! Builds, reads and verifies offline bundles. It also reads folders that were made by hand: tarballs
-//! of apt repositories, image archives and keyrings.
+//! of package repositories, image archives and keyrings.
 //!
 //! Nothing is unpacked. Each file is streamed once, and what it is follows from its content.
 
-mod apt;
 mod archive;
 pub mod build;
 mod cache;
@@ -11,6 +10,7 @@ mod content;
 mod endpoint;
 mod error;
 mod images;
+mod index;
 mod keyring;
 mod layout;
 mod listing;
@@ -32,11 +32,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use apt::place_of;
 pub use content::{Content, Image, Index, Package, Stored, Variant};
 pub use endpoint::Endpoint;
 pub use error::{Error, Problem};
 pub use images::import_index;
+pub use index::place_of;
 use kubewright_model::{BundleSummary, Target, Version};
 pub use layout::{Label, MANIFEST};
 pub use manifest::FORMAT;
@@ -125,7 +125,7 @@ impl Part {
 
     pub fn indexes(&self) -> &[Index] {
         match &self.content {
-            Content::Apt { indexes } | Content::Built { indexes, .. } => indexes,
+            Content::Packages { indexes } | Content::Built { indexes, .. } => indexes,
             _ => &[],
         }
     }

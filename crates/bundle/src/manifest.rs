@@ -11,10 +11,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Problem, apt,
+    Problem,
     archive::{MAX_KEPT, read_file},
     content::Content,
-    images,
+    images, index,
     layout::{CHECKSUM, Label, MANIFEST},
     listing::{Body, Listing, Member, clean, refuse, split},
     stream::sha256,
@@ -105,8 +105,8 @@ pub fn read(listing: &Listing) -> Result<Verdict, Problem> {
     }
     let digest = listing.file(MANIFEST).map(|file| file.sha256.clone()).unwrap_or_default();
     let listing = listing.select(|path| files.contains_key(path).then_some(path));
-    let indexes = match apt::read(&listing)? {
-        Some(Verdict::Use(Content::Apt { indexes }, _)) => indexes,
+    let indexes = match index::read(&listing)? {
+        Some(Verdict::Use(Content::Packages { indexes }, _)) => indexes,
         _ => Vec::new(),
     };
     let images = match images::read(&listing)? {

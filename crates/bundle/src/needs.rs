@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kubewright_model::{DEFAULT_IMAGE_REPOSITORY, Kubernetes, Version};
+use kubewright_model::{DEFAULT_IMAGE_REPOSITORY, Kubernetes, Release, Version};
 use serde_json::Value;
 
 use crate::reference::full_name;
@@ -40,14 +40,8 @@ pub const TOOLS: &[&str] = &[
 pub fn base_packages(version: Version, runtime: &'static str) -> Vec<&'static str> {
     let mut names = vec![runtime, "kubernetes-cni", "iptables"];
     names.extend((runtime == "containerd").then_some("runc"));
-    names.extend((version.minor <= 30).then_some("cri-tools"));
-    names.extend((version.minor <= 31).then_some("conntrack"));
+    names.extend(Release::of(version).kubeadm_needs);
     names
-}
-
-/// As apt takes it: any Debian revision of this version.
-pub fn exactly(package: &str, version: Version) -> String {
-    format!("{package}={version}-*")
 }
 
 /// `("registry.k8s.io/pause", "3.10")`. The tag is empty if there is none.

@@ -9,9 +9,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Problem, apt, archive,
+    Problem, archive,
     content::Content,
-    images, keyring,
+    images, index, keyring,
     layout::built_folder,
     manifest,
     stream::{GZIP_MAGIC, Gunzip, Hashing, TAR_BLOCK, peek},
@@ -103,11 +103,11 @@ fn read_tar(reader: &mut dyn Read) -> Result<Verdict, Problem> {
             &listing.select(|path| path.strip_prefix(prefix.trim_start_matches('/'))),
         );
     }
-    match (apt::read(&listing)?, images::read(&listing)?) {
+    match (index::read(&listing)?, images::read(&listing)?) {
         (Some(_), Some(_)) => Err(Problem::Mixed),
         (Some(verdict), None) | (None, Some(verdict)) => Ok(verdict),
         (None, None) => Ok(Verdict::Skip(
-            "a tarball with no apt repository in it and no images at its top; \
+            "a tarball with no package repository in it and no images at its top; \
              if it wraps other archives, unpack it",
         )),
     }
@@ -126,6 +126,6 @@ fn unrecognised(path: &Path, head: &[u8]) -> Result<Verdict, Problem> {
             "loose packages and indexes are not used; pack their folder with `tar -czf`"
         }
         [b'P', b'K', 3, 4, ..] => "a zip file; unpack it",
-        _ => "not an apt repository tarball, an image archive or a keyring",
+        _ => "not a package repository tarball, an image archive or a keyring",
     }))
 }

@@ -2,26 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use oci_client::Reference;
+
 /// A name as a pod or `docker save` writes it, completed by Docker's rules. `None` if it is no name.
 pub fn full_name(tag: &str) -> Option<String> {
-    let is_host = |first: &str| {
-        first.contains(['.', ':']) || first == "localhost" || first.contains(char::is_uppercase)
-    };
-    let (host, rest) = match tag.split_once('/') {
-        Some(("index.docker.io", rest)) => ("docker.io", rest),
-        Some((first, rest)) if is_host(first) => (first, rest),
-        _ => ("docker.io", tag),
-    };
-    let (tagged, digest) = rest.split_once('@').map_or((rest, None), |(a, b)| (a, Some(b)));
-    let (path, version) = tagged.split_once(':').unwrap_or((tagged, "latest"));
-    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "._-/".contains(c);
-    if !is_text(tag) || path.is_empty() || version.is_empty() || !path.chars().all(plain) {
-        return None;
-    }
-    let library = if host == "docker.io" && !path.contains('/') { "library/" } else { "" };
-    Some(match digest {
-        Some(digest) => format!("{host}/{library}{path}@{digest}"),
-        None => format!("{host}/{library}{path}:{version}"),
+    let name: Reference = tag.parse().ok()?;
+    let (host, path) = (name.registry(), name.repository());
+    Some(match name.digest() {
+        Some(digest) => format!("{host}/{path}@{digest}"),
+        None => format!("{host}/{path}:{}", name.tag()?),
     })
 }
 
@@ -58,11 +47,14 @@ mod tests {
             ("localhost/app", "localhost/app:latest"),
             ("registry:5000/app", "registry:5000/app:latest"),
             ("registry.k8s.io/pause:3.10", "registry.k8s.io/pause:3.10"),
-            ("busybox:1@sha256:ab", "docker.io/library/busybox@sha256:ab"),
         ] {
             assert_eq!(full_name(tag).as_deref(), Some(name));
         }
-        for tag in ["", "Busybox", "a b:1", "app:", "example.com/", "app:\u{1b}[2J"] {
+        let digest = format!("@sha256:{}", "ab".repeat(32));
+        let pinned = full_name(&format!("busybox:1{digest}"));
+        assert_eq!(pinned, Some(format!("docker.io/library/busybox{digest}")));
+        for tag in ["", "a@sha256:ab", "Busybox", "a b:1", "app:", "example.com/", "app:\u{1b}[2J"]
+        {
             assert_eq!(full_name(tag), None, "{tag:?}");
         }
     }

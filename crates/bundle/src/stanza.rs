@@ -1,4 +1,4 @@
-//! The entries of apt's `Packages` index.
+//! The entries of a `Packages` index.
 
 use deb822_fast::{Paragraph, ParagraphReader};
 

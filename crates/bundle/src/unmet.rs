@@ -1,16 +1,16 @@
 //! Finds the packages whose absence makes apt refuse. apt names only the nearest obstacle each time.
 
-use kubewright_model::MissingPackage;
+use kubewright_model::{MissingPackage, WantedPackage};
 
 #[derive(Debug)]
 pub struct Unmet {
     /// What to ask apt for next.
-    pub wanted: Vec<String>,
+    pub wanted: Vec<WantedPackage>,
     pub missing: Vec<MissingPackage>,
 }
 
 impl Unmet {
-    pub fn new(wanted: &[String]) -> Self {
+    pub fn new(wanted: &[WantedPackage]) -> Self {
         Self { wanted: wanted.to_vec(), missing: Vec::new() }
     }
 
@@ -38,13 +38,8 @@ impl Unmet {
     }
 
     fn drop_wanted(&mut self, name: &str) {
-        let Some(at) = self.wanted.iter().position(|word| word.split('=').next() == Some(name))
-        else {
-            return;
-        };
-        let word = self.wanted.remove(at);
-        let version =
-            word.split_once('=').map(|(_, exact)| format!("= {}", exact.trim_end_matches("-*")));
+        let Some(at) = self.wanted.iter().position(|wanted| wanted.name == name) else { return };
+        let version = self.wanted.remove(at).version.map(|exact| format!("= {exact}"));
         self.note(MissingPackage {
             name: name.into(),
             version: version.unwrap_or_default(),
@@ -57,8 +52,8 @@ impl Unmet {
         let name = |text: &str| text.trim().split([' ', ':']).next().unwrap_or_default().to_owned();
         match group.split(" | ").find(|text| text.ends_with("not going to be installed")).map(name)
         {
-            Some(name) if self.wanted.contains(&name) => {}
-            Some(name) => self.wanted.push(name),
+            Some(name) if self.wanted.iter().any(|wanted| wanted.name == name) => {}
+            Some(name) => self.wanted.push(WantedPackage::any(&name)),
             None => {
                 let first = group.split(" | ").next().unwrap_or(group);
                 let version = first.split(['(', ')']).nth(1).unwrap_or_default().to_owned();

@@ -7,7 +7,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use kubewright_model::Cluster;
 
 use crate::{
@@ -56,41 +55,34 @@ pub fn load(path: &Path) -> Result<Loaded, Vec<Problem>> {
     if errors.is_empty() { Ok(Loaded { cluster, warnings }) } else { Err(errors) }
 }
 
-/// A file's text, whatever its encoding.
-pub fn read_text(path: &Path) -> Result<String, Problem> {
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| Problem::error("", format!("cannot read {}: {error}", path.display())))?;
-    decode(&bytes)
+    check_size(bytes.len()).map(|()| bytes)
 }
 
-/// Bytes as text: UTF-8, UTF-16 with a byte order mark, or a legacy encoding such as GBK.
-pub(crate) fn decode(bytes: &[u8]) -> Result<String, Problem> {
-    check_size(bytes.len())?;
-    if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
-        return Err(Problem::error("", "this is a workbook or an archive; save the sheet as CSV"));
-    }
-    let encoding = if str::from_utf8(bytes).is_ok() {
-        encoding_rs::UTF_8
-    } else {
-        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-        detector.feed(bytes, true);
-        // A header is too little to go on, and Chinese is the only non-Latin script that is understood.
-        detector.guess(Some(b"cn"), Utf8Detection::Allow)
+/// A cluster file's text: UTF-8, or UTF-16 with a byte order mark. Other bytes become U+FFFD.
+pub fn read_text(path: &Path) -> Result<String, Problem> {
+    let text = encoding_rs::UTF_8.decode(&read_bytes(path)?).0.into_owned();
+    // A comment in another encoding does no harm until the file is written again.
+    let is_garbled = |line: &str| {
+        let code = if line.starts_with('#') { "" } else { line.split(" #").next().unwrap_or(line) };
+        code.contains(['\0', char::REPLACEMENT_CHARACTER])
     };
-    let (text, ..) = encoding.decode(bytes);
-    if text.contains('\0') {
-        return Err(Problem::error(
-            "",
-            "this is not text, as it holds NUL bytes; save it as UTF-8",
-        ));
-    }
-    Ok(text.into_owned())
+    let Some(index) = text.lines().position(is_garbled) else { return Ok(text) };
+    let problem = Problem::error("", "this line is not UTF-8 text; save the file as UTF-8");
+    Err(Problem { line: Some(index + 1), ..problem })
 }
 
 /// Replaces the file whole or not at all. It keeps its mode, and a symbolic link stays one.
 pub fn save(path: &Path, text: &str) -> io::Result<()> {
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(io::Error::other(
+            "its comments are not UTF-8, and would be lost; save it as UTF-8 first",
+        ));
+    }
     let path = link_target(&std::path::absolute(path)?)?;
     let folder = path.parent().unwrap_or(&path);
     let mut new = tempfile::Builder::new()

@@ -1,4 +1,4 @@
-//! What a rule sees: the case, its machines, and the evidence collected so far.
+//! What a rule sees: its input, the machines, and the evidence collected so far.
 
 use std::{
     cell::{Cell, RefCell},
@@ -7,11 +7,11 @@ use std::{
 };
 
 use kubewright_model::{
-    Cluster, DEFAULT_API_PORT, Facts, LiveCluster, LiveNode, Mismatch, Node, Observation, Probe,
-    TaskId,
+    Cluster, DEFAULT_API_PORT, Facts, FindingId, LiveCluster, LiveNode, Mismatch, Node,
+    Observation, Probe, TaskId,
 };
 
-use crate::{DiagnosisInput, Stage, causes::Cause, report::Report};
+use crate::{DiagnosisInput, Stage, cause::Causes, log::Log, report::Report};
 
 /// A node that was reached.
 pub struct Machine<'a> {
@@ -30,7 +30,7 @@ pub struct Machine<'a> {
 }
 
 impl Machine<'_> {
-    pub fn report(&self, cause: &'static Cause, summary: impl Into<String>) -> Report {
+    pub fn report(&self, cause: FindingId, summary: impl Into<String>) -> Report {
         Report::of(cause).on(self.name).saying(summary)
     }
 
@@ -56,6 +56,7 @@ impl Machine<'_> {
 
 pub struct RuleContext<'a> {
     pub input: DiagnosisInput<'a>,
+    pub causes: Causes,
     pub machines: Vec<Machine<'a>>,
     pub wanted: RefCell<BTreeSet<(String, Probe)>>,
     /// By node, why some probe could not be run.
@@ -65,7 +66,7 @@ pub struct RuleContext<'a> {
 }
 
 impl<'a> RuleContext<'a> {
-    pub fn new(input: DiagnosisInput<'a>) -> Self {
+    pub fn new(input: DiagnosisInput<'a>, causes: Causes) -> Self {
         let survey = input.survey;
         let listed: Vec<(&str, Option<&Node>)> = match input.cluster {
             Some(cluster) => cluster.nodes.iter().map(|n| (n.name.as_str(), Some(n))).collect(),
@@ -89,6 +90,7 @@ impl<'a> RuleContext<'a> {
         };
         Self {
             input,
+            causes,
             machines: listed.into_iter().filter_map(machine).collect(),
             wanted: RefCell::default(),
             unavailable: RefCell::default(),
@@ -118,6 +120,10 @@ impl<'a> RuleContext<'a> {
         }
         self.went_without.set(true);
         None
+    }
+
+    pub fn log<'t>(&self, text: &'t str) -> Log<'t> {
+        Log::new(self.causes, text)
     }
 
     pub fn cluster(&self) -> Option<&'a Cluster> {

@@ -1,21 +1,26 @@
-//! Runs the rules that fit a case, and weighs what they find against a failure's own words.
+//! Runs the rules that apply, and weighs what they find against a failure's own words.
 
-use kubewright_model::{Failure, Severity, TaskId};
+use kubewright_model::{
+    Cluster, Failure, Finding, FindingId, PlannedChange, Severity, SupplyProblem, TaskId,
+    ids::finding::*,
+};
 
 use crate::{
     Diagnosis, DiagnosisInput, Stage,
-    causes::{Cause, LEFTOVER_KUBEADM_STATE, NOT_EXAMINED, UNEXPLAINED_FAILURE},
+    catalog::{causes, rules},
     context::RuleContext,
-    explain::Log,
-    named::named_by,
+    log::Log,
+    membership::{edits, rejoin::offer_rejoin},
+    packages::supply,
     report::{Report, arrange},
-    rules::{self, Check, RULES},
+    rerun::{is_work_left, offer_steps},
+    rule::Check,
 };
 
 pub fn diagnose(input: &DiagnosisInput) -> Diagnosis {
-    let cx = RuleContext::new(*input);
+    let cx = RuleContext::new(*input, causes());
     let (reports, settled) = run_rules(&cx);
-    let offer = |report| rules::offer_rejoin(&cx, rules::offer_steps(&cx, report));
+    let offer = |report| offer_rejoin(&cx, offer_steps(&cx, report));
     let mut reports: Vec<Report> = merge(reports).into_iter().map(offer).collect();
     if let Stage::Failed { task, failure } = input.stage {
         reports = weigh(reports, &settled, task, failure);
@@ -24,15 +29,30 @@ pub fn diagnose(input: &DiagnosisInput) -> Diagnosis {
     reports.extend(cx.unavailable.take().into_iter().map(|(node, why)| {
         Report::of(NOT_EXAMINED).on(&node).severity(Severity::Warning).quoting([why])
     }));
-    let ignored = input.cluster.map_or(&[][..], |cluster| &cluster.ignore);
-    for report in reports.iter_mut().filter(|report| ignored.contains(&report.id)) {
+    for report in reports
+        .iter_mut()
+        .filter(|report| input.cluster.is_some_and(|cluster| cluster.ignores(report.id)))
+    {
         if report.guards_data {
             report.evidence.push("This finding protects data, so `ignore` does not apply.".into());
         } else {
             report.severity = Severity::Info;
         }
     }
-    Diagnosis { findings: arrange(reports), probes: cx.wanted.take().into_iter().collect() }
+    Diagnosis {
+        findings: arrange(reports, causes()),
+        probes: cx.wanted.take().into_iter().collect(),
+    }
+}
+
+/// Findings on what the bundle and the registries lack.
+pub fn supply(cluster: &Cluster, problems: &[SupplyProblem]) -> Vec<Finding> {
+    arrange(supply::findings(cluster, problems, causes()), causes())
+}
+
+/// `can_rerun` says whether the changes come from steps of `apply`, which a remedy can run by themselves.
+pub fn edited_files(changes: &[PlannedChange], can_rerun: bool) -> Vec<Finding> {
+    arrange(edits::findings(changes, can_rerun), causes())
 }
 
 /// While the file lists a machine of another cluster, any of its addresses may be wrong.
@@ -43,9 +63,9 @@ fn withhold_remedies(cx: &RuleContext, reports: &mut [Report]) {
 }
 
 /// Also returns the causes on which the failed node's present state has had the last word.
-fn run_rules(cx: &RuleContext) -> (Vec<Report>, Vec<&'static Cause>) {
+fn run_rules(cx: &RuleContext) -> (Vec<Report>, Vec<FindingId>) {
     let (mut reports, mut settled) = (Vec::new(), Vec::new());
-    for rule in RULES {
+    for rule in rules() {
         let mut record = |found: Vec<Report>, settles: bool| {
             reports.extend(found);
             if !cx.went_without.take() && settles {
@@ -90,23 +110,23 @@ fn merge(reports: Vec<Report>) -> Vec<Report> {
 /// The failure's text is old by now, so it counts only where the node itself could not decide.
 fn weigh(
     mut reports: Vec<Report>,
-    settled: &[&Cause],
+    settled: &[FindingId],
     task: &TaskId,
     failure: &Failure,
 ) -> Vec<Report> {
     let text = format!("{}\n{}", failure.output.join("\n"), failure.message);
-    let log = Log::new(&text);
+    let log = Log::new(causes(), &text);
     let mut said = log.reports();
     said.retain(|report| report.severity == Severity::Error);
-    if let Some(id) = &failure.cause {
-        said = vec![named_by(id, failure).quoting(log.most_relevant())];
+    if let Some(id) = failure.cause {
+        said = vec![Report::named_by(id, failure).quoting(log.most_relevant())];
     }
     reports.retain(|report| report.severity == Severity::Error);
 
     let is_said = |report: &Report| said.iter().any(|other| other.id == report.id);
-    reports.retain(|report| is_said(report) || !rules::is_work_left(report, task));
+    reports.retain(|report| is_said(report) || !is_work_left(report, task));
     // Every failed init or join leaves state behind; that is its cause only if kubeadm says so.
-    let is_aftermath = |report: &Report| report.cause == LEFTOVER_KUBEADM_STATE && !is_said(report);
+    let is_aftermath = |report: &Report| report.id == LEFTOVER_KUBEADM_STATE && !is_said(report);
     let (aftermath, mut reports): (Vec<_>, Vec<_>) = reports.into_iter().partition(is_aftermath);
     reports.sort_by_key(|report| !is_said(report));
     let corroborated = reports.partition_point(is_said);
@@ -115,7 +135,7 @@ fn weigh(
     for report in said {
         match reports.iter_mut().find(|known| known.id == report.id) {
             Some(known) => *known = known.clone().quoting(report.evidence),
-            None if settled.contains(&report.cause) => {
+            None if settled.contains(&report.id) => {
                 resolved
                     .push(format!("The output suggests {}; the node does not show it.", report.id));
             }
@@ -126,8 +146,9 @@ fn weigh(
     if reports.is_empty() {
         let mut report = Report::of(UNEXPLAINED_FAILURE).on(&task.node);
         report = report.saying(format!("No rule explains why step `{}` failed.", task.step));
-        let suspects: Vec<_> = log.suspects().into_iter().map(|suspect| suspect.cause).collect();
-        let open = suspects.iter().filter(|cause| !settled.contains(cause));
+        let suspects: Vec<_> =
+            log.suspects().into_iter().map(|suspect| causes().get(suspect.id)).collect();
+        let open = suspects.iter().filter(|cause| !settled.contains(&cause.id));
         let hints = open.take(3).map(|cause| format!("Possibly {}. {}", cause.id, cause.check));
         reports.push(report.quoting(log.most_relevant()).quoting(resolved).quoting(hints));
     }

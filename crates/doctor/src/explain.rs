@@ -1,40 +1,32 @@
 //! Likely causes from text alone.
 
-use std::{cmp::Reverse, collections::HashMap};
-
-use kubewright_model::{Finding, Severity, printable};
+use kubewright_model::{Finding, Severity, ids::finding::*};
 
 use crate::{
-    causes::{self, Cause, HARMLESS_MESSAGE, UNEXPLAINED_FAILURE},
-    pattern::{could_match, normalise, strength},
+    catalog::causes,
+    log::{Log, quote},
     report::{Report, arrange},
-    resemblance::nearest,
-    symptoms::{FOLLOWS, HARMLESS, SHARED},
 };
 
 const MOST_CANDIDATES: usize = 8;
-/// Guesses are added only up to this many candidates.
-const FEW_CANDIDATES: usize = 3;
-const MOST_QUOTED: usize = 3;
-const LONGEST_QUOTE: usize = 400;
 
 /// Names the likely causes in any log, best first. An error is a line that points to its cause; a
 /// warning is a cause that would fit, or a guess, with how to tell.
 pub fn explain(text: &str) -> Vec<Finding> {
-    let log = Log::new(text);
+    let log = Log::new(causes(), text);
     let mut reports = log.reports();
     for cause in log.suspects() {
-        if reports.len() < MOST_CANDIDATES && reports.iter().all(|known| known.cause != cause.cause)
-        {
+        if reports.len() < MOST_CANDIDATES && reports.iter().all(|known| known.id != cause.id) {
             reports.push(cause);
         }
     }
-    let is_troubled = log.harmless.is_empty() || !log.alarming().is_empty();
+    let is_troubled = log.is_troubled();
     let is_unexplained = is_troubled && reports.is_empty();
     if is_troubled {
         reports.extend(log.guesses(&reports));
     }
-    let mut reports: Vec<Report> = reports.into_iter().map(Report::with_check).collect();
+    let mut reports: Vec<Report> =
+        reports.into_iter().map(|report| report.with_check(causes())).collect();
     if is_unexplained {
         let report = Report::of(UNEXPLAINED_FAILURE).severity(Severity::Info);
         reports.push(report.quoting(log.most_relevant()));
@@ -42,162 +34,5 @@ pub fn explain(text: &str) -> Vec<Finding> {
     reports.extend(log.harmless.iter().map(|(line, why)| {
         Report::of(HARMLESS_MESSAGE).saying(*why).severity(Severity::Info).quoting([quote(line)])
     }));
-    arrange(reports)
-}
-
-struct Line<'a> {
-    original: &'a str,
-    normal: String,
-}
-
-pub struct Log<'a> {
-    lines: Vec<Line<'a>>,
-    /// All of `lines`, normalised.
-    whole: String,
-    /// The first line of each harmless kind, and why it is.
-    harmless: Vec<(&'a str, &'static str)>,
-}
-
-impl<'a> Log<'a> {
-    pub fn new(text: &'a str) -> Self {
-        let mut log = Self { lines: Vec::new(), whole: String::new(), harmless: Vec::new() };
-        for original in without_repeats(text) {
-            let normal = normalise(&printable(original));
-            let harmless = HARMLESS.iter().find(|(sign, _)| strength(sign, &normal).is_some());
-            if let Some((_, why)) = harmless {
-                if log.harmless.iter().all(|(_, known)| known != why) {
-                    log.harmless.push((original, why));
-                }
-                // Something that pastes a whole log as one line may have a real cause in it too.
-                if signs_in(&normal).is_none() {
-                    continue;
-                }
-            }
-            log.whole.push_str(&normal);
-            log.whole.push(' ');
-            log.lines.push(Line { original, normal });
-        }
-        log
-    }
-
-    /// The causes that lines point to, the most specific first.
-    pub fn reports(&self) -> Vec<Report> {
-        let mut found: Vec<_> = causes::all().filter_map(|cause| self.report(cause)).collect();
-        found.sort_by_key(|(score, report)| (report.severity, Reverse(*score)));
-        found.into_iter().map(|(_, report)| report).collect()
-    }
-
-    fn report(&self, cause: &'static Cause) -> Option<(usize, Report)> {
-        let signs: Vec<_> = cause.signs.iter().filter(|s| could_match(s, &self.whole)).collect();
-        if signs.is_empty() {
-            return None;
-        }
-        let score = |line: &str| signs.iter().filter_map(|sign| strength(sign, line)).max();
-        let follows = FOLLOWS.iter().find(|(symptom, _)| *symptom == cause);
-        let report = Report::of(cause).after(follows.map_or(&[], |(_, causes)| causes)).quoted();
-        let hits: Vec<_> =
-            self.lines.iter().filter_map(|line| Some((score(&line.normal)?, line))).collect();
-        if let Some(best) = hits.iter().map(|(score, _)| *score).max() {
-            let fatal = hits.iter().any(|(_, line)| !line.is_kubeadm_warning());
-            let latest = &hits[hits.len().saturating_sub(MOST_QUOTED)..];
-            let report = report.error_if(fatal);
-            return Some((best, report.quoting(latest.iter().map(|(_, l)| quote(l.original)))));
-        }
-        // Terminals and mail wrap long lines; but two lines may also just be neighbours.
-        self.lines.windows(2).find_map(|pair| {
-            let score = score(&format!("{} {}", pair[0].normal, pair[1].normal))?;
-            let quotes = pair.iter().map(|line| quote(line.original));
-            Some((score, report.clone().severity(Severity::Warning).quoting(quotes)))
-        })
-    }
-
-    /// The causes that could be behind lines which several causes share.
-    pub fn suspects(&self) -> Vec<Report> {
-        let mut reports = Vec::new();
-        for (sign, causes) in SHARED.iter().filter(|(sign, _)| could_match(sign, &self.whole)) {
-            let Some(line) = self.lines.iter().rfind(|line| strength(sign, &line.normal).is_some())
-            else {
-                continue;
-            };
-            reports.extend(causes.iter().map(|cause| {
-                Report::of(cause)
-                    .saying(format!("Possibly: {}", cause.meaning))
-                    .severity(Severity::Warning)
-                    .quoting([quote(line.original)])
-                    .quoted()
-            }));
-        }
-        reports
-    }
-
-    /// Causes that the last lines resemble more than any that a line points to.
-    fn guesses(&self, known: &[Report]) -> Vec<Report> {
-        let lines = self.most_relevant();
-        let is_certain =
-            |cause| known.iter().any(|report| report.cause == cause && report.blocks());
-        let guess = |cause: &'static Cause| {
-            Report::of(cause)
-                .saying(format!("A guess from the wording: {}", cause.meaning))
-                .severity(Severity::Warning)
-        };
-        nearest(&normalise(&lines.join(" ")))
-            .into_iter()
-            .take_while(|cause| !is_certain(*cause))
-            .filter(|cause| known.iter().all(|report| report.cause != *cause))
-            .take(FEW_CANDIDATES.saturating_sub(known.len()))
-            .map(guess)
-            .collect()
-    }
-
-    /// The last lines that sound like trouble, or else simply the last lines.
-    pub fn most_relevant(&self) -> Vec<String> {
-        let mut lines = self.alarming();
-        if lines.is_empty() {
-            lines = self.lines.iter().collect();
-        }
-        lines.dedup_by(|a, b| a.normal == b.normal);
-        lines[lines.len().saturating_sub(6)..].iter().map(|line| quote(line.original)).collect()
-    }
-
-    fn alarming(&self) -> Vec<&Line<'a>> {
-        const TROUBLE: &str = "error | fail | fatal | cannot | could not | couldnt | unable | denied | refused | invalid | timed out | not found | panic | alert";
-        let alarming = |line: &&Line| {
-            line.normal.starts_with("e: ") || strength(TROUBLE, &line.normal).is_some()
-        };
-        self.lines.iter().filter(alarming).collect()
-    }
-}
-
-impl Line<'_> {
-    fn is_kubeadm_warning(&self) -> bool {
-        strength("[warning | checks.go: & ![error & ![warning]", &self.normal).is_some()
-    }
-}
-
-/// A long log is mostly a few lines with changing times and ids. The latest of each are enough.
-fn without_repeats(text: &str) -> Vec<&str> {
-    const LATEST: usize = 16;
-    let mut seen: HashMap<String, usize> = HashMap::new();
-    let is_news = |line: &&str| {
-        let count = seen.entry(line.replace(|c: char| c.is_ascii_hexdigit(), "")).or_default();
-        *count += 1;
-        *count <= LATEST && !line.trim().is_empty()
-    };
-    let mut lines: Vec<&str> = text.rsplit(['\n', '\r']).filter(is_news).collect();
-    lines.reverse();
-    lines
-}
-
-fn signs_in(line: &str) -> Option<usize> {
-    causes::all().flat_map(|cause| cause.signs).find_map(|sign| strength(sign, line))
-}
-
-/// A line fit for the screen. The end of a long one is kept too: Go puts the root of an error last.
-pub fn quote(line: &str) -> String {
-    let line: Vec<char> = printable(line).trim().chars().collect();
-    if line.len() <= LONGEST_QUOTE {
-        return line.iter().collect();
-    }
-    let (start, end) = (&line[..LONGEST_QUOTE / 2], &line[line.len() - LONGEST_QUOTE / 2..]);
-    start.iter().chain(&[' ', '…', ' ']).chain(end).collect()
+    arrange(reports, causes())
 }

@@ -1,32 +1,47 @@
 //! Pure rules from evidence to findings.
 //!
-//! A diagnosis has two parts. Its entry in `causes/` says what it means, what to do, and which log
-//! lines give it away; that alone teaches [`explain`]. To detect it on nodes too, write a function in
-//! `rules/` and add it to the table in `rules/mod.rs`.
+//! Each folder is an area. A file in it holds a few related causes whole: their text, log signs, rules and
+//! remedies. `catalog.rs` lists those files.
 //!
 //! Rules do no I/O. One that wants to see something asks the `RuleContext` for a probe and gives up; the
 //! caller of [`diagnose`] collects the probes and calls again.
 
-mod causes;
+mod balancer;
+mod catalog;
+mod cause;
 mod certainty;
+mod certificates;
 mod context;
 mod diagnose;
-mod edits;
+mod etcd;
 mod explain;
+mod general;
+mod host;
 mod input;
-mod named;
+mod kubeadm;
+mod log;
+mod login;
+mod membership;
+mod network;
+mod operations;
+mod packages;
 mod pattern;
+mod prelude;
 #[cfg(test)]
 mod reference;
 mod report;
+mod rerun;
 mod resemblance;
-mod rules;
-mod supply;
+mod rule;
+mod runtime;
+mod salt;
+mod scope;
+mod status;
 mod symptoms;
+mod unit;
 
 pub use certainty::certain_failure;
-pub use diagnose::diagnose;
-pub use edits::edited_files;
+pub use diagnose::{diagnose, edited_files, supply};
 pub use explain::explain;
 pub use input::{Diagnosis, DiagnosisInput, Stage};
-pub use supply::supply;
+pub use status::{EXPIRY_WARNING, judge_status};

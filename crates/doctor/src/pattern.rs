@@ -45,7 +45,7 @@ mod tests {
 
     #[test]
     fn every_sign_is_written_as_lines_are_normalised() {
-        for sign in crate::causes::all().flat_map(|cause| cause.signs) {
+        for sign in crate::catalog::causes().all().flat_map(|cause| cause.signs) {
             assert_eq!(&normalise(sign), sign);
         }
     }

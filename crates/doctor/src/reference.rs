@@ -2,28 +2,12 @@
 
 use std::{env, fmt::Write, fs};
 
-use crate::{
-    causes::*,
-    rules::{RULES, Scope},
-    symptoms::SHARED,
-};
+use crate::{catalog::*, cause::Cause, scope::Scope, symptoms::SHARED};
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/findings.md");
 
 /// A test of the lab holds this list to the faults that it drills.
 const PROVEN: &str = include_str!("proven.txt");
-
-/// Rules find these too, mostly in the log of something that is down, without having the last word on them.
-const ALSO_ON_NODES: &[&Cause] = &[
-    REGISTRY_UNREACHABLE,
-    REGISTRY_PLAIN_HTTP,
-    REGISTRY_CA_UNTRUSTED,
-    COREDNS_IMAGE_PATH,
-    CALICO_WRONG_INTERFACE,
-    HAPROXY_SELINUX_PORT,
-    COMPONENT_FLAG_INVALID,
-    ETCD_STALE_DATA_DIR,
-];
 
 const INTRODUCTION: &str = "\
 # Findings
@@ -43,18 +27,16 @@ only against prepared evidence, except Salt's, which have scenarios of their own
 ";
 
 fn sources(cause: &Cause) -> String {
-    let scopes =
-        || RULES.iter().filter(|rule| rule.decides.contains(&cause)).map(|rule| rule.scope);
-    let is_shared = SHARED.iter().any(|(_, causes)| causes.contains(&cause));
+    let scopes = || rules().filter(|rule| rule.decides.contains(&cause.id)).map(|rule| rule.scope);
+    let is_shared = SHARED.iter().any(|(_, causes)| causes.contains(&cause.id));
     let sources = [
         (
             "preflight",
             scopes()
                 .any(|s| [Scope::Login, Scope::Build, Scope::Review, Scope::Always].contains(&s))
-                || cause == FILE_EDITED
-                || crate::supply::CAUSES.contains(&cause),
+                || cause.in_preflight,
         ),
-        ("nodes", scopes().any(|scope| scope != Scope::Build) || ALSO_ON_NODES.contains(&cause)),
+        ("nodes", scopes().any(|scope| scope != Scope::Build) || cause.on_nodes),
         ("logs", is_shared || !cause.signs.is_empty()),
     ];
     let sources: Vec<_> =
@@ -64,14 +46,15 @@ fn sources(cause: &Cause) -> String {
 
 fn page() -> String {
     let mut page = INTRODUCTION.to_owned();
-    for (area, causes) in AREAS {
+    for (folder, area) in AREAS {
         writeln!(
             page,
             "\n## {area}\n\n| Id | Meaning, and how to check | Fix | Seen in | Proven |\n|---|---|---|---|---|"
         )
         .unwrap();
-        for cause in *causes {
-            let proven = if PROVEN.lines().any(|id| id == cause.id) { "yes" } else { "no" };
+        for cause in causes_in(folder) {
+            let proven =
+                if PROVEN.lines().any(|id| id == cause.id.as_str()) { "yes" } else { "no" };
             let Cause { id, meaning, check, fix, risk, .. } = cause;
             writeln!(
                 page,
@@ -93,8 +76,12 @@ fn the_page_is_up_to_date() {
 }
 
 #[test]
-fn no_id_is_used_twice() {
-    for cause in all() {
-        assert_eq!(all().filter(|other| other.id == cause.id).count(), 1, "{}", cause.id);
+fn no_id_is_used_twice_and_no_area_is_left_out() {
+    assert_eq!(
+        causes().all().count(),
+        TOPICS.iter().map(|topic| topic.causes.len()).sum::<usize>()
+    );
+    for cause in causes().all() {
+        assert_eq!(causes().all().filter(|other| other.id == cause.id).count(), 1, "{}", cause.id);
     }
 }

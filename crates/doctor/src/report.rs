@@ -1,23 +1,25 @@
 //! A finding in the making, and how a set of them is put in order: each cause, then its symptoms.
 
-use kubewright_model::{Action, Finding, NodeAction, Remedy, Risk, Severity};
+use kubewright_model::{
+    Action, Failure, Finding, FindingId, NodeAction, Remedy, Risk, Severity,
+    ids::finding::HARMLESS_MESSAGE,
+};
 
-use crate::causes::{Cause, HARMLESS_MESSAGE};
+use crate::cause::{Cause, Causes};
 
 #[derive(Clone, Debug)]
 pub struct Report {
-    pub cause: &'static Cause,
-    /// The cause's id, unless a failure named one that the doctor does not know.
-    pub id: String,
+    pub id: FindingId,
     pub node: Option<String>,
     pub severity: Severity,
-    pub summary: String,
+    /// Without one, the cause's meaning.
+    summary: Option<String>,
     pub evidence: Vec<String>,
     pub remedies: Vec<Remedy>,
     /// Replaces the cause's general advice.
     advice: Option<String>,
     /// The causes that this is a symptom of, if one of them is found too.
-    after: Vec<&'static Cause>,
+    after: Vec<FindingId>,
     /// The unit that this is about, if it is about one being down.
     pub unit: Option<&'static str>,
     /// The one daemon that this can keep from starting, if it is not in the cause's name.
@@ -34,13 +36,12 @@ pub struct Report {
 
 impl Report {
     /// An error about the whole cluster, in the cause's general words.
-    pub fn of(cause: &'static Cause) -> Self {
+    pub fn of(cause: FindingId) -> Self {
         Self {
-            cause,
-            id: cause.id.to_owned(),
+            id: cause,
             node: None,
             severity: Severity::Error,
-            summary: cause.meaning.to_owned(),
+            summary: None,
             evidence: Vec::new(),
             remedies: Vec::new(),
             advice: None,
@@ -54,12 +55,17 @@ impl Report {
         }
     }
 
+    /// For a failure that knows its own cause.
+    pub fn named_by(id: FindingId, failure: &Failure) -> Self {
+        Self::of(id).saying(&failure.message).quoted()
+    }
+
     pub fn on(self, node: &str) -> Self {
         Self { node: Some(node.to_owned()), ..self }
     }
 
     pub fn saying(self, summary: impl Into<String>) -> Self {
-        Self { summary: summary.into(), ..self }
+        Self { summary: Some(summary.into()), ..self }
     }
 
     pub fn severity(self, severity: Severity) -> Self {
@@ -80,8 +86,8 @@ impl Report {
         self
     }
 
-    pub fn with_check(self) -> Self {
-        let check = format!("To check: {}", self.cause.check);
+    pub fn with_check(self, causes: Causes) -> Self {
+        let check = format!("To check: {}", causes.get(self.id).check);
         self.quoting([check])
     }
 
@@ -97,12 +103,12 @@ impl Report {
         self.advice.is_some() || !self.remedies.is_empty()
     }
 
-    pub fn after(mut self, causes: &[&'static Cause]) -> Self {
+    pub fn after(mut self, causes: &[FindingId]) -> Self {
         self.after.extend(causes);
         self
     }
 
-    pub fn after_anywhere(self, causes: &[&'static Cause]) -> Self {
+    pub fn after_anywhere(self, causes: &[FindingId]) -> Self {
         Self { from_anywhere: true, ..self.after(causes) }
     }
 
@@ -129,21 +135,22 @@ impl Report {
             || self.node.is_none()
             || other.node.is_none();
         let is_about_another = self.unit.zip(other.daemon).is_some_and(|(own, its)| own != its);
-        let explains = self.after.contains(&other.cause)
+        let explains = self.after.contains(&other.id)
             || other.unit.is_some_and(|unit| self.after_units.contains(&unit));
         near && explains && !is_about_another && other.severity <= self.severity
     }
 
-    fn into_finding(mut self, caused_by: Option<String>) -> Finding {
+    fn into_finding(mut self, cause: &Cause, caused_by: Option<FindingId>) -> Finding {
         let needs_advice = self.remedies.is_empty() || self.advice.is_some();
-        if needs_advice && self.cause != HARMLESS_MESSAGE {
-            let advice = self.advice.as_deref().unwrap_or(self.cause.fix);
+        if needs_advice && self.id != HARMLESS_MESSAGE {
+            let advice = self.advice.as_deref().unwrap_or(cause.fix);
             // Further lines are for copying, such as a piece of the cluster file.
             let mut lines = advice.lines().map(str::to_owned);
-            let by_hand = remedy("by-hand", self.cause.risk, lines.next().unwrap_or_default()).0;
+            let by_hand = remedy("by-hand", cause.risk, lines.next().unwrap_or_default()).0;
             self.remedies.push(Remedy { details: lines.collect(), ..by_hand });
         }
         let Self { id, node, severity, summary, evidence, remedies, .. } = self;
+        let summary = summary.unwrap_or_else(|| cause.meaning.to_owned());
         Finding { id, node, severity, summary, evidence, caused_by, remedies }
     }
 }
@@ -157,19 +164,7 @@ pub fn remedy(id: &str, risk: Risk, summary: impl Into<String>) -> RemedyBuilder
 
 impl RemedyBuilder {
     pub fn doing(mut self, node: &str, action: Action) -> Self {
-        self.0.details.extend(action.commands().iter().map(|line| format!("{node}: {line}")));
         self.0.actions.push(NodeAction { node: node.to_owned(), action });
-        self
-    }
-
-    /// Steps of `apply`, which are described in one line.
-    pub fn rerunning<'a>(mut self, node: &str, steps: impl IntoIterator<Item = &'a str>) -> Self {
-        let steps = Vec::from_iter(steps);
-        self.0.details.push(format!("{node}: run these steps of apply: {}", steps.join(", ")));
-        self.0.actions.extend(steps.into_iter().map(|step| NodeAction {
-            node: node.to_owned(),
-            action: Action::RerunStep { step: step.to_owned() },
-        }));
         self
     }
 }
@@ -184,7 +179,7 @@ impl IntoIterator for RemedyBuilder {
 }
 
 /// Worst first and otherwise in the order given, with each cause followed by its symptoms.
-pub fn arrange(mut reports: Vec<Report>) -> Vec<Finding> {
+pub fn arrange(mut reports: Vec<Report>, known: Causes) -> Vec<Finding> {
     reports.sort_by_key(|report| report.severity);
     let parent = |index: usize| {
         let causes = || {
@@ -203,8 +198,9 @@ pub fn arrange(mut reports: Vec<Report>) -> Vec<Finding> {
         while let Some((index, caused_by)) = stack.pop() {
             let Some(report) = left[index].take() else { continue };
             let symptoms = (0..parents.len()).rev().filter(|&i| parents[i] == Some(index));
-            stack.extend(symptoms.map(|i| (i, Some(report.id.clone()))));
-            findings.push(report.into_finding(caused_by));
+            stack.extend(symptoms.map(|i| (i, Some(report.id))));
+            let cause = known.get(report.id);
+            findings.push(report.into_finding(cause, caused_by));
         }
     }
     findings

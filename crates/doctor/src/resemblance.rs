@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    causes::{self, Cause},
+    cause::{Cause, Causes},
     pattern::normalise,
 };
 
@@ -15,10 +15,10 @@ const COMMON: &str = "all and any are been but can cannot could does err error f
     when whether which while will with you";
 
 /// Likeliest first. `text` is normalised.
-pub fn nearest(text: &str) -> Vec<&'static Cause> {
+pub fn nearest(causes: Causes, text: &str) -> Vec<&'static Cause> {
     let common: BTreeSet<&str> = stems(COMMON).collect();
     let said: BTreeSet<&str> = stems(text).filter(|stem| !common.contains(stem)).collect();
-    let in_logs = causes::all().filter(|cause| !cause.signs.is_empty());
+    let in_logs = causes.all().filter(|cause| !cause.signs.is_empty());
     let shared: Vec<_> = in_logs.map(|cause| (cause, shared_words(cause, &said))).collect();
     let rarity = |word: &str| {
         let users = shared.iter().filter(|(_, words)| words.contains_key(word)).count();
@@ -42,7 +42,7 @@ fn shared_words<'a>(cause: &Cause, said: &BTreeSet<&'a str>) -> BTreeMap<&'a str
     let texts = terms.filter(|term| !term.starts_with('!')).chain([prose.as_str()]);
     let words = texts.flat_map(stems).map(|stem| (stem, 1.0));
     words
-        .chain(stems(cause.id).map(|stem| (stem, 2.0)))
+        .chain(stems(cause.id.as_str()).map(|stem| (stem, 2.0)))
         .filter_map(|(stem, weight)| Some((*said.get(stem)?, weight)))
         .collect()
 }

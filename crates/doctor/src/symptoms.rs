@@ -1,9 +1,9 @@
 //! Log lines that name no single cause: those that several share, and those that mean nothing.
 
-use crate::causes::*;
+use kubewright_model::{FindingId, ids::finding::*};
 
 /// A pattern, and the causes that can be behind it, likeliest first.
-pub const SHARED: &[(&str, &[&Cause])] = &[
+pub const SHARED: &[(&str, &[FindingId])] = &[
     (
         "unknown service runtime.v1 | api is not implemented",
         &[CONTAINERD_CRI_DISABLED, CONTAINERD_CRI_CONFIG_INVALID, CONTAINERD_TOO_OLD],
@@ -137,30 +137,6 @@ pub const SHARED: &[(&str, &[&Cause])] = &[
         "error while bringing up minion | unable to sign_in | attempt to authenticate with the salt master failed",
         &[SALT_MASTER_KEY_CHANGED, SALT_MINION_KEY_PENDING, SALT_MASTER_UNRESOLVABLE],
     ),
-];
-
-/// When a text shows both, the first is a symptom of one of the others.
-pub const FOLLOWS: &[(&Cause, &[&Cause])] = &[
-    (
-        STALE_PID_FILE,
-        &[
-            KEEPALIVED_ORPHAN_PROCESS,
-            SALT_MASTER_KEY_CHANGED,
-            SALT_MASTER_KEY_CACHE_CORRUPT,
-            SALT_MINION_KEY_REJECTED,
-            SALT_CRYPTO_LIBRARY_BROKEN,
-            HAPROXY_PORT_TAKEN,
-        ],
-    ),
-    (ORPHANED_CONTROL_PLANE_PROCESS, &[LEFTOVER_KUBEADM_STATE]),
-    (ETCD_STALE_DATA_DIR, &[LEFTOVER_KUBEADM_STATE]),
-    (REGISTRY_UNREACHABLE, &[SANDBOX_IMAGE_UNAVAILABLE]),
-    (HAPROXY_CONFIG_INVALID, &[HAPROXY_CONFIG_NO_FINAL_NEWLINE]),
-    (CONTAINERD_NOT_RUNNING, &[CONTAINERD_CRI_CONFIG_INVALID]),
-    (CONTAINERD_CRI_DISABLED, &[CONTAINERD_CRI_CONFIG_INVALID]),
-    (SALT_MASTER_KEY_CACHE_CORRUPT, &[SALT_MASTER_KEY_CHANGED]),
-    (SSH_AUTH_FAILED, &[SSH_AUTHORIZED_KEYS_PERMISSIONS, SSH_TOO_MANY_AUTH_FAILURES]),
-    (REPO_MISSING_DEPENDENCY, &[CONTAINERD_RUNC_CONFLICT, ONLINE_REPO_IN_AIRGAP]),
 ];
 
 /// A pattern, and when it is nothing to worry about.

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use kubewright_model::{Answer, EventKind, Phase, Question, Severity, TaskId};
+use kubewright_model::{Answer, EventKind, Phase, Question, Severity, StepId, TaskId};
 
 /// Whom an event is about.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Scope {
     pub node: Option<String>,
     pub phase: Option<Phase>,
-    pub step: Option<String>,
+    pub step: Option<StepId>,
 }
 
 #[async_trait]
@@ -40,11 +40,8 @@ impl Reporter {
     }
 
     pub fn for_task(&self, task: &TaskId) -> Self {
-        let scope = Scope {
-            node: Some(task.node.clone()),
-            phase: Some(task.phase),
-            step: Some(task.step.clone()),
-        };
+        let scope =
+            Scope { node: Some(task.node.clone()), phase: Some(task.phase), step: Some(task.step) };
         Self { listener: self.listener.clone(), scope }
     }
 

@@ -8,7 +8,7 @@ use std::{
 
 use async_trait::async_trait;
 use kubewright_engine::{Inspection, Lane, Listener, Progress, Reporter, Run, Scope, Task, Work};
-use kubewright_model::{Answer, Change, EventKind, Failure, Phase, Question, Risk, TaskId};
+use kubewright_model::{Answer, Change, EventKind, Failure, Phase, Question, Risk, StepId, TaskId};
 
 /// Tasks are named `node/step`, and a task is done once its name is in `done`.
 #[derive(Default)]
@@ -79,7 +79,7 @@ impl Shared {
     fn task(&self, name: &str, needs: &[usize]) -> Task {
         let (node, step) = name.split_once('/').unwrap();
         Task {
-            id: TaskId::new(node, Phase::Host, step),
+            id: TaskId::new(node, Phase::Host, StepId::new(step.to_owned().leak())),
             title: name.into(),
             needs: needs.into(),
             follows: vec![],
@@ -101,7 +101,7 @@ async fn a_failure_parks_only_what_needs_it_and_a_retry_resumes() {
     world.get().broken.insert("a/1".into());
     let follower = Task { follows: vec![1], ..world.task("b/2", &[]) };
     let mut run = world.run(vec![world.task("a/1", &[]), world.task("a/2", &[0]), follower]);
-    assert!(matches!(run.next().await, Progress::Failed(task, _) if task.step == "1"));
+    assert!(matches!(run.next().await, Progress::Failed(task, _) if task.step.as_str() == "1"));
     assert_eq!(run.next().await, Progress::Parked);
     assert_eq!(world.get().done, ["b/2".to_owned()].into());
 

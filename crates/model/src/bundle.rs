@@ -78,10 +78,10 @@ pub enum SupplyProblemKind {
     },
     Packages {
         missing: Vec<MissingPackage>,
-        /// The node can reach an apt source of its own.
+        /// The node can reach a package source of its own.
         has_own_source: bool,
     },
-    /// apt has all the packages, and still could not, or should not, install them.
+    /// All the packages are there, and still cannot, or should not, be installed.
     Installation {
         why: String,
         output: Vec<String>,
@@ -93,6 +93,31 @@ pub enum SupplyProblemKind {
     },
     /// The check itself failed.
     Unknown(String),
+}
+
+/// A package to install.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WantedPackage {
+    pub name: String,
+    /// Any revision of this upstream version will do. None for the newest.
+    pub version: Option<Version>,
+}
+
+impl WantedPackage {
+    pub fn any(name: &str) -> Self {
+        Self { name: name.to_owned(), version: None }
+    }
+
+    pub fn exactly(name: &str, version: Version) -> Self {
+        Self { name: name.to_owned(), version: Some(version) }
+    }
+}
+
+impl fmt::Display for WantedPackage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.version.iter().try_for_each(|version| write!(f, "={version}"))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -132,20 +157,4 @@ pub enum Obstacle {
     PlainHttp,
     Absent,
     Unreachable,
-}
-
-/// The release that containerd's makers recommend for this Kubernetes, if `containerd` is older.
-pub fn better_containerd(kubernetes: Version, containerd: Version) -> Option<Version> {
-    let oldest: &[(u32, u32, u32)] = match kubernetes.minor {
-        ..=30 => &[(1, 6, 28), (1, 7, 13), (2, 0, 0)],
-        31 => &[(1, 6, 34), (1, 7, 20), (2, 0, 0)],
-        32 => &[(1, 6, 36), (1, 7, 24), (2, 0, 1)],
-        33 => &[(1, 6, 36), (1, 7, 24), (2, 0, 4)],
-        34 => &[(1, 6, 39), (1, 7, 28), (2, 0, 6), (2, 1, 3)],
-        35 => &[(1, 7, 28), (2, 1, 5), (2, 2, 0)],
-        36.. => &[(2, 2, 0)],
-    };
-    let (major, minor, patch) =
-        *oldest.iter().find(|least| (least.0, least.1) >= (containerd.major, containerd.minor))?;
-    Some(Version::new(major, minor, patch)).filter(|least| containerd < *least)
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, net::Ipv4Addr, path::PathBuf};
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
-use crate::{Credential, Node, Salt, SaltDaemon, Version, containerd};
+use crate::{Credential, FindingId, Node, Salt, SaltDaemon, Version, containerd};
 
 pub const DEFAULT_IMAGE_REPOSITORY: &str = "registry.k8s.io";
 pub const DEFAULT_API_PORT: u16 = 6443;
@@ -88,8 +88,8 @@ impl Cluster {
         self.containerd.clone().merged(&node.containerd)
     }
 
-    pub fn ignores(&self, finding: &str) -> bool {
-        self.ignore.iter().any(|id| id == finding)
+    pub fn ignores(&self, finding: FindingId) -> bool {
+        self.ignore.iter().any(|id| id == finding.as_str())
     }
 
     /// The address shared by all control planes, if there is one.
@@ -222,41 +222,32 @@ pub struct Trust {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Repositories {
     /// Replaces the upstream repository of this Kubernetes minor.
-    pub kubernetes: Option<AptRepository>,
+    pub kubernetes: Option<PackageRepository>,
     /// Used beside the nodes' own sources.
-    pub extra: Vec<AptRepository>,
+    pub extra: Vec<PackageRepository>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct AptRepository {
+pub struct PackageRepository {
     pub url: String,
     /// `/` for a flat repository.
     pub suite: String,
     pub components: Vec<String>,
     /// Without one, a flat repository's `Release.key` is used, and otherwise the node's own keyrings.
-    pub key: Option<AptKey>,
+    pub key: Option<RepositoryKey>,
 }
 
-impl AptRepository {
+impl PackageRepository {
     /// Its `key`, or else the one beside a flat repository.
-    pub fn key_source(&self) -> Option<AptKey> {
-        let beside = || AptKey::Url(format!("{}/Release.key", self.url.trim_end_matches('/')));
+    pub fn key_source(&self) -> Option<RepositoryKey> {
+        let beside =
+            || RepositoryKey::Url(format!("{}/Release.key", self.url.trim_end_matches('/')));
         self.key.clone().or_else(|| self.suite.ends_with('/').then(beside))
     }
 }
 
-/// Whether what comes from `url` could be altered on the way: plain HTTP, from another machine.
-pub fn is_unprotected(url: &str) -> bool {
-    let is_local = |rest: &str| {
-        let server = rest.split('/').next().and_then(|server| server.rsplit('@').next());
-        let host = server.and_then(|server| server.split(':').next()).unwrap_or_default();
-        host == "localhost" || host.parse::<Ipv4Addr>().is_ok_and(|address| address.is_loopback())
-    };
-    url.strip_prefix("http://").is_some_and(|rest| !is_local(rest))
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum AptKey {
+pub enum RepositoryKey {
     File(PathBuf),
     Url(String),
 }

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BundleSummary, CertificateStatus, ClusterStatus, Facts, Failure, Finding, LiveCluster,
-    Operation, Phase, PlannedChange, Question, Role, Severity, TaskId, plan::Outcome,
+    BundleSummary, CertificateStatus, ClusterStatus, Facts, Failure, Finding, FindingId,
+    LiveCluster, Operation, Phase, PlannedChange, Question, Role, Severity, StepId, TaskId,
+    plan::Outcome,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,7 +18,7 @@ pub struct Event {
     pub time: Timestamp,
     pub node: Option<String>,
     pub phase: Option<Phase>,
-    pub step: Option<String>,
+    pub step: Option<StepId>,
     #[serde(flatten)]
     pub kind: EventKind,
 }
@@ -99,13 +100,13 @@ pub enum EventKind {
         findings: Vec<Finding>,
     },
     RemedyStarted {
-        finding: String,
+        finding: FindingId,
         remedy: String,
         summary: String,
     },
     /// `worked` means that the finding was gone when looked for again.
     RemedyFinished {
-        finding: String,
+        finding: FindingId,
         remedy: String,
         worked: bool,
         message: String,

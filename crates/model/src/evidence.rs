@@ -1,4 +1,4 @@
-//! Read-only looks at a node that the doctor can ask for, and their answers.
+//! Read-only probes of a node that the doctor can ask for, and their answers.
 
 use std::{collections::BTreeMap, net::Ipv4Addr};
 
@@ -23,12 +23,12 @@ pub enum Probe {
     Sysctls,
     /// `SOURCE TARGET TYPE` for each mounted filesystem that /etc/fstab has only in a comment.
     CommentedMounts,
-    /// `locked PID NAME` and `interrupted FILE`.
-    Dpkg,
-    /// `source FILE URI` for each enabled apt source, without credentials, and `proxy` if apt has one.
+    /// `locked PID NAME`, `interrupted FILE` and `held PACKAGE`.
+    PackageDatabase,
+    /// `source FILE URI` for each enabled source, without credentials, and `proxy` if there is one.
     /// For what is wrong with them: `no-index URI`, `no-key PATH`, `expired-key PATH` and
     /// `expired-release FILE DATE`.
-    AptSources,
+    PackageSources,
     /// `conntrack` if it is installed, `socket PATH` for each container runtime that listens,
     /// `noexec PATH`, `requiretty FILE:LINE`, `sessions FILE:LINE` for a low MaxSessions, and
     /// `open MODE PATH` for what keeps sshd from reading an authorized_keys.
@@ -60,7 +60,7 @@ pub enum Probe {
     KubeletProxy,
     /// `NAME|NODE|REASON|MESSAGE` for each pod in kube-system that is not ready, asked of `server`.
     SystemPods { server: String },
-    /// The lines of `etcdctl member list`, asked of this node's etcd.
+    /// A line for each [`EtcdMember`](crate::EtcdMember), asked of this node's etcd.
     EtcdMembers,
     /// `"Name" : value` lines on this node's etcd, which answers even without a quorum.
     EtcdStatus,

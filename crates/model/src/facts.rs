@@ -1,4 +1,4 @@
-//! What one look at a machine tells.
+//! The facts that a survey gathers from one machine.
 
 mod adoption;
 mod setup;
@@ -101,15 +101,6 @@ pub struct Os {
     pub id: String,
     pub version: String,
     pub name: String,
-}
-
-impl Os {
-    pub fn is_supported(&self) -> bool {
-        matches!(
-            (self.id.as_str(), self.version.as_str()),
-            ("debian", "12" | "13") | ("ubuntu", "22.04" | "24.04")
-        )
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

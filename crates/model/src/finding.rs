@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Remedy, Risk};
+use crate::{FindingId, Remedy, Risk};
 
 /// Why a step or a login did not succeed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,20 +17,23 @@ pub struct Failure {
     /// The last lines that it printed.
     pub output: Vec<String>,
     /// A finding id, where the code that failed already knows the cause.
-    pub cause: Option<String>,
+    pub cause: Option<FindingId>,
     pub changed_host_key: Option<Box<ChangedHostKey>>,
 }
 
-impl Failure {
-    /// The cause of a failure that an answer would have prevented, when nobody could be asked.
-    pub const DECISION_NEEDED: &str = "decision-needed";
+/// A [`Failure`] with a formatted message.
+#[macro_export]
+macro_rules! failure {
+    ($($message:tt)+) => { $crate::Failure::new(format!($($message)+)) };
+}
 
+impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), ..Self::default() }
     }
 
-    pub fn caused_by(self, finding: &str) -> Self {
-        Self { cause: Some(finding.to_owned()), ..self }
+    pub fn caused_by(self, finding: FindingId) -> Self {
+        Self { cause: Some(finding), ..self }
     }
 }
 
@@ -54,31 +57,28 @@ pub struct ChangedHostKey {
 }
 
 /// Worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Severity {
     Error,
     Warning,
     Info,
 }
 
-impl fmt::Display for Severity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
-    pub id: String,
+    pub id: FindingId,
     /// None for the cluster as a whole.
     pub node: Option<String>,
     pub severity: Severity,
     pub summary: String,
     pub evidence: Vec<String>,
     /// The id of the finding that this one is a symptom of.
-    pub caused_by: Option<String>,
+    pub caused_by: Option<FindingId>,
     pub remedies: Vec<Remedy>,
 }
 

@@ -1,42 +1,54 @@
-//! The words that every other crate shares: plain data, with no I/O.
+//! The plain data that every other crate shares. No I/O.
 
 mod bundle;
 mod cluster;
 mod command;
 pub mod containerd;
+mod etcd;
 mod event;
 mod evidence;
 mod facts;
 mod finding;
+pub mod ids;
 mod mask;
 mod membership;
 mod node;
 mod plan;
+mod platform;
 mod question;
+mod releases;
 mod remedy;
 mod run;
 mod salt;
+mod shell;
 mod status;
 mod survey;
+mod urls;
 mod version;
 mod vrrp;
 
 pub use bundle::*;
 pub use cluster::*;
 pub use command::*;
+pub use etcd::*;
 pub use event::*;
 pub use evidence::*;
 pub use facts::*;
 pub use finding::*;
+pub use ids::{FindingId, StepId};
 pub use mask::*;
 pub use membership::*;
 pub use node::*;
 pub use plan::*;
+pub use platform::*;
 pub use question::*;
+pub use releases::*;
 pub use remedy::*;
 pub use run::*;
 pub use salt::*;
+pub use shell::*;
 pub use status::*;
 pub use survey::*;
+pub use urls::*;
 pub use version::*;
 pub use vrrp::*;

@@ -2,9 +2,10 @@
 
 use std::{
     cmp::Reverse,
-    sync::{Arc, LazyLock, PoisonError, RwLock},
+    sync::{Arc, LazyLock},
 };
 
+use parking_lot::RwLock;
 use regex::Regex;
 
 const HIDDEN: &str = "[hidden]";
@@ -50,7 +51,7 @@ impl Masker {
     const SHORTEST: usize = 6;
 
     pub fn learn(&self, secret: &str) {
-        let mut secrets = self.secrets.write().unwrap_or_else(PoisonError::into_inner);
+        let mut secrets = self.secrets.write();
         if secret.len() >= Self::SHORTEST && !secrets.iter().any(|known| known == secret) {
             secrets.push(secret.to_owned());
             // Hiding one that is part of another first would leave the rest of the other in sight.
@@ -59,7 +60,7 @@ impl Masker {
     }
 
     pub fn mask(&self, text: &str) -> String {
-        let secrets = self.secrets.read().unwrap_or_else(PoisonError::into_inner);
+        let secrets = self.secrets.read();
         let known =
             secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN));
         hide(&SECRET_SHAPES, printable(&known))

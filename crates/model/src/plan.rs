@@ -1,13 +1,15 @@
 //! Operations, their phases, and what they would change.
 
-use std::{fmt, path::PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Risk;
+use crate::{Risk, StepId, ids::step};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Displayed as the words of its command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Operation {
     Preflight,
     Plan,
@@ -16,9 +18,12 @@ pub enum Operation {
     Doctor,
     Kubeconfig,
     Reset,
+    #[strum(to_string = "node remove")]
     RemoveNode,
     Upgrade,
+    #[strum(to_string = "certs check")]
     CheckCerts,
+    #[strum(to_string = "certs renew")]
     RenewCerts,
     Backup,
     Restore,
@@ -39,20 +44,6 @@ impl Operation {
                 | Self::Backup
                 | Self::Restore
         )
-    }
-}
-
-/// The words of its command.
-impl fmt::Display for Operation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::RemoveNode => f.pad("node remove"),
-            Self::CheckCerts => f.pad("certs check"),
-            Self::RenewCerts => f.pad("certs renew"),
-            Self::SupportBundle => f.pad("support-bundle"),
-            Self::JoinCommand => f.pad("join-command"),
-            _ => f.pad(&format!("{self:?}").to_lowercase()),
-        }
     }
 }
 
@@ -80,8 +71,22 @@ pub struct OperationOptions {
 }
 
 /// In the order in which they are shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Phase {
     SshTrust,
     Backup,
@@ -105,32 +110,7 @@ pub enum Phase {
 
 impl Phase {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::SshTrust => "ssh-trust",
-            Self::Backup => "backup",
-            Self::Remove => "remove",
-            Self::Host => "host",
-            Self::Repos => "repos",
-            Self::Containerd => "containerd",
-            Self::Kubernetes => "kubernetes",
-            Self::Lb => "lb",
-            Self::Restore => "restore",
-            Self::Init => "init",
-            Self::Join => "join",
-            Self::Upgrade => "upgrade",
-            Self::Certs => "certs",
-            Self::Network => "network",
-            Self::Salt => "salt",
-            Self::Verify => "verify",
-            Self::Reset => "reset",
-            Self::Remedy => "remedy",
-        }
-    }
-}
-
-impl fmt::Display for Phase {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        self.into()
     }
 }
 
@@ -139,19 +119,17 @@ impl fmt::Display for Phase {
 pub struct TaskId {
     pub node: String,
     pub phase: Phase,
-    pub step: String,
+    pub step: StepId,
 }
 
 impl TaskId {
-    /// The step under which a failed login or survey is reported.
-    pub const CONNECT: &str = "connect";
-
-    pub fn new(node: &str, phase: Phase, step: &str) -> Self {
-        Self { node: node.to_owned(), phase, step: step.to_owned() }
+    pub fn new(node: &str, phase: Phase, step: StepId) -> Self {
+        Self { node: node.to_owned(), phase, step }
     }
 
+    /// The task under which a failed login or survey is reported.
     pub fn connect(node: &str) -> Self {
-        Self::new(node, Phase::SshTrust, Self::CONNECT)
+        Self::new(node, Phase::SshTrust, step::CONNECT)
     }
 }
 
@@ -198,10 +176,11 @@ pub struct PlannedChange {
     pub certain: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Succeeded,
+    #[default]
     Failed,
     BadInput,
     Blocked,

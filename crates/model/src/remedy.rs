@@ -1,11 +1,14 @@
 //! What can be done about a finding.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+use crate::StepId;
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Risk {
     Safe,
     /// Restarts something.
@@ -16,18 +19,12 @@ pub enum Risk {
     Trust,
 }
 
-impl fmt::Display for Risk {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Remedy {
     pub id: String,
     pub summary: String,
     pub risk: Risk,
-    /// The commands or diff that it comes to, for the admin to read first.
+    /// The commands or diff, for the admin to read first.
     #[serde(default)]
     pub details: Vec<String>,
     /// Run in order. Empty when only the admin can do it.
@@ -47,8 +44,10 @@ pub struct NodeAction {
 pub enum Action {
     /// Runs one step of `apply`.
     RerunStep {
-        step: String,
+        step: StepId,
     },
+    /// Runs the steps of `apply` that join a node which has been reset.
+    Join,
     UnmaskUnit {
         unit: String,
     },
@@ -56,7 +55,7 @@ pub enum Action {
     RestartUnit {
         unit: String,
     },
-    /// Finishes what an interrupted dpkg left.
+    /// Finishes what an interrupted installation left.
     ConfigurePackages,
     /// Undoes a half-finished init or join, keeping what it removes in a dated backup.
     ResetNode,
@@ -70,7 +69,7 @@ pub enum Action {
     KeepCopy {
         path: String,
     },
-    /// Comments out the installation discs in one of apt's `.list` files.
+    /// Comments out the installation discs in one list of package sources.
     DisableDiscSources {
         path: String,
     },
@@ -114,58 +113,5 @@ impl Action {
     /// Whether the cluster has other members afterwards, so that an earlier survey no longer holds.
     pub fn changes_membership(&self) -> bool {
         matches!(self, Self::ResetNode | Self::LeaveOldCluster { .. } | Self::RebuildEtcd)
-    }
-
-    /// What it comes to, for the admin to read before agreeing.
-    pub fn commands(&self) -> Vec<String> {
-        match self {
-            Self::RerunStep { step } => {
-                vec![format!("run the `{step}` step of apply")]
-            }
-            Self::UnmaskUnit { unit } => vec![format!("systemctl unmask {unit}")],
-            Self::RestartUnit { unit } => {
-                ["enable", "restart"].map(|verb| format!("systemctl {verb} {unit}")).into()
-            }
-            Self::Salt(action) => action.commands(),
-            Self::ConfigurePackages => vec!["dpkg --configure -a".into()],
-            Self::RebuildEtcd => vec![
-                "on the other control planes, move etcd.yaml to a dated backup".into(),
-                "stop the kubelet, the API server and etcd".into(),
-                "copy /var/lib/etcd to a dated backup".into(),
-                "run etcd once with --force-new-cluster".into(),
-                "systemctl start kubelet".into(),
-            ],
-            Self::KeepCopy { path } => vec![format!("copy {path} to a dated backup")],
-            Self::DisableDiscSources { path } => {
-                vec![format!("in {path}, comment out the cdrom lines")]
-            }
-            Self::RestrictWriting { path } => vec![format!("chmod go-w {path}")],
-            Self::LeaveOldCluster { .. } => vec![
-                "copy /etc/kubernetes and /var/lib/kubelet/pki to a dated backup".into(),
-                "kubeadm reset --force".into(),
-                "kubectl delete node".into(),
-            ],
-            Self::ResetNode => vec![
-                "etcdctl member remove, on another control plane, if it is a member".into(),
-                "copy /etc/kubernetes and /var/lib/etcd to a dated backup".into(),
-                "kubeadm reset --force".into(),
-                "kubectl delete node, if another control plane answers".into(),
-            ],
-            Self::RemoveEtcdMember { id } => vec![format!("etcdctl member remove {id}")],
-            Self::StopProcess { pid, name } => vec![format!("kill {pid}, if that is still {name}")],
-            Self::RemovePidFile { path, .. } => vec![format!("move {path} to a dated backup")],
-            Self::RestoreMount { source, target } => {
-                vec![format!("in /etc/fstab, uncomment the line `{source} {target} ...`")]
-            }
-            Self::RenewIdentity { host_keys } => {
-                let keys = host_keys.then(|| "replace /etc/ssh/ssh_host_* by ssh-keygen -A".into());
-                let always =
-                    ["keep the DHCP client id, if it has one", "write a new /etc/machine-id"];
-                always.map(String::from).into_iter().chain(keys).collect()
-            }
-            Self::TrustHostKey { host, port, .. } => {
-                vec![format!("pin the new host key of {host}:{port}")]
-            }
-        }
     }
 }

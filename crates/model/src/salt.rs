@@ -111,6 +111,39 @@ pub enum SaltProbe {
     Holder { id: String },
 }
 
+/// The answer to [`SaltProbe::Daemon`]: lines of `TAG VALUE`.
+#[derive(Clone, Debug)]
+pub struct SaltReport(pub String);
+
+impl SaltReport {
+    pub fn all<'a>(&'a self, tag: &str) -> impl Iterator<Item = &'a str> {
+        self.0
+            .lines()
+            .filter_map(move |line| Some(line.strip_prefix(tag)?.strip_prefix(' ')?.trim()))
+    }
+
+    pub fn get(&self, tag: &str) -> Option<&str> {
+        self.all(tag).find(|value| !value.is_empty())
+    }
+
+    pub fn has(&self, tag: &str) -> bool {
+        self.0.lines().any(|line| line.split(' ').next() == Some(tag))
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.has("process")
+    }
+
+    /// A minion learns where jobs are published only once it has signed in.
+    pub fn is_signed_in(&self) -> bool {
+        self.all("connected").any(|port| Some(port) != self.get("port"))
+    }
+
+    pub fn is_listening(&self) -> bool {
+        self.all("listening").any(|port| Some(port) == self.get("port"))
+    }
+}
+
 /// How a master regards the key that a minion has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SaltKeyState {
@@ -154,34 +187,6 @@ pub enum SaltAction {
     TrustMaster { master: Option<String>, fingerprint: Option<String> },
     /// Has the machine `master` accept this minion's key. With `replace`, it first gives up another of that id.
     AcceptKey { master: String, id: String, fingerprint: String, replace: bool },
-}
-
-impl SaltAction {
-    pub fn commands(&self) -> Vec<String> {
-        match self {
-            Self::Restart { daemon } => {
-                vec![format!("systemctl restart {daemon}, or /etc/init.d/{daemon} restart")]
-            }
-            Self::RemovePidFile { path, .. } => vec![format!("move {path} to a dated backup")],
-            Self::StopOrphans { daemon, pids } => {
-                pids.iter().map(|pid| format!("kill {pid}, if that is still {daemon}")).collect()
-            }
-            Self::TrustMaster { master, fingerprint } => {
-                let copy = master.iter().map(|master| format!("copy master.pub from {master}"));
-                let pin = fingerprint.iter().map(|key| format!("trust only the key {key}"));
-                let keep = "move minion_master.pub to a dated backup".to_owned();
-                [keep].into_iter().chain(copy).chain(pin).collect()
-            }
-            Self::AcceptKey { master, id, fingerprint, replace } => {
-                let delete = [
-                    format!("on {master}, move the keys of {id} to a dated backup"),
-                    "restart salt-minion".to_owned(),
-                ];
-                let accept = format!("on {master}, salt-key -a {id}, if its key is {fingerprint}");
-                delete.into_iter().filter(|_| *replace).chain([accept]).collect()
-            }
-        }
-    }
 }
 
 #[cfg(test)]

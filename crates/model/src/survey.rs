@@ -69,12 +69,6 @@ impl Survey {
         completed.or_else(touched).or_else(|| reachable().next()).map(|(node, _)| node)
     }
 
-    /// The control planes that the cluster has, and the file does not list.
-    pub fn unlisted_control_planes(&self, cluster: &Cluster) -> Vec<&LiveNode> {
-        let nodes = self.live.iter().flat_map(|live| &live.nodes);
-        nodes.filter(|node| node.control_plane && cluster.node(&node.name).is_none()).collect()
-    }
-
     /// The pod network that the members run, unless it is the file's or they have none yet.
     pub fn other_cni(&self, cluster: &Cluster) -> Option<&str> {
         let members = || self.facts.iter().filter(|(name, _)| self.membership.is_member(name));

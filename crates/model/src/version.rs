@@ -13,8 +13,6 @@ pub struct Version {
 }
 
 impl Version {
-    pub const OLDEST_KUBERNETES: Self = Self::new(1, 30, 0);
-
     pub const fn new(major: u32, minor: u32, patch: u32) -> Self {
         Self { major, minor, patch }
     }

@@ -11,7 +11,7 @@ say product-uuid "$(cat /sys/class/dmi/id/product_uuid)"
 # shellcheck disable=SC1091
 (. /etc/os-release && say os-id "$ID" && say os-version "$VERSION_ID" && say os-name "$PRETTY_NAME")
 say kernel "$(uname -r)"
-say architecture "$(dpkg --print-architecture || uname -m)"
+say architecture "$(package_architecture)"
 say cpus "$(nproc)"
 awk '/^MemTotal:/ { print "memory-kb", $2 }' /proc/meminfo
 df -Pm /var/lib | awk 'NR == 2 { print "disk-total-mb", $2; print "disk-free-mb", $4 }'
@@ -50,10 +50,8 @@ for module; do
     modprobe --quiet --dry-run "$module" || say missing-module "$module"
 done
 
-# shellcheck disable=SC2016
-dpkg-query -W -f '${db:Status-Status} ${Package} ${Version}\n' containerd containerd.io docker.io docker-ce runc \
-    kubeadm kubelet kubectl kubernetes-cni cri-tools haproxy keepalived chrony systemd-timesyncd |
-    sed -n 's/^installed /package /p'
+installed_packages containerd containerd.io docker.io docker-ce runc kubeadm kubelet kubectl kubernetes-cni \
+    cri-tools haproxy keepalived chrony systemd-timesyncd | each package
 
 say ca "$(sha256sum </etc/kubernetes/pki/ca.crt | cut -c 1-64)"
 [ -e /etc/kubernetes/admin.conf ] && echo admin-conf

@@ -12,7 +12,7 @@ while [ $# -gt 0 ]; do
 done
 mkdir -p "$folder"
 # Left to itself, ctr also wants the 32-bit variant that an image's index lists.
-platform=linux/$(dpkg --print-architecture | sed 's/el$/le/; s/^armhf$/arm/; s/^i386$/386/')
+platform=linux/$(package_architecture | sed 's/el$/le/; s/^armhf$/arm/; s/^i386$/386/')
 # From version 2 on, ctr leaves the work to the daemon unless it is told otherwise, and ignores some options.
 here=$(ctr --version | grep -qE ' v?1\.' || echo --local)
 # shellcheck disable=SC2086

@@ -37,8 +37,7 @@ impl Machine {
     }
 
     pub async fn is_package_default(&self, path: &str) -> Result<bool, Failure> {
-        let text =
-            concat!(include_str!("../scripts/package-default.sh"), r#"is_package_default "$1""#);
+        let text = concat!(include_str!("packages/query.sh"), r#"is_package_default "$1""#);
         self.test(Script::new(text).arg(path)).await
     }
 

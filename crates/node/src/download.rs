@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use kubewright_model::Failure;
+use kubewright_model::failure;
 use kubewright_ssh::{Stdin, Stream};
 
-use crate::{Machine, Pending, Script, login_failure};
+use crate::{Machine, Pending, Script};
 
 impl Machine {
     /// Streams what `script` prints. Whoever calls checks that the content is whole.
@@ -21,13 +21,9 @@ impl Machine {
                 Stream::Stdout => {}
                 Stream::Stderr => said.push(String::from_utf8_lossy(bytes).trim().to_owned()),
             };
-            let connection = self.link().connection().await?;
-            let status = connection.run(&script.render(), Stdin::None, &mut keep).await;
-            match (status.map_err(login_failure)?, written) {
+            match (self.transport().run(&script, Stdin::None, &mut keep).await?, written) {
                 (0, Ok(())) => Ok(()),
-                (0, Err(error)) => {
-                    Err(Failure::new(format!("cannot keep the copy on the jump host: {error}")))
-                }
+                (0, Err(error)) => Err(failure!("cannot keep the copy on the jump host: {error}")),
                 (status, _) => Err(script.failure(status, said)),
             }
         })

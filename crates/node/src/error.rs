@@ -1,10 +1,10 @@
 //! SSH errors as failures.
 
-use kubewright_model::{ChangedHostKey, Failure};
-use kubewright_ssh::Error;
+use kubewright_model::{ChangedHostKey, Failure, FindingId, ids::finding::*};
+use kubewright_ssh::{Error, SecretKind};
 
 pub fn login_failure(error: Error) -> Failure {
-    let failure = Failure::new(error.to_string()).caused_by(error.id());
+    let failure = Failure::new(error.to_string()).caused_by(cause_of(&error));
     match error {
         Error::HostKeyChanged {
             host,
@@ -26,4 +26,36 @@ pub fn login_failure(error: Error) -> Failure {
         }
         _ => failure,
     }
+}
+
+fn cause_of(error: &Error) -> FindingId {
+    match error {
+        Error::UnknownName { .. } => SSH_UNKNOWN_NAME,
+        Error::Refused { .. } => SSH_REFUSED,
+        Error::TimedOut { .. } => SSH_TIMED_OUT,
+        Error::Unreachable { .. } => SSH_UNREACHABLE,
+        Error::ForwardingRefused { .. } => SSH_FORWARDING_REFUSED,
+        Error::Handshake { .. } => SSH_HANDSHAKE_FAILED,
+        Error::HostKeyRejected { .. } => SSH_HOST_KEY_UNKNOWN,
+        Error::HostKeyChanged { .. } => SSH_HOST_KEY_CHANGED,
+        Error::HostKeyRevoked { .. } => SSH_HOST_KEY_REVOKED,
+        Error::SecretNeeded { kind: SecretKind::Sudo, .. } => SUDO_NEEDS_PASSWORD,
+        Error::SecretNeeded { .. } => SSH_SECRET_NEEDED,
+        Error::AuthFailed { .. } => SSH_AUTH_FAILED,
+        Error::ShellFailed { .. } => SSH_SHELL_FAILED,
+        Error::BecomeFailed { forbidden: true, .. } => SUDO_NOT_ALLOWED,
+        Error::BecomeFailed { .. } => SSH_BECOME_FAILED,
+        Error::SessionsRefused { .. } => SSH_MAX_SESSIONS,
+        Error::Disconnected { .. } => SSH_DISCONNECTED,
+        Error::HoldFailed { .. } => SSH_HOLD_FAILED,
+        Error::Input { .. } => SSH_INPUT_FAILED,
+        Error::Config { .. } => SSH_CONFIG_INVALID,
+        Error::File { .. } => SSH_FILE_UNUSABLE,
+    }
+}
+
+pub(crate) fn is_about_the_link(failure: &Failure) -> bool {
+    let causes =
+        [SSH_DISCONNECTED, SSH_REFUSED, SSH_TIMED_OUT, SSH_UNREACHABLE, SSH_HANDSHAKE_FAILED];
+    failure.cause.is_some_and(|cause| causes.contains(&cause))
 }

@@ -2,25 +2,9 @@
 
 use std::{io::Write, time::Duration};
 
-use kubewright_model::Failure;
-use serde::Deserialize;
+use kubewright_model::{EtcdMember, Failure, failure};
 
 use crate::{Machine, OnLine, Script};
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(default)]
-pub struct Member {
-    #[serde(rename = "ID")]
-    pub id: u64,
-    /// Empty until the member has started.
-    pub name: String,
-    #[serde(rename = "peerURLs")]
-    pub peer_urls: Vec<String>,
-    #[serde(rename = "clientURLs")]
-    pub client_urls: Vec<String>,
-    #[serde(rename = "isLearner")]
-    pub learner: bool,
-}
 
 pub(crate) fn etcdctl(words: &[&str]) -> Script {
     Script::new(include_str!("../scripts/etcdctl.sh"))
@@ -39,27 +23,24 @@ impl Machine {
         self.test(etcdctl(&["get", "health"])).await
     }
 
-    pub async fn etcd_members(&self) -> Result<Vec<Member>, Failure> {
-        #[derive(Deserialize)]
-        struct List {
-            members: Vec<Member>,
-        }
-        let reply = self.read(etcdctl(&["member", "list", "--write-out=json"])).await?;
-        let list = serde_json::from_str::<List>(&reply);
-        Ok(list
-            .map_err(|error| Failure::new(format!("etcd's member list is unreadable: {error}")))?
-            .members)
+    pub async fn etcd_members(&self) -> Result<Vec<EtcdMember>, Failure> {
+        let listing = self.read(etcdctl(&["member", "list"])).await?;
+        let unreadable = |line| failure!("etcd's member list is unreadable: {line}");
+        listing
+            .lines()
+            .map(|line| EtcdMember::parse(line).ok_or_else(|| unreadable(line)))
+            .collect()
     }
 
     /// Each member, and whether it answers this node as part of a quorum.
-    pub async fn etcd_health(&self) -> Result<Vec<(Member, bool)>, Failure> {
+    pub async fn etcd_health(&self) -> Result<Vec<(EtcdMember, bool)>, Failure> {
         let script = etcdctl(&["endpoint", "health", "--cluster"]);
         let (members, reply) = tokio::try_join!(self.etcd_members(), self.ask(&script))?;
         // Which of the two streams has the verdicts depends on etcd's version.
         let said = reply.stdout + &reply.stderr;
-        let with_health = |member: Member| {
-            let healthy =
-                member.client_urls.iter().any(|url| said.contains(&format!("{url} is healthy")));
+        let with_health = |member: EtcdMember| {
+            let healthy = !member.client_url.is_empty()
+                && said.contains(&format!("{} is healthy", member.client_url));
             (member, healthy)
         };
         Ok(members.into_iter().map(with_health).collect())
@@ -96,9 +77,9 @@ impl Machine {
 
     pub async fn remove_etcd_member(
         &self,
-        member: &Member,
+        member: &EtcdMember,
         on_line: OnLine<'_>,
     ) -> Result<(), Failure> {
-        self.run(etcdctl(&["member", "remove", &format!("{:x}", member.id)]), on_line).await
+        self.run(etcdctl(&["member", "remove", &member.id]), on_line).await
     }
 }

@@ -7,7 +7,7 @@ use ipnet::Ipv4Net;
 use jiff::Timestamp;
 use kubewright_model::{
     Facts, Failure, Interface, KubeState, Listener, LoginFacts, NodeRecord, Os, ProxyMode, Route,
-    Setup, TimeSource, containerd::Settings,
+    Setup, TimeSource, containerd::Settings, failure,
 };
 use serde_json::Value;
 
@@ -20,7 +20,7 @@ impl Machine {
         Box::pin(async move {
             let modules = [ProxyMode::Ipvs.modules(), ProxyMode::Nftables.modules()].concat();
             let script = Script::new(concat!(
-                include_str!("../scripts/package-default.sh"),
+                include_str!("packages/query.sh"),
                 include_str!("../scripts/facts.sh")
             ))
             .args(modules)
@@ -134,7 +134,7 @@ fn parse(text: &str, now_ms: i64) -> Result<Facts, Failure> {
 
 /// Of a record in a newer format, only the version can be relied on.
 fn record(text: &str) -> Result<NodeRecord, Failure> {
-    let damaged = |error| Failure::new(format!("{} is damaged: {error}", crate::RECORD));
+    let damaged = |error| failure!("{} is damaged: {error}", crate::RECORD);
     let record: Value = serde_json::from_str(text).map_err(damaged)?;
     match record["version"].as_u64().and_then(|version| u32::try_from(version).ok()) {
         Some(version) if version > NodeRecord::VERSION => {

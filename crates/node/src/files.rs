@@ -1,7 +1,7 @@
 //! Small files: read whole, replaced atomically, their originals kept.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kubewright_model::Failure;
+use kubewright_model::{Failure, failure};
 use sha2::{Digest, Sha256};
 
 use crate::{Machine, Script};
@@ -94,7 +94,7 @@ impl Machine {
         let Some((mode, content)) = reply.split_once('\n') else { return Ok(None) };
         match (u32::from_str_radix(mode, 8), BASE64_STANDARD.decode(content)) {
             (Ok(mode), Ok(content)) => Ok(Some(Found { content, mode })),
-            _ => Err(Failure::new(format!("{path} came back garbled"))),
+            _ => Err(failure!("{path} came back garbled")),
         }
     }
 

@@ -7,7 +7,7 @@ use std::{
 
 use kubewright_model::Failure;
 
-use crate::{Machine, OnLine, Script, apt::PROXY_FILE};
+use crate::{Machine, OnLine, Script, net::PROXY_FILE};
 
 /// Where containerd looks for each registry's mirrors and CA.
 pub const HOSTS_DIR: &str = "/etc/containerd/certs.d";
@@ -86,10 +86,13 @@ impl Machine {
         index: &[(&str, String)],
         on_line: OnLine<'_>,
     ) -> Result<(), Failure> {
-        let script = Script::new(include_str!("../scripts/import-images.sh"))
-            .arg(folder)
-            .arg(Vec::from_iter(blobs.iter().cloned()).join(" "))
-            .args(index.iter().flat_map(|(name, content)| [*name, content.as_str()]));
+        let script = Script::new(concat!(
+            include_str!("packages/query.sh"),
+            include_str!("../scripts/import-images.sh")
+        ))
+        .arg(folder)
+        .arg(Vec::from_iter(blobs.iter().cloned()).join(" "))
+        .args(index.iter().flat_map(|(name, content)| [*name, content.as_str()]));
         self.run_job(script.named("ctr images import"), LIMIT, on_line).await
     }
 

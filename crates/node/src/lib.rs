@@ -1,41 +1,36 @@
-//! A machine as an API: facts, files, units, packages, long commands and kubectl. No policy.
+//! A machine as an API: facts, files, units, packages, long commands and the Kubernetes API. No policy.
 //!
 //! Everything goes through a [`Script`]. Reads that are asked for at the same time share one round trip.
 
-pub mod apt;
-mod batch;
+pub mod api;
 pub mod certificates;
 pub mod checksums;
 mod download;
 mod error;
-pub mod etcd;
+mod etcd;
 mod facts;
 pub mod files;
 pub mod http;
 pub mod images;
-mod job;
-pub mod kube;
 mod lines;
-mod link;
-mod lock;
 mod machine;
-mod memory;
 pub mod net;
-mod outage;
+pub mod packages;
 mod probes;
 mod room;
 pub mod salt;
 mod script;
+mod shared_reads;
+pub mod transport;
 pub mod units;
 mod upload;
 
 pub use error::login_failure;
 pub use kubewright_ssh as ssh;
-pub use lock::LockOwner;
-pub use machine::Machine;
-pub use memory::Remembering;
+pub use machine::{Machine, Memory};
 pub use probes::probe_script;
 pub use script::{Reply, Script};
+pub use transport::ssh::connect;
 
 /// Receives a command's output as it comes.
 pub type OnLine<'a> = &'a (dyn Fn(&str) + Send + Sync);
@@ -46,5 +41,5 @@ pub const RECORD: &str = "/var/lib/kubewright/node.json";
 /// Made on the node itself the moment its init or join succeeds.
 pub const COMPLETED: &str = "/var/lib/kubewright/completed";
 
-/// A boxed future. Unboxed, the SSH layer's state machines are compiled again inside every step that awaits them.
+/// A boxed future, which keeps the code that awaits it quick to compile.
 pub type Pending<'a, T> = futures::future::BoxFuture<'a, Result<T, kubewright_model::Failure>>;

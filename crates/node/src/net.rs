@@ -7,6 +7,8 @@ use kubewright_model::Failure;
 
 use crate::{Machine, Script};
 
+/// Variables for the package manager, ctr and containerd, if there is a proxy.
+pub const PROXY_FILE: &str = "/var/lib/kubewright/proxy.env";
 /// Marks kubewright's routes in the kernel's table. No routing daemon uses this number.
 pub const ROUTE_PROTOCOL: &str = "107";
 

@@ -34,8 +34,11 @@ pub fn probe_script(probe: &Probe) -> Script {
         Probe::Ownership { path } => script!("ownership").arg(path),
         Probe::Sysctls => script!("sysctls"),
         Probe::CommentedMounts => script!("commented-mounts").arg("/etc/fstab"),
-        Probe::Dpkg => script!("dpkg"),
-        Probe::AptSources => script!("apt-sources").arg("/etc/apt"),
+        Probe::PackageDatabase => Script::new(WITHIN_TIME)
+            .arg(concat!(include_str!("packages/query.sh"), "package_database_state")),
+        Probe::PackageSources => {
+            Script::new(WITHIN_TIME).arg(include_str!("packages/sources-probe.sh"))
+        }
         Probe::Surroundings => script!("surroundings"),
         Probe::Containerd => script!("containerd"),
         Probe::Images => script!("images"),
@@ -45,7 +48,7 @@ pub fn probe_script(probe: &Probe) -> Script {
         Probe::Haproxy => script!("haproxy"),
         Probe::Keepalived => script!("keepalived").arg("/etc/keepalived/keepalived.conf"),
         Probe::Vrrp => script!("vrrp").arg("/etc/keepalived/keepalived.conf"),
-        Probe::InUse => script!("in-use", using "../../scripts/package-default"),
+        Probe::InUse => script!("in-use", using "../packages/query"),
         Probe::Cni => script!("cni"),
         Probe::KubeletProxy => script!("kubelet-proxy"),
         Probe::SystemPods { server } => script!("system-pods").arg(server),
@@ -185,39 +188,6 @@ mod tests {
                        #/swap.img\tnone\tswap\tsw\t0\t0\n#/dev/sdb1 /not/mounted xfs defaults 0 0\n";
         assert_eq!(read(damaged), "UUID=1 / ext4\n");
         assert_eq!(read("#/dev/sda2 / ext4 defaults 0 1\nUUID=1 / ext4 defaults 0 1\n"), "");
-    }
-
-    #[test]
-    fn apt_sources_are_read_in_both_formats_without_their_passwords() {
-        let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().display().to_string();
-        let list = format!(
-            "# deb cdrom:[old]/ bookworm main\ndeb cdrom:[Debian 12]/ bookworm main\n\
-             deb [arch=amd64 signed-by={root}/gone.gpg] http://me:sesame@192.0.2.1/debian bookworm main\n\
-             deb [trusted=yes] file:{root}/empty ./\ndeb file://{root}/full ./\n"
-        );
-        let stanzas = "Types: deb\nURIs: http://192.0.2.2/off\nEnabled: no\n\n\
-                       Types: deb\nURIs: http://192.0.2.3/on\nSuites: noble\n";
-        fs::create_dir(format!("{root}/sources.list.d")).unwrap();
-        fs::create_dir(format!("{root}/full")).unwrap();
-        fs::write(format!("{root}/full/Packages.gz"), "").unwrap();
-        fs::write(format!("{root}/sources.list"), list).unwrap();
-        fs::write(format!("{root}/sources.list.d/a.sources"), stanzas).unwrap();
-        let output = run_in_local_shell(&script!("apt-sources").arg(&root).render()).stdout;
-        let output = String::from_utf8(output).unwrap().replace(&root, "/x");
-        let is_about_these = |line: &&str| *line != "proxy" && !line.starts_with("expired-release");
-        assert_eq!(
-            Vec::from_iter(output.lines().filter(is_about_these)),
-            [
-                "source /x/sources.list cdrom:",
-                "source /x/sources.list http://192.0.2.1/debian",
-                "no-key /x/gone.gpg",
-                "source /x/sources.list file:/x/empty",
-                "no-index file:/x/empty",
-                "source /x/sources.list file:///x/full",
-                "source /x/sources.list.d/a.sources http://192.0.2.3/on",
-            ]
-        );
     }
 
     #[test]

@@ -1,7 +1,6 @@
 //! Fixed shell text with positional arguments, and what it replied.
 
-use kubewright_model::Failure;
-use kubewright_ssh::quote;
+use kubewright_model::{Failure, shell_quote};
 
 /// The text is `'static`, so a value can only get in as a quoted argument. A script travels on standard
 /// input, so its arguments may be secret as long as it hands them only to shell builtins such as `printf`.
@@ -40,25 +39,31 @@ impl Script {
         Self { functions: include_str!("../scripts/dated-backup.sh"), ..self }
     }
 
-    /// What a failure calls it.
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..self }
     }
 
-    /// Runs `other` if this fails, which then counts as the only one that ran. This must fail before it prints.
-    pub(crate) fn or_else(self, other: Self) -> Self {
-        // On the left of `||`, a script would lose `set -e`.
-        const EITHER: &str = r#"set +e; (eval "$1") 2>/dev/null; [ $? = 0 ] || eval "$2""#;
-        Self { name: other.name.clone(), ..Self::new(EITHER).args([self.render(), other.render()]) }
+    /// The fixed text, without the shared functions.
+    pub fn text(&self) -> &'static str {
+        self.text
+    }
+
+    pub fn arguments(&self) -> &[String] {
+        &self.args
+    }
+
+    /// What failures and previews call it.
+    pub fn name(&self) -> &str {
+        self.name.as_deref().unwrap_or("a command")
     }
 
     pub fn render(&self) -> String {
-        let args: Vec<String> = self.args.iter().map(|arg| quote(arg)).collect();
+        let args: Vec<String> = self.args.iter().map(shell_quote).collect();
         format!("set -eu\nset -- {}\n{}{}\n", args.join(" "), self.functions, self.text)
     }
 
     pub(crate) fn failure(&self, status: u32, output: Vec<String>) -> Failure {
-        let what = self.name.as_deref().unwrap_or("a command");
+        let what = self.name();
         let message = match (status, most_telling(&output)) {
             (TIMED_OUT, _) => format!("{what} did not finish in time"),
             (_, Some(line)) => format!("{what} failed: {}", line.trim()),
@@ -76,7 +81,7 @@ impl Script {
 /// The exit status of coreutils' `timeout`.
 pub(crate) const TIMED_OUT: u32 = 124;
 
-/// apt and kubeadm end with advice; their error comes a little earlier.
+/// Package managers and kubeadm end with advice; their error comes a little earlier.
 fn most_telling(output: &[String]) -> Option<&String> {
     let last = |wanted: fn(&str) -> bool| output.iter().rfind(|line| wanted(line.trim()));
     last(|line| line.starts_with("[ERROR") || line.starts_with("E: "))
@@ -119,20 +124,6 @@ mod tests {
         let awkward = "it's \"$(echo run)\" `x`\n*";
         let script = Script::new(r#"printf '%s|' "$@""#).arg(awkward).arg("");
         assert_eq!(run_in_local_shell(&script.render()).stdout, format!("{awkward}||").as_bytes());
-    }
-
-    #[test]
-    fn the_second_choice_runs_only_when_the_first_fails() {
-        let run = |first| {
-            let second = Script::new(r#"echo "$1"; echo why >&2; false; echo never"#).arg("second");
-            let output = run_in_local_shell(&Script::new(first).or_else(second).render());
-            (
-                output.status.success(),
-                String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
-            )
-        };
-        assert_eq!(run("echo first"), (true, "first\n".into()));
-        assert_eq!(run("echo noise >&2; false; echo never"), (false, "second\nwhy\n".into()));
     }
 
     #[test]

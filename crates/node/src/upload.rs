@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs::File, io, path::Path, time::Duration};
 
-use kubewright_model::Failure;
+use kubewright_model::{Failure, failure};
 use kubewright_ssh::Stdin;
 use tokio::{io::AsyncWriteExt, sync::mpsc, time::Instant};
 
@@ -105,7 +105,7 @@ impl Machine {
             match packing.await.map_err(io::Error::other).flatten() {
                 // When the node stops reading, its own words say why.
                 Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                    Err(Failure::new(format!("cannot read {error}")))
+                    Err(failure!("cannot read {error}"))
                 }
                 _ => received,
             }

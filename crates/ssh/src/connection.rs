@@ -1,63 +1,32 @@
 //! A login that is able to run scripts as root.
 
-use std::net::IpAddr;
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
-use tokio::io::AsyncRead;
-use tokio::sync::oneshot;
-use tokio::task::JoinHandle;
+use russh::ChannelOpenFailure;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    sync::oneshot,
+    task::JoinHandle,
+};
 
-use crate::Error;
-use crate::prompt::printable;
-use crate::remote::output::{Event, Output};
-use crate::remote::sessions::Input;
-use crate::remote::shell::{Failure, Loader, Shell};
-use crate::remote::spares::Spares;
+use crate::{
+    Error,
+    login::Login,
+    prompt::printable,
+    remote::{
+        output::{Event, Output},
+        sessions::Input,
+        shell::{Failure, Loader, Shell},
+        spares::Spares,
+    },
+    streams::{Stdin, Stream},
+};
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
 const RELEASE_PATIENCE: Duration = Duration::from_secs(3);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Login {
-    pub user: String,
-    /// After the SSH configuration was applied, like the user and the port.
-    pub host: String,
-    pub port: u16,
-    /// `SHA256:...`
-    pub host_key: String,
-    pub method: LoginMethod,
-    /// Through a ProxyJump or a ProxyCommand.
-    pub via_bastion: bool,
-    /// The address on which the machine took the connection.
-    pub server_address: Option<IpAddr>,
-    pub round_trip: Duration,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum LoginMethod {
-    Key {
-        /// `None` for a key that only the agent holds.
-        path: Option<PathBuf>,
-        public: String,
-        certificate: bool,
-    },
-    Password,
-}
-
-pub enum Stdin {
-    None,
-    Bytes(Vec<u8>),
-    /// A script sees a broken or cancelled stream as one that ended, so it should verify a checksum.
-    Stream(Box<dyn AsyncRead + Send + Unpin>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
-    Stdout,
-    Stderr,
-}
 
 pub struct Connection {
     login: Login,
@@ -65,6 +34,7 @@ pub struct Connection {
     spares: Spares,
     /// Once the password stops working, sending it again would only lock the account.
     password_refused: AtomicBool,
+    forbids_forwarding: AtomicBool,
 }
 
 impl std::fmt::Debug for Connection {
@@ -75,7 +45,13 @@ impl std::fmt::Debug for Connection {
 
 impl Connection {
     pub(crate) fn new(login: Login, shell: Shell, spares: Spares) -> Self {
-        Self { login, shell, spares, password_refused: false.into() }
+        Self {
+            login,
+            shell,
+            spares,
+            password_refused: false.into(),
+            forbids_forwarding: false.into(),
+        }
     }
 
     pub fn login(&self) -> &Login {
@@ -130,6 +106,25 @@ impl Connection {
         input.make_lasting();
         let (release, released) = oneshot::channel();
         Ok((line, Held { release, task: tokio::spawn(keep_open(input, output, released)) }))
+    }
+
+    /// A TCP connection from the machine to `address`, if sshd is willing and able to make it.
+    pub async fn forward(
+        &self,
+        address: &str,
+        port: u16,
+    ) -> Option<impl AsyncRead + AsyncWrite + Send + Unpin + use<>> {
+        // sshd logs each refusal, so it is asked only until the first.
+        (!self.forbids_forwarding.load(Ordering::Relaxed)).then_some(())?;
+        let handle = &self.shell.sessions.link.handle;
+        let channel = handle.channel_open_direct_tcpip(address, port.into(), "127.0.0.1", 0).await;
+        if let Err(russh::Error::ChannelOpenFailure(
+            ChannelOpenFailure::AdministrativelyProhibited,
+        )) = channel
+        {
+            self.forbids_forwarding.store(true, Ordering::Relaxed);
+        }
+        Some(channel.ok()?.into_stream())
     }
 
     async fn loader(&self) -> Result<Loader, Error> {

@@ -1,44 +1,31 @@
 //! From a target to a connection, sharing what one login learns with the others.
 
-use std::collections::HashSet;
-use std::path::Path;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::{
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use parking_lot::Mutex;
 use russh::keys::PublicKey;
 use tokio::sync::Semaphore;
 
-use crate::auth::{self, KeyChoice, Unlocked};
-use crate::config::{self, Destination, Hop, under_home};
-use crate::hostkeys::pinned;
-use crate::passwords::{Attempts, Pool};
-use crate::prompt::Asker;
-use crate::remote::elevate::Elevation;
-use crate::remote::sessions::Sessions;
-use crate::remote::shell::Shell;
-use crate::remote::spares::Spares;
-use crate::shared::{Registry, lock};
-use crate::transport::{Dialer, Link};
-use crate::{Connection, Error, Login, Prompter, SecretKind, Settings, Target};
+use crate::{
+    Connection, Error, Login, Prompter, SecretKind, Settings, Target,
+    auth::{self, KeyChoice},
+    config::{self, Destination, Hop, under_home},
+    hostkeys::pinned,
+    passwords::Attempts,
+    prompt::Asker,
+    remote::{elevate::Elevation, sessions::Sessions, shell::Shell, spares::Spares},
+    shared::Registry,
+    state::Shared,
+    transport::{Dialer, Link},
+};
 
 /// Proxy commands tend to lead to one bastion, whose MaxStartups is ten by default.
 const PROXY_STARTS_AT_ONCE: usize = 6;
 const LOOKUPS_AT_ONCE: usize = 16;
-
-/// The outcome of the latest login to a bastion, and when it ended.
-type Bastion = tokio::sync::Mutex<Option<(Result<Arc<Link>, Error>, Instant)>>;
-
-pub(crate) struct Shared {
-    pub settings: Settings,
-    pub passwords: Registry<Pool>,
-    pub keys: Registry<Unlocked>,
-    pub last_accepted_key: Mutex<Option<PublicKey>>,
-    pub host_turns: Registry<tokio::sync::Mutex<()>>,
-    pub proxy_starts: Semaphore,
-    lookups: Semaphore,
-    bastions: Registry<Bastion>,
-    noticed: Mutex<HashSet<&'static str>>,
-}
 
 /// Clones share passwords, unlocked keys and connections to bastions.
 #[derive(Clone)]
@@ -139,7 +126,7 @@ impl Connector {
         let (bastions, node) =
             config::route(&self.shared.settings.home, Destination::of(target)).await?;
         for notice in bastions.iter().chain([&node]).flat_map(|hop| &hop.ignored) {
-            let is_news = lock(&self.shared.noticed).insert(notice);
+            let is_news = self.shared.noticed.lock().insert(notice);
             if is_news {
                 asker.notice((*notice).to_owned());
             }

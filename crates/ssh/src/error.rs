@@ -108,33 +108,6 @@ pub enum Error {
 }
 
 impl Error {
-    /// The id of the finding that this error amounts to.
-    pub fn id(&self) -> &'static str {
-        match self {
-            Self::UnknownName { .. } => "ssh-unknown-name",
-            Self::Refused { .. } => "ssh-refused",
-            Self::TimedOut { .. } => "ssh-timed-out",
-            Self::Unreachable { .. } => "ssh-unreachable",
-            Self::ForwardingRefused { .. } => "ssh-forwarding-refused",
-            Self::Handshake { .. } => "ssh-handshake-failed",
-            Self::HostKeyRejected { .. } => "ssh-host-key-unknown",
-            Self::HostKeyChanged { .. } => "ssh-host-key-changed",
-            Self::HostKeyRevoked { .. } => "ssh-host-key-revoked",
-            Self::SecretNeeded { kind: SecretKind::Sudo, .. } => "sudo-needs-password",
-            Self::SecretNeeded { .. } => "ssh-secret-needed",
-            Self::AuthFailed { .. } => "ssh-auth-failed",
-            Self::ShellFailed { .. } => "ssh-shell-failed",
-            Self::BecomeFailed { forbidden: true, .. } => "sudo-not-allowed",
-            Self::BecomeFailed { .. } => "ssh-become-failed",
-            Self::SessionsRefused { .. } => "ssh-max-sessions",
-            Self::Disconnected { .. } => "ssh-disconnected",
-            Self::HoldFailed { .. } => "ssh-hold-failed",
-            Self::Input { .. } => "ssh-input-failed",
-            Self::Config { .. } => "ssh-config-invalid",
-            Self::File { .. } => "ssh-file-unusable",
-        }
-    }
-
     pub(crate) fn file(path: &Path, reason: impl Display) -> Self {
         Self::File { path: path.to_owned(), reason: reason.to_string() }
     }

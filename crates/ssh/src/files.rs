@@ -31,9 +31,15 @@ pub(crate) fn private_folder_of(path: &Path) -> io::Result<&Path> {
 }
 
 /// A complete file of mode 0600, ready to be renamed to `path`.
-pub(crate) fn staged(path: &Path, content: &str) -> io::Result<NamedTempFile> {
+pub(crate) fn staged(path: &Path, content: impl AsRef<[u8]>) -> io::Result<NamedTempFile> {
     let mut file = NamedTempFile::new_in(private_folder_of(path)?)?;
-    file.write_all(content.as_bytes())?;
+    file.write_all(content.as_ref())?;
     file.as_file().sync_all()?;
     Ok(file)
+}
+
+/// Replaces a file atomically with one that only its owner can read. A symbolic link stays a link.
+pub fn save_private(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    Ok(staged(&path, content)?.persist(&path).map(drop)?)
 }

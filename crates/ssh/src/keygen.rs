@@ -45,7 +45,7 @@ fn generate(path: &Path) -> Result<(), Box<dyn std::error::Error>> {
         Err(failed) => return Err(failed.error.into()),
     }
     let public = with_suffix(path, ".pub");
-    staged(&public, &format!("{}\n", key.public_key().to_openssh()?))?.persist(&public)?;
+    staged(&public, format!("{}\n", key.public_key().to_openssh()?))?.persist(&public)?;
     Ok(())
 }
 

@@ -3,15 +3,13 @@
 //! A password that no machine has accepted yet is tried on one machine at a time. Each login gets
 //! one guess that nobody typed for it, and stops after two refusals: pam_faillock locks at three.
 
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::{collections::HashSet, sync::Arc};
 
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::OwnedMutexGuard;
 
-use crate::prompt::Asker;
-use crate::shared::lock;
-use crate::{SecretKind, SecretRequest};
+use crate::{SecretKind, SecretRequest, prompt::Asker};
 
 const REFUSALS_ALLOWED: usize = 2;
 
@@ -167,7 +165,7 @@ impl Attempts {
         if self.refusals > 0 {
             return Guess::Nothing;
         }
-        let records = lock(&self.pool.records);
+        let records = self.pool.records.lock();
         let record_of = |password| records.iter().find(|record| record.holds(password));
         if let Some(own) = records.iter().find(|record| record.accepted_by.contains(&self.account))
         {
@@ -208,7 +206,7 @@ impl Attempts {
 
     fn judge(&mut self, accepted: bool) -> Option<SecretString> {
         let password = self.current.take()?;
-        let mut records = lock(&self.pool.records);
+        let mut records = self.pool.records.lock();
         let index =
             records.iter().position(|record| record.holds(&password)).unwrap_or_else(|| {
                 let (accepted_by, refused_by) = Default::default();

@@ -111,13 +111,14 @@ fn check_all_read(output: &str, count: u8) -> Result<()> {
     }
     let findings =
         serde_json::from_str::<Answer>(output).context("it printed no findings")?.findings;
-    let is_trouble =
-        |it: &&Finding| it.blocks() || it.id == "not-examined" || it.id.starts_with("ssh-");
+    let is_trouble = |it: &&Finding| {
+        it.blocks() || it.id.as_str() == "not-examined" || it.id.as_str().starts_with("ssh-")
+    };
     if let Some(Finding { id, summary, evidence, .. }) = findings.iter().find(is_trouble) {
         bail!("it found {id}: {summary} {evidence:?}");
     }
     let is_read = |name: &String| {
-        findings.iter().any(|it| it.id == PLANTED && it.node.as_ref() == Some(name))
+        findings.iter().any(|it| it.id.as_str() == PLANTED && it.node.as_ref() == Some(name))
     };
     let unread: Vec<_> = (0..count).map(host_name).filter(|name| !is_read(name)).collect();
     ensure!(unread.is_empty(), "it says nothing of {}", unread.join(", "));

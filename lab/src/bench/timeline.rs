@@ -42,7 +42,8 @@ impl Timeline {
     /// When the last node was through with `step`.
     pub fn done_with(&self, step: &str) -> Option<f64> {
         self.last(|event| {
-            matches!(event.kind, EventKind::StepDone { .. }) && event.step.as_deref() == Some(step)
+            matches!(event.kind, EventKind::StepDone { .. })
+                && event.step.is_some_and(|it| it.as_str() == step)
         })
     }
 
@@ -66,8 +67,8 @@ impl Timeline {
                 EventKind::StepStarted { .. } => drop(running.insert((node, step), self.at(event))),
                 EventKind::StepDone { .. } => {
                     spans.extend(running.remove(&(node, step)).map(|start| {
-                        let (node, step) = (node.clone(), step.clone());
-                        Span { node, phase, step, start, end: self.at(event) }
+                        let (node, step) = (node.clone(), *step);
+                        Span { node, phase, step: step.to_string(), start, end: self.at(event) }
                     }))
                 }
                 _ => {}

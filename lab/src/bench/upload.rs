@@ -68,7 +68,7 @@ fn sends_image(event: &Event) -> bool {
 fn by_product(lab: &Lab, product: &Product, round: u8) -> Result<(Node, f64)> {
     let mut first = None;
     let run = product.apply_until(lab, &format!("upload-{round}"), |event| {
-        let task = (event.node.clone(), event.step.clone());
+        let task = (event.node.clone(), event.step);
         if sends_image(event) {
             first.get_or_insert_with(|| task.clone());
         }
@@ -80,7 +80,7 @@ fn by_product(lab: &Lab, product: &Product, round: u8) -> Result<(Node, f64)> {
         ))?;
     }
     let (node, step) = first.and_then(|(node, step)| node.zip(step)).context("nothing was sent")?;
-    let span = run.spans().into_iter().find(|span| span.node == node && span.step == step);
+    let span = run.spans().into_iter().find(|span| span.node == node && span.step == step.as_str());
     let span = span.context("the upload did not end")?;
     let mut meanwhile =
         run.events.iter().filter(|event| sends_image(event) && run.at(event) < span.end);

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Result, anyhow};
 use kubewright_bundle::build::{Builder, OsMirror, Progress, Proxies, Request};
 use kubewright_bundle::{FORMAT, needs, split_name};
-use kubewright_model::{AptRepository, Cluster, DEFAULT_IMAGE_REPOSITORY, Target};
+use kubewright_model::{Cluster, DEFAULT_IMAGE_REPOSITORY, PackageRepository, Target};
 
 use super::cache::part;
 use super::{BUSYBOX_IMAGE, MIRROR_KEY, kubernetes_path, mirror, registry_storage};
@@ -36,8 +36,12 @@ pub fn bundle(version: &str) -> Result<PathBuf> {
             let mut cluster =
                 Cluster::new("lab", version.parse().map_err(|why| anyhow!("{why}"))?, Vec::new());
             let url = format!("http://{packages}/{}/", kubernetes_path(version));
-            cluster.repositories.kubernetes =
-                Some(AptRepository { url, suite: "/".into(), components: Vec::new(), key: None });
+            cluster.repositories.kubernetes = Some(PackageRepository {
+                url,
+                suite: "/".into(),
+                components: Vec::new(),
+                key: None,
+            });
             for host in [DEFAULT_IMAGE_REPOSITORY, split_name(BUSYBOX_IMAGE).0] {
                 cluster
                     .registries

@@ -1,14 +1,12 @@
 //! `bundle build`: from flags and the cluster file to a request, with the two questions that may come up.
 
-use std::path::{Path, PathBuf};
-
 use kubewright_bundle::{
     MANIFEST, Part,
-    build::{Builder, OsMirror, Progress, Proxies, Release, Request, predecessor},
+    build::{
+        Builder, OsMirror, Progress, Proxies, Request, own_architecture, own_platform, predecessor,
+    },
 };
-use kubewright_model::{
-    Answer, Cluster, Outcome, Question, Risk, SecretKind, Target, Version, better_containerd,
-};
+use kubewright_model::{Platform, Release, SecretKind, Target, Version};
 use secrecy::ExposeSecret;
 
 use super::{
@@ -17,13 +15,7 @@ use super::{
     progress::Bars,
     show,
 };
-use crate::cli::{
-    Flags,
-    flags::has_screen,
-    message,
-    output::{Ending, refuse},
-    prompt,
-};
+use crate::cli::{flags::has_screen, prelude::*, prompt};
 
 pub async fn run(flags: &Flags, options: &Options) -> Ending {
     let bars = Bars::new(has_screen(flags));
@@ -40,7 +32,7 @@ pub async fn run(flags: &Flags, options: &Options) -> Ending {
 }
 
 async fn build(flags: &Flags, options: &Options, bars: &Bars) -> Ending<Part> {
-    let release = options.os.or_else(Release::of_this_machine);
+    let release = options.os.or_else(own_platform);
     let release = release
         .ok_or_else(|| refuse("name the nodes' system with --os, such as --os debian-12"))?;
     let mut request = request(flags, options, release).await?;
@@ -63,7 +55,7 @@ async fn build(flags: &Flags, options: &Options, bars: &Bars) -> Ending<Part> {
     builder.finish().await.map_err(failed)
 }
 
-async fn request(flags: &Flags, options: &Options, release: Release) -> Ending<Request> {
+async fn request(flags: &Flags, options: &Options, release: Platform) -> Ending<Request> {
     let cluster = options.lay_over(match (super::cluster(flags)?, options.kubernetes) {
         (Some(cluster), _) => cluster,
         (None, Some(version)) => Cluster::new("bundle", version, Vec::new()),
@@ -74,7 +66,7 @@ async fn request(flags: &Flags, options: &Options, release: Release) -> Ending<R
         }
     });
     let own = || {
-        options::architecture(Release::own_architecture())
+        options::architecture(own_architecture())
             .map_err(|_| refuse("name the nodes' architecture with --arch"))
     };
     let target = Target {
@@ -98,7 +90,7 @@ async fn request(flags: &Flags, options: &Options, release: Release) -> Ending<R
     let program = match (&options.with_binary, earlier.and_then(|label| label.program)) {
         (Some(Some(named)), _) => Some(named.clone()),
         (None, None) => None,
-        (None, Some(carried)) if carried != Release::own_architecture() => {
+        (None, Some(carried)) if carried != own_architecture() => {
             return Err(refuse(format!(
                 "the earlier bundle carries kubewright for {carried}; name one with --with-binary=FILE"
             )));
@@ -126,13 +118,13 @@ async fn request(flags: &Flags, options: &Options, release: Release) -> Ending<R
     })
 }
 
-/// apt's proxy goes with apt's mirror, which may be reachable in no other way.
+/// The package manager's proxy goes with its mirror, which may be reachable in no other way.
 fn proxies(options: &Options, cluster: &Cluster) -> Ending<Option<Proxies>> {
     if cluster.proxy.is_some() || options.proxy.is_some() || options.os_mirror.is_some() {
         return cluster.proxy.as_ref().map(Proxies::of).transpose().map_err(refuse);
     }
-    let note = "note: using the proxy that apt is set to; `--proxy env` does without it";
-    Ok(Proxies::of_apt().inspect(|_| message(note)))
+    let note = "note: using the package manager's proxy; `--proxy env` does without it";
+    Ok(Proxies::of_this_machine().inspect(|_| message(note)))
 }
 
 /// The cluster file's bundle if that is one built bundle, and otherwise a folder inside it.
@@ -159,7 +151,7 @@ fn default_cache() -> Option<PathBuf> {
 async fn os_mirror(
     flags: &Flags,
     options: &Options,
-    release: Release,
+    release: Platform,
     target: &Target,
 ) -> Ending<OsMirror> {
     let named = options.os_mirror.clone().map(|url| OsMirror { url, ..OsMirror::default() });
@@ -173,8 +165,8 @@ async fn os_mirror(
     Ok(OsMirror { url: found.url, security_url, key: options.os_key.clone() })
 }
 
-async fn ask_for_mirror(flags: &Flags, release: Release, target: &Target) -> Ending<String> {
-    let public = release.public_mirror(&target.architecture);
+async fn ask_for_mirror(flags: &Flags, release: Platform, target: &Target) -> Ending<String> {
+    let public = release.mirrors[usize::from(target.architecture != "amd64")];
     if !prompt::can_ask() {
         message(&format!(
             "error: this machine has no mirror for {target}. Name one, such as --os-mirror {public}"
@@ -203,7 +195,8 @@ async fn wants_dockers_containerd(
     own: Option<Version>,
     kubernetes: Version,
 ) -> bool {
-    let Some((own, better)) = own.and_then(|own| Some((own, better_containerd(kubernetes, own)?)))
+    let Some((own, better)) =
+        own.and_then(|own| Some((own, Release::of(kubernetes).better_containerd(own)?)))
     else {
         return false;
     };

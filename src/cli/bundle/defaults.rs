@@ -1,15 +1,8 @@
 //! What the `bundle` commands take from the cluster file.
 
-use std::path::Path;
-
 use kubewright_config::Draft;
-use kubewright_model::Cluster;
 
-use crate::cli::{
-    Flags, files,
-    flags::DEFAULT_FILE,
-    output::{Ending, refuse},
-};
+use crate::cli::{files, flags::DEFAULT_FILE, prelude::*};
 
 pub(super) const DEFAULT_FOLDER: &str = "assets/offline";
 

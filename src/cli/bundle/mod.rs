@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use defaults::{DEFAULT_FOLDER, cluster};
 
-use super::{Flags, output::Ending};
+use super::prelude::*;
 
 #[derive(clap::Args)]
 pub struct Arguments {

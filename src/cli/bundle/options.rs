@@ -1,9 +1,12 @@
 //! The flags of `bundle build`, laid over the cluster file.
 
-use std::path::PathBuf;
+use kubewright_bundle::build::docker_repository;
+use kubewright_model::{
+    Cni, Credential, OLDEST_KUBERNETES, PackageRepository, Platform, Proxy, RepositoryKey, Version,
+    server_of,
+};
 
-use kubewright_bundle::build::{Release, docker_repository};
-use kubewright_model::{AptKey, AptRepository, Cluster, Cni, Credential, Proxy, Version};
+use crate::cli::prelude::*;
 
 const PASSWORD: &str = "KUBEWRIGHT_REGISTRY_PASSWORD";
 
@@ -12,9 +15,8 @@ pub struct Options {
     /// The version to download [default: the cluster file's]
     #[arg(long, value_name = "VERSION", value_parser = supported)]
     pub kubernetes: Option<Version>,
-    /// The nodes' system: debian-12, debian-13, ubuntu-22.04 or ubuntu-24.04 [default: this machine's]
-    #[arg(long, value_parser = Release::named)]
-    pub os: Option<Release>,
+    #[arg(long, help = format!("The nodes' system: {} [default: this machine's]", Platform::names()), value_parser = Platform::named)]
+    pub os: Option<Platform>,
     /// The nodes' architecture: amd64 or arm64 [default: this machine's]
     #[arg(long, value_parser = architecture)]
     pub arch: Option<String>,
@@ -54,13 +56,13 @@ pub struct Options {
     kubernetes_repository: Option<String>,
     /// Its key [default: its Release.key]
     #[arg(long, value_name = "FILE|URL", value_parser = key, help_heading = "Sources")]
-    kubernetes_key: Option<AptKey>,
+    kubernetes_key: Option<RepositoryKey>,
     /// Where containerd comes from: the system, Docker's repository, or a mirror of Docker's
     #[arg(long, value_name = "os|docker|URL", value_parser = containerd, help_heading = "Sources")]
     pub containerd_repository: Option<String>,
     /// Its key [default: its file `gpg`]
     #[arg(long, value_name = "FILE|URL", value_parser = key, help_heading = "Sources")]
-    containerd_key: Option<AptKey>,
+    containerd_key: Option<RepositoryKey>,
     /// Ask this mirror instead of the registry. Images keep their names
     #[arg(long, value_name = "REGISTRY=URL", value_parser = mirror, help_heading = "Sources")]
     pub registry_mirror: Vec<(String, String)>,
@@ -73,7 +75,7 @@ pub struct Options {
     /// A private CA to trust for every source
     #[arg(long, value_name = "FILE", help_heading = "Sources")]
     pub ca: Option<PathBuf>,
-    /// An HTTP proxy; `env` is what https_proxy and its kin say [default: the cluster file's, the environment's, or apt's]
+    /// An HTTP proxy; `env` is what https_proxy and its kin say [default: the cluster file's, the environment's, or the package manager's]
     #[arg(long, value_name = "URL|env", value_parser = proxy, help_heading = "Sources")]
     pub proxy: Option<String>,
     /// Where downloads are kept [default: ~/.cache/kubewright]
@@ -93,7 +95,7 @@ impl Options {
             Some(path) => cluster.network.cni = Cni::Manifest(path.clone()),
             None => {}
         }
-        let flat = |url: &String| AptRepository {
+        let flat = |url: &String| PackageRepository {
             url: format!("{url}/"),
             suite: "/".into(),
             components: Vec::new(),
@@ -131,7 +133,7 @@ impl Options {
     }
 
     /// `choice` is as for `--containerd-repository`.
-    pub fn containerd_from(&self, choice: &str, release: Release) -> Option<AptRepository> {
+    pub fn containerd_from(&self, choice: &str, release: Platform) -> Option<PackageRepository> {
         let mut repository =
             docker_repository(release, Some(choice).filter(|url| *url != "docker"));
         repository.key = self.containerd_key.clone().or(repository.key);
@@ -141,8 +143,8 @@ impl Options {
 
 fn supported(text: &str) -> Result<Version, String> {
     match text.parse()? {
-        version if version < Version::OLDEST_KUBERNETES => {
-            Err(format!("the oldest supported is {}", Version::OLDEST_KUBERNETES))
+        version if version < OLDEST_KUBERNETES => {
+            Err(format!("the oldest supported is {}", OLDEST_KUBERNETES))
         }
         version => Ok(version),
     }
@@ -157,8 +159,7 @@ pub fn architecture(text: &str) -> Result<String, String> {
 }
 
 pub fn url(text: &str) -> Result<String, String> {
-    let rest = text.strip_prefix("http://").or(text.strip_prefix("https://"));
-    match rest.filter(|rest| !rest.is_empty() && rest.bytes().all(|byte| byte.is_ascii_graphic())) {
+    match server_of(text).filter(|_| text.bytes().all(|byte| byte.is_ascii_graphic())) {
         Some(_) => Ok(text.trim_end_matches('/').into()),
         None => Err("expected a URL that starts with http:// or https://".into()),
     }
@@ -172,8 +173,8 @@ fn proxy(text: &str) -> Result<String, String> {
     if text == "env" { Ok(text.into()) } else { url(text) }
 }
 
-fn key(text: &str) -> Result<AptKey, String> {
-    Ok(url(text).map_or_else(|_| AptKey::File(text.into()), AptKey::Url))
+fn key(text: &str) -> Result<RepositoryKey, String> {
+    Ok(url(text).map_or_else(|_| RepositoryKey::File(text.into()), RepositoryKey::Url))
 }
 
 fn pair(text: &str) -> Result<(String, String), String> {

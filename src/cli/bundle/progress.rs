@@ -1,16 +1,14 @@
 //! A bar for each running download, or without a terminal a line for each finished one.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Mutex, PoisonError},
-};
+use std::collections::BTreeMap;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use kubewright_bundle::build::Progress;
 use kubewright_model::printable;
+use parking_lot::Mutex;
 
 use super::show::megabytes;
-use crate::cli::message;
+use crate::cli::prelude::*;
 
 const BAR: &str = "  {msg:36!} {wide_bar} {decimal_bytes:>10} / {decimal_total_bytes:10}";
 
@@ -39,8 +37,7 @@ impl Bars {
     }
 
     pub fn clear(&self) {
-        let running =
-            std::mem::take(&mut *self.running.lock().unwrap_or_else(PoisonError::into_inner));
+        let running = std::mem::take(&mut *self.running.lock());
         running.values().for_each(ProgressBar::finish_and_clear);
     }
 
@@ -52,7 +49,7 @@ impl Bars {
     }
 
     fn draw(&self, screen: &MultiProgress, name: &str, bytes: u64, total: u64) {
-        let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut running = self.running.lock();
         let bar = running.entry(name.to_owned()).or_insert_with(|| {
             let style =
                 ProgressStyle::with_template(BAR).unwrap_or_else(|_| ProgressStyle::default_bar());

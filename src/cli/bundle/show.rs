@@ -1,15 +1,9 @@
 //! `bundle list` and `bundle verify`.
 
-use std::path::PathBuf;
-
 use kubewright_bundle::{Bundle, Content, Part};
-use kubewright_model::Outcome;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::cli::{
-    Flags, data, message,
-    output::{Ending, refuse},
-};
+use crate::cli::prelude::*;
 
 pub fn megabytes(bytes: u64) -> String {
     format!("{:.1} MB", bytes as f64 / 1e6)
@@ -68,7 +62,7 @@ fn heading(part: &Part) -> String {
                 program.unwrap_or_default()
             )
         }
-        Content::Apt { .. } => format!("{packages} packages for {architectures}"),
+        Content::Packages { .. } => format!("{packages} packages for {architectures}"),
         Content::Images { .. } => format!("{images} images for {architectures}"),
         Content::Keyring { .. } => "a keyring".to_owned(),
     };

@@ -2,19 +2,16 @@
 
 mod watch;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
-use kubewright_engine::{Progress, Run};
-use kubewright_model::{EventKind, Failure, Finding, Outcome, TaskId};
+use kubewright_engine::Progress;
 use tokio::time::{MissedTickBehavior, interval};
 use watch::StuckTask;
 
 use super::{
-    Session,
-    control::{Control, Controls, Fix, OperationResult},
-    evidence::Trigger,
-    snapshot::ClusterSnapshot,
+    control::{Control, Fix},
+    prelude::*,
 };
 
 pub(super) enum Verdict {
@@ -40,7 +37,7 @@ struct Build<'a> {
     run: Run,
     failures: BTreeMap<TaskId, (Failure, Vec<Finding>)>,
     side_jobs: FuturesUnordered<BoxFuture<'a, SideJob>>,
-    /// At most one look at the slow tasks, which nothing waits for.
+    /// At most one check of the slow tasks, which nothing waits for.
     watching: FuturesUnordered<BoxFuture<'a, Vec<StuckTask>>>,
     /// The nodes whose kubeadm was given up, and may still be running.
     abandoned: BTreeSet<String>,
@@ -56,7 +53,7 @@ impl Session {
         run: Run,
         snapshot: &ClusterSnapshot,
         controls: &mut Controls,
-    ) -> Result<Verdict, OperationResult> {
+    ) -> SessionResult<Verdict> {
         let (failures, side_jobs, watching, abandoned) = Default::default();
         let mut build = Build {
             session: self,

@@ -1,19 +1,16 @@
 //! Looks at the nodes while kubeadm waits, since it takes four minutes to notice what is plain in seconds.
 
-use std::time::Duration;
-
-use futures::future::join_all;
-use kubewright_model::{Failure, Finding, TaskId};
+use kubewright_model::ids::step;
 use tokio::time::{Instant, sleep};
 
-use crate::session::{Session, evidence::Trigger, snapshot::ClusterSnapshot};
+use crate::session::prelude::*;
 
 /// Most healthy joins are over sooner.
 pub(super) const SLOW: Duration = Duration::from_secs(20);
 pub(super) const PAUSE: Duration = Duration::from_secs(10);
 /// kubeadm itself restarts the kubelet, so a cause counts only if it is still there after this.
 const SECOND_CHECK: Duration = Duration::from_secs(5);
-/// On a slow node, one look after another would starve the control plane that kubeadm waits for.
+/// On a slow node, one check after another would starve the control plane that kubeadm waits for.
 const PAUSES_PER_CHECK: u32 = 4;
 
 pub(super) struct StuckTask {
@@ -23,7 +20,7 @@ pub(super) struct StuckTask {
 }
 
 pub(super) fn runs_kubeadm(task: &TaskId) -> bool {
-    matches!(&*task.step, "init" | "join")
+    matches!(task.step, step::INIT | step::JOIN)
 }
 
 /// Those of the tasks that cannot succeed as the nodes are.
@@ -69,10 +66,11 @@ async fn suspects(
     let judge = async |task: TaskId| {
         let findings = snapshot.diagnose(&Trigger::Failed(task.clone(), Failure::default())).await;
         let cause = kubewright_doctor::certain_failure(&findings, &task)?;
-        let failure = Failure::new(format!(
+        let failure = failure!(
             "kubeadm {} cannot finish: {} It goes on waiting for a few minutes, so a quick fix needs no reset.",
-            task.step, cause.summary
-        ));
+            task.step,
+            cause.summary
+        );
         Some(StuckTask { task, failure, findings })
     };
     join_all(tasks.into_iter().map(judge)).await.into_iter().flatten().collect()

@@ -1,11 +1,9 @@
 //! `backup`.
 
-use std::{path::PathBuf, sync::Arc};
-
-use kubewright_model::{Cluster, Failure, Operation, OperationOptions, Outcome};
 use kubewright_steps::{backup_tasks, dated_name};
 
-use super::{OperationResult, PreparedOperation, Session};
+use super::PreparedOperation;
+use crate::session::prelude::*;
 
 fn bad_input(why: impl ToString) -> OperationResult {
     OperationResult::new(Outcome::BadInput, why.to_string())
@@ -28,7 +26,7 @@ impl Session {
         &self,
         cluster: &Arc<Cluster>,
         options: &OperationOptions,
-    ) -> Result<PreparedOperation, OperationResult> {
+    ) -> SessionResult<PreparedOperation> {
         let path = match &options.backup {
             Some(folder) if folder.is_dir() => folder.join(dated_name(cluster, "backup")),
             Some(file) => file.clone(),

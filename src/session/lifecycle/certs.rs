@@ -1,14 +1,12 @@
 //! `certs check` and `certs renew`.
 
-use std::sync::Arc;
-
 use futures::future::try_join_all;
-use jiff::Timestamp;
-use kubewright_model::{CertificateStatus, Cluster, EventKind, Failure, Operation, Outcome};
+use kubewright_doctor::EXPIRY_WARNING;
+use kubewright_model::CertificateStatus;
 use kubewright_steps::renewal_tasks;
 
-use super::{ClusterSnapshot, OperationResult, PreparedOperation, Session, require_current};
-use crate::session::status::EXPIRY_WARNING;
+use super::{PreparedOperation, require_current};
+use crate::session::prelude::*;
 
 async fn certificates(snapshot: &ClusterSnapshot) -> Result<Vec<CertificateStatus>, Failure> {
     let nodes = snapshot.cluster.nodes.iter();
@@ -47,7 +45,7 @@ impl Session {
     pub(in crate::session) async fn check_certificates(
         &self,
         cluster: &Arc<Cluster>,
-    ) -> Result<OperationResult, OperationResult> {
+    ) -> SessionResult {
         let snapshot = self.survey(cluster, None).await?;
         let certificates = certificates(&snapshot).await?;
         let missed: Vec<&str> = snapshot.survey.unreachable.keys().map(String::as_str).collect();
@@ -59,7 +57,7 @@ impl Session {
     pub(super) async fn prepare_renewal(
         &self,
         cluster: &Arc<Cluster>,
-    ) -> Result<PreparedOperation, OperationResult> {
+    ) -> SessionResult<PreparedOperation> {
         let snapshot = self.survey(cluster, Some(Operation::RenewCerts)).await?;
         self.require_one_cluster(&snapshot).await?;
         require_current(&snapshot, &[])?;

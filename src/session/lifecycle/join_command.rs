@@ -1,16 +1,15 @@
 //! `join-command`.
 
-use kubewright_model::{Cluster, EventKind, OperationOptions, Outcome};
 use kubewright_steps::join_command;
 
-use super::{OperationResult, Session};
+use crate::session::prelude::*;
 
 impl Session {
     pub(in crate::session) async fn join_command(
         &self,
         cluster: &Cluster,
         options: &OperationOptions,
-    ) -> Result<OperationResult, OperationResult> {
+    ) -> SessionResult {
         let snapshot = self.survey_control_planes(cluster).await?;
         let (command, expires) =
             join_command(&self.run_context(&snapshot), options.control_plane).await?;

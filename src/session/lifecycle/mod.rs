@@ -8,21 +8,10 @@ mod reset;
 mod restore;
 mod upgrade;
 
-use std::sync::Arc;
-
-use kubewright_engine::{Run, Task};
-use kubewright_model::{
-    Cluster, Failure, Finding, Operation, OperationOptions, Outcome, Question, Risk, Severity,
-    Survey,
-};
+use kubewright_engine::Task;
 use kubewright_steps::outage_warning;
 
-use super::{
-    Session,
-    build::Verdict,
-    control::{Controls, OperationResult},
-    snapshot::ClusterSnapshot,
-};
+use super::{build::Verdict, prelude::*};
 
 /// An operation that is ready to be planned.
 struct PreparedOperation {
@@ -59,7 +48,7 @@ impl PreparedOperation {
 const UNADOPTED: &str = "`kubewright apply --adopt` takes it over first";
 
 /// Changing a cluster means rewriting its balancers and packages, which is ours to do only after `--adopt`.
-fn require_adopted(snapshot: &ClusterSnapshot) -> Result<(), OperationResult> {
+fn require_adopted(snapshot: &ClusterSnapshot) -> SessionResult<()> {
     let acting = snapshot
         .survey
         .acting(&snapshot.cluster)
@@ -75,18 +64,18 @@ fn require_adopted(snapshot: &ClusterSnapshot) -> Result<(), OperationResult> {
 fn require_managed<'a>(
     snapshot: &ClusterSnapshot,
     names: impl IntoIterator<Item = &'a String>,
-) -> Result<(), OperationResult> {
+) -> SessionResult<()> {
     snapshot.unmanaged(names).map_or(Ok(()), |name| {
         Err(OperationResult::refusal(format!("something else built {name}; {UNADOPTED}")))
     })
 }
 
-fn require_current(snapshot: &ClusterSnapshot, except: &[String]) -> Result<(), OperationResult> {
+fn require_current(snapshot: &ClusterSnapshot, except: &[String]) -> SessionResult<()> {
     snapshot.staleness(except).map_or(Ok(()), |why| Err(OperationResult::refusal(why)))
 }
 
 /// Refuses a drain with any of these `costs`.
-fn require_harmless(costs: &[String], options: &OperationOptions) -> Result<(), OperationResult> {
+fn require_harmless(costs: &[String], options: &OperationOptions) -> SessionResult<()> {
     if costs.is_empty() || options.force_drain {
         return Ok(());
     }
@@ -110,7 +99,7 @@ impl Session {
         operation: Operation,
         cluster: &Arc<Cluster>,
         options: &OperationOptions,
-    ) -> Result<PreparedOperation, OperationResult> {
+    ) -> SessionResult<PreparedOperation> {
         match operation {
             Operation::RemoveNode => self.prepare_removal(cluster, options).await,
             Operation::Upgrade => self.prepare_upgrade(cluster, options).await,
@@ -118,7 +107,7 @@ impl Session {
             Operation::Backup => self.prepare_backup(cluster, options).await,
             Operation::Restore => self.prepare_restore(cluster, options).await,
             Operation::Reset => self.prepare_reset(cluster, options).await,
-            _ => Err(Failure::new(format!("`{operation}` changes no node")).into()),
+            _ => Err(failure!("`{operation}` changes no node").into()),
         }
     }
 
@@ -128,7 +117,7 @@ impl Session {
         cluster: &Arc<Cluster>,
         options: &OperationOptions,
         controls: &mut Controls,
-    ) -> Result<OperationResult, OperationResult> {
+    ) -> SessionResult {
         loop {
             let PreparedOperation {
                 snapshot,

@@ -1,15 +1,12 @@
 //! `node remove`.
 
-use std::sync::Arc;
-
-use kubewright_model::{Cluster, Failure, Node, Operation, OperationOptions, Outcome, Role};
+use kubewright_model::Role;
 use kubewright_steps::{DrainRisks, removal_tasks};
 
 use super::{
-    ClusterSnapshot, OperationResult, PreparedOperation, Session, require_adopted, require_current,
-    require_harmless, require_managed,
+    PreparedOperation, require_adopted, require_current, require_harmless, require_managed,
 };
-use crate::session::operations::counted;
+use crate::session::{operations::counted, prelude::*};
 
 /// The survey lets the first control plane that answers act, and that must be one which stays.
 pub(super) fn leaving_last(cluster: &Cluster, leaving: &[String]) -> Arc<Cluster> {
@@ -24,7 +21,7 @@ impl Session {
         &self,
         snapshot: ClusterSnapshot,
         name: &str,
-    ) -> Result<ClusterSnapshot, OperationResult> {
+    ) -> SessionResult<ClusterSnapshot> {
         let Some(live) = &snapshot.survey.live else { return Ok(snapshot) };
         let (Some(listed), Some(like)) = (live.node(name), snapshot.cluster.nodes.first()) else {
             let unknown = format!("neither the file nor the cluster has a node {name}");
@@ -49,7 +46,7 @@ impl Session {
         &self,
         snapshot: &ClusterSnapshot,
         options: &OperationOptions,
-    ) -> Result<(), OperationResult> {
+    ) -> SessionResult<()> {
         let alive = options.nodes.iter().filter(|name| !options.gone.contains(name));
         let alive: Vec<&str> = alive.map(String::as_str).collect();
         if snapshot.survey.live.is_none() || alive.is_empty() || options.force_drain {
@@ -73,7 +70,7 @@ impl Session {
         &self,
         cluster: &Arc<Cluster>,
         options: &OperationOptions,
-    ) -> Result<PreparedOperation, OperationResult> {
+    ) -> SessionResult<PreparedOperation> {
         let [name] = &options.nodes[..] else {
             return Err(OperationResult::new(Outcome::BadInput, "name the one node to remove"));
         };

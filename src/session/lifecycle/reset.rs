@@ -1,21 +1,16 @@
 //! `reset`: the whole cluster, or chosen nodes that stay in the file.
 
-use std::sync::Arc;
-
-use kubewright_model::{Cluster, Operation, OperationOptions, Outcome};
 use kubewright_steps::{Kept, removal_tasks, reset_tasks};
 
-use super::{
-    OperationResult, PreparedOperation, Session, remove::leaving_last, require_current,
-    require_managed,
-};
+use super::{PreparedOperation, remove::leaving_last, require_current, require_managed};
+use crate::session::prelude::*;
 
 impl Session {
     pub(super) async fn prepare_reset(
         &self,
         cluster: &Arc<Cluster>,
         options: &OperationOptions,
-    ) -> Result<PreparedOperation, OperationResult> {
+    ) -> SessionResult<PreparedOperation> {
         let (name, chosen) = (&cluster.name, &options.nodes);
         if options.all {
             return self.prepare_deletion(cluster, &options.gone).await;
@@ -56,7 +51,7 @@ impl Session {
         &self,
         cluster: &Arc<Cluster>,
         gone: &[String],
-    ) -> Result<PreparedOperation, OperationResult> {
+    ) -> SessionResult<PreparedOperation> {
         let snapshot = self.survey(cluster, Some(Operation::Reset)).await?;
         self.require_one_cluster(&snapshot).await?;
         require_current(&snapshot, &[])?;

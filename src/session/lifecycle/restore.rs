@@ -1,26 +1,22 @@
 //! `restore`.
 
-use std::{path::PathBuf, sync::Arc};
-
-use kubewright_model::{Cluster, Operation, OperationOptions, Outcome, Survey};
 use kubewright_steps::{Backup, RestorePlan, restore_tasks, unaccounted_control_planes};
 
-use super::{
-    ClusterSnapshot, OperationResult, PreparedOperation, Session, require_adopted, require_current,
-};
+use super::{PreparedOperation, require_adopted, require_current};
+use crate::session::prelude::*;
 
 /// What preflight holds against `apply`, and a restore sets aside.
-const EXPECTED: &[&str] = &[
-    "cannot-adopt",
-    "cluster-ca-changed",
-    "cluster-settings-differ",
-    "cluster-version-differs",
-    "control-plane-lost",
-    "duplicate-node-name",
-    "kubelet-version-skew",
-    "leftover-kubeadm-state",
-    "node-not-in-file",
-    "role-changed",
+const EXPECTED: &[FindingId] = &[
+    finding::CANNOT_ADOPT,
+    finding::CLUSTER_CA_CHANGED,
+    finding::CLUSTER_SETTINGS_DIFFER,
+    finding::CLUSTER_VERSION_DIFFERS,
+    finding::CONTROL_PLANE_LOST,
+    finding::DUPLICATE_NODE_NAME,
+    finding::KUBELET_VERSION_SKEW,
+    finding::LEFTOVER_KUBEADM_STATE,
+    finding::NODE_NOT_IN_FILE,
+    finding::ROLE_CHANGED,
 ];
 
 impl Session {
@@ -45,7 +41,7 @@ impl Session {
         &self,
         cluster: &Cluster,
         options: &OperationOptions,
-    ) -> Result<Backup, OperationResult> {
+    ) -> SessionResult<Backup> {
         let bad_input = |why: String| OperationResult::new(Outcome::BadInput, why);
         let path = options
             .backup
@@ -63,7 +59,7 @@ impl Session {
         &self,
         backup: &Backup,
         cluster: &Arc<Cluster>,
-    ) -> Result<ClusterSnapshot, OperationResult> {
+    ) -> SessionResult<ClusterSnapshot> {
         let mut snapshot = self.survey_with_bundle(cluster, Some(Operation::Restore)).await?;
         if snapshot.survey.membership.in_doubt().is_some() {
             self.require_one_cluster(&snapshot).await?;
@@ -91,7 +87,7 @@ impl Session {
         &self,
         cluster: &Arc<Cluster>,
         options: &OperationOptions,
-    ) -> Result<PreparedOperation, OperationResult> {
+    ) -> SessionResult<PreparedOperation> {
         let backup = Arc::new(self.open_backup(cluster, options).await?);
         let snapshot = self.survey_for(&backup, cluster).await?;
         let (manifest, gone) = (&backup.manifest, &options.gone);

@@ -1,23 +1,19 @@
 //! `upgrade`.
 
-use std::sync::Arc;
-
-use kubewright_model::{Cluster, Operation, OperationOptions};
 use kubewright_steps::{upgrade_risks, upgrade_tasks};
 
-use super::{
-    OperationResult, PreparedOperation, Session, require_adopted, require_current, require_harmless,
-};
+use super::{PreparedOperation, require_adopted, require_current, require_harmless};
+use crate::session::prelude::*;
 
 /// What preflight holds against `apply`, and an upgrade is there to fix.
-const EXPECTED: &[&str] = &["cluster-version-differs", "kubelet-version-skew"];
+const EXPECTED: &[FindingId] = &[finding::CLUSTER_VERSION_DIFFERS, finding::KUBELET_VERSION_SKEW];
 
 impl Session {
     pub(super) async fn prepare_upgrade(
         &self,
         cluster: &Arc<Cluster>,
         options: &OperationOptions,
-    ) -> Result<PreparedOperation, OperationResult> {
+    ) -> SessionResult<PreparedOperation> {
         let snapshot = self.survey_with_bundle(cluster, Some(Operation::Upgrade)).await?;
         self.require_one_cluster(&snapshot).await?;
         require_adopted(&snapshot)?;

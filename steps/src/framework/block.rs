@@ -1,6 +1,6 @@
 //! A marked block inside a file that somebody else owns.
 
-use kubewright_model::Failure;
+use kubewright_model::failure;
 use kubewright_node::files::{File, Owned};
 
 use super::{context::Context, outcome::Outcome};
@@ -60,12 +60,9 @@ impl Context<'_> {
         let (text, mode) =
             self.machine.read_file(path).await?.map_or((Vec::new(), mode), |f| (f.content, f.mode));
         let edited = with_block(&text, "kubewright", body, place);
-        Ok(File::new(
-            path,
-            edited.map_err(|why| Failure::new(format!("cannot edit {path}: {why}")))?,
-        )
-        .mode(mode)
-        .owning(Owned::Block))
+        Ok(File::new(path, edited.map_err(|why| failure!("cannot edit {path}: {why}"))?)
+            .mode(mode)
+            .owning(Owned::Block))
     }
 }
 

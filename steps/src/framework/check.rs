@@ -18,7 +18,7 @@ pub(crate) trait Check: Send + Sync {
     async fn problem(&self, cx: &Context<'_>) -> Outcome<Option<String>>;
 }
 
-/// `Done` if there is no trouble, and otherwise what would be done about it. A failure to ask is trouble too.
+/// `Done` if there is no problem, and otherwise what would be done about it. A failure to ask is a problem too.
 pub(crate) fn pending(summary: &str, problem: Outcome<Option<String>>) -> Inspection {
     match problem.unwrap_or_else(|failure| Some(failure.message)) {
         Some(reason) => Inspection::Unknown(format!("{summary}: {reason}")),
@@ -30,9 +30,8 @@ pub(crate) struct Until<C>(pub(crate) C);
 
 #[async_trait]
 impl<C: Check> Step for Until<C> {
-    fn title(&self) -> &'static str {
-        C::TITLE
-    }
+    const TITLE: &'static str = C::TITLE;
+    const PROVES_ITSELF: bool = true;
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         // A node that is not built yet could only time out.
@@ -44,9 +43,5 @@ impl<C: Check> Step for Until<C> {
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         cx.wait(C::GOAL, C::LIMIT, || self.0.problem(cx)).await
-    }
-
-    fn proves_itself(&self) -> bool {
-        true
     }
 }

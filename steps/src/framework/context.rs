@@ -1,10 +1,16 @@
-//! What a step is given: its node, the rest of the site, and a voice.
+//! What a step is given: its node, the rest of the run, and a reporter.
 
 use std::{net::Ipv4Addr, time::Duration};
 
 use kubewright_engine::Reporter;
-use kubewright_model::{Cluster, Facts, Failure, Interface, Node, Severity};
-use kubewright_node::{COMPLETED, Machine, Script, kube::KUBELET_CONF};
+use kubewright_model::{
+    Cluster, Facts, Failure, Interface, Node, Platform, Severity, failure, ids::finding,
+};
+use kubewright_node::{
+    COMPLETED, Machine, Script,
+    api::KUBELET_CONF,
+    packages::{Packages, manager_of},
+};
 use serde_json::json;
 
 use super::{outcome::Outcome, run_context::RunContext, wait};
@@ -24,7 +30,7 @@ impl<'a> Context<'a> {
         let (Some(node), Some(facts)) =
             (run_cx.cluster.machine(name), run_cx.survey.facts_of(name))
         else {
-            return Err(Failure::new(format!("{name} has not been surveyed")));
+            return Err(failure!("{name} has not been surveyed"));
         };
         Ok(Self {
             run_cx,
@@ -36,6 +42,14 @@ impl<'a> Context<'a> {
         })
     }
 
+    pub(crate) fn platform(&self) -> &'static Platform {
+        Platform::nearest(&self.facts.os)
+    }
+
+    pub(crate) fn packages(&self) -> Packages<'a> {
+        Packages { machine: self.machine, manager: manager_of(self.platform()) }
+    }
+
     pub(crate) fn address(&self) -> Outcome<Ipv4Addr> {
         self.run_cx.address(self.node)
     }
@@ -44,8 +58,7 @@ impl<'a> Context<'a> {
     pub(crate) fn interface(&self) -> Outcome<&Interface> {
         let address = self.address()?;
         let missing = || {
-            Failure::new(format!("no interface holds {address}"))
-                .caused_by("advertise-address-not-local")
+            failure!("no interface holds {address}").caused_by(finding::ADVERTISE_ADDRESS_NOT_LOCAL)
         };
         self.facts.interface_holding(address).ok_or_else(missing)
     }
@@ -69,7 +82,7 @@ impl<'a> Context<'a> {
             format!("kubewright did not build {node} into {cluster}, so it was left alone");
         self.is_managed()
             .then_some(())
-            .ok_or_else(|| Failure::new(message).caused_by("foreign-cluster"))
+            .ok_or_else(|| Failure::new(message).caused_by(finding::FOREIGN_CLUSTER))
     }
 
     /// Whether the node's init or join has succeeded by now.

@@ -9,7 +9,7 @@ pub(crate) const BACKUPS: &str = "/var/lib/kubewright/backups";
 
 pub(crate) fn copy_script(path: &str, backups: &str) -> Script {
     let script = Script::new(include_str!("../../scripts/keep-copy.sh")).with_backups();
-    script.args([path, backups]).named(format!("copying {path}"))
+    script.args([path, backups]).named(format!("copy {path} to a dated backup"))
 }
 
 pub(crate) async fn keep_copy(cx: &Context<'_>, path: &str) -> Outcome {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::future::try_join_all;
 use kubewright_engine::Inspection;
-use kubewright_model::{Change, Failure, Risk};
+use kubewright_model::{Change, Risk, failure};
 use kubewright_node::{
     Script,
     files::{File, Found, Owned},
@@ -187,7 +187,7 @@ impl Desired {
 
     pub(crate) async fn apply(&self, cx: &Context<'_>) -> Outcome {
         if let Some(summary) = &self.unknown {
-            return Err(Failure::new(format!("cannot {summary}: what it needs is missing")));
+            return Err(failure!("cannot {summary}: what it needs is missing"));
         }
         let Differences { files, unnoted, mut states, unit } = self.compare(cx).await?;
         let (files, changes): (Vec<&File>, Vec<Change>) = files.into_iter().unzip();
@@ -269,9 +269,7 @@ pub(crate) fn file_change(file: &File, found: Option<&Found>) -> Change {
 
 #[async_trait]
 impl<C: Configure> Step for C {
-    fn title(&self) -> &'static str {
-        C::TITLE
-    }
+    const TITLE: &'static str = C::TITLE;
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         self.desired(cx).await?.inspect(cx).await

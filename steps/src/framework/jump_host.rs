@@ -1,13 +1,11 @@
 //! The few files that steps keep on the jump host.
 
 use std::{
-    fs,
-    io::{self, Write},
-    os::unix::fs::DirBuilderExt,
+    fs, io,
     path::{Path, PathBuf},
 };
 
-use kubewright_model::Failure;
+use kubewright_model::{Failure, failure, ids::finding};
 
 use super::outcome::Outcome;
 
@@ -28,30 +26,21 @@ impl JumpHost {
 }
 
 pub(crate) fn read(path: &Path) -> Outcome<Vec<u8>> {
-    fs::read(path).map_err(|error| Failure::new(format!("cannot read {}: {error}", path.display())))
+    fs::read(path).map_err(|error| failure!("cannot read {}: {error}", path.display()))
 }
 
 pub(crate) fn read_or_empty(path: &Path) -> Outcome<Vec<u8>> {
     if path.exists() { read(path) } else { Ok(Vec::new()) }
 }
 
-/// Replaces a file atomically with one that only its owner can read. A symbolic link stays a link.
+/// Replaces a file atomically with one that only its owner can read.
 pub fn save_private(path: &Path, content: &[u8]) -> Result<(), Failure> {
-    let save = || -> io::Result<()> {
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().unwrap_or(Path::new("/"));
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(content)?;
-        file.as_file().sync_all()?;
-        file.persist(&path).map(drop).map_err(|error| error.error)
-    };
-    save().map_err(|error| {
-        let failure = Failure::new(format!("cannot write {}: {error}", path.display()));
+    kubewright_node::ssh::save_private(path, content).map_err(|error| {
+        let failure = failure!("cannot write {}: {error}", path.display());
         match error.kind() {
             // Left to its words alone, this would be blamed on the node's disk.
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                failure.caused_by("jump-host-disk-full")
+                failure.caused_by(finding::JUMP_HOST_DISK_FULL)
             }
             _ => failure,
         }

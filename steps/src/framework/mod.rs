@@ -10,6 +10,7 @@ pub(crate) mod edits;
 pub(crate) mod jump_host;
 pub(crate) mod once;
 pub(crate) mod outcome;
+pub(crate) mod prelude;
 pub(crate) mod run_context;
 pub(crate) mod stages;
 pub(crate) mod step;

@@ -1,13 +1,11 @@
 //! Steps that leave no state to inspect, such as a drain or a snapshot: each run does them once.
 
-use std::{
-    collections::BTreeSet,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 use kubewright_engine::Inspection;
 use kubewright_model::Change;
+use parking_lot::Mutex;
 
 use super::{context::Context, outcome::Outcome, step::Step};
 
@@ -31,20 +29,12 @@ pub(crate) fn once<D>(step: D) -> Once<D> {
     Once { step, done_on: Mutex::default() }
 }
 
-impl<D> Once<D> {
-    fn done_on(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.done_on.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 #[async_trait]
 impl<D: OneShotStep> Step for Once<D> {
-    fn title(&self) -> &'static str {
-        D::TITLE
-    }
+    const TITLE: &'static str = D::TITLE;
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
-        if self.done_on().contains(&cx.node.name) {
+        if self.done_on.lock().contains(&cx.node.name) {
             return Ok(Inspection::Done);
         }
         Ok(Inspection::of(self.step.change(cx).await?))
@@ -52,7 +42,7 @@ impl<D: OneShotStep> Step for Once<D> {
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         self.step.perform(cx).await?;
-        self.done_on().insert(cx.node.name.clone());
+        self.done_on.lock().insert(cx.node.name.clone());
         Ok(())
     }
 }

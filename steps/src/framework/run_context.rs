@@ -3,15 +3,16 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     net::Ipv4Addr,
-    sync::{Arc, Mutex, OnceLock, PoisonError, atomic::AtomicBool},
+    sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
 use kubewright_bundle::Bundle;
-use kubewright_model::{BundleSummary, Cluster, Facts, Failure, Node, Survey};
+use kubewright_model::{BundleSummary, Cluster, Facts, Failure, Node, Survey, failure};
 use kubewright_node::{
     Machine,
-    kube::{ADMIN_CONF, Api},
+    api::{ADMIN_CONF, Api},
 };
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::{jump_host::JumpHost, outcome::Outcome};
@@ -61,7 +62,7 @@ impl RunContext {
     }
 
     pub(crate) fn machine(&self, node: &str) -> Outcome<&Machine> {
-        self.machines.get(node).ok_or_else(|| Failure::new(format!("{node} could not be reached")))
+        self.machines.get(node).ok_or_else(|| failure!("{node} could not be reached"))
     }
 
     pub(crate) fn reached_control_planes(&self) -> impl Iterator<Item = (&Node, &Machine)> {
@@ -71,9 +72,8 @@ impl RunContext {
     }
 
     pub(crate) fn address(&self, node: &Node) -> Outcome<Ipv4Addr> {
-        let unknown = || {
-            Failure::new(format!("{} has no known IPv4 address; set its clusterAddress", node.name))
-        };
+        let unknown =
+            || failure!("{} has no known IPv4 address; set its clusterAddress", node.name);
         self.survey.address_of(node).ok_or_else(unknown)
     }
 
@@ -89,7 +89,7 @@ impl RunContext {
 
     /// True the first time, so that a remark is not repeated for every node and inspection.
     pub(crate) fn first_mention(&self, text: &str) -> bool {
-        self.said.lock().unwrap_or_else(PoisonError::into_inner).insert(text.to_owned())
+        self.said.lock().insert(text.to_owned())
     }
 }
 

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use kubewright_engine::{Reporter, Task};
-use kubewright_model::{Node, Phase, TaskId};
+use kubewright_model::{Node, Phase, StepId, TaskId};
 
 use super::{
     outcome::Outcome,
     run_context::{RunContext, holds_vip},
-    step::{Step, task_on},
+    step::{Step, any_step},
     table::{Row, plan_for},
 };
 
@@ -35,7 +35,7 @@ impl<'a> Stages<'a> {
         self.on_cluster(self.run_cx, nodes, table);
     }
 
-    /// The same, for the cluster as another site describes it.
+    /// The same, for the cluster as another context describes it.
     pub(crate) fn on_cluster(&mut self, run_cx: &Arc<RunContext>, nodes: &[&Node], table: &[Row]) {
         let is_chosen = |node: &Node| nodes.iter().any(|chosen| chosen.name == node.name);
         self.add(plan_for(table, run_cx, self.reporter, &is_chosen));
@@ -45,11 +45,11 @@ impl<'a> Stages<'a> {
     pub(crate) fn about(
         &mut self,
         node: &str,
-        (phase, id): (Phase, &str),
+        (phase, id): (Phase, StepId),
         step: impl Step + 'static,
     ) -> Outcome {
         let (id, acting) = (TaskId::new(node, phase, id), &self.run_cx.acting()?.name);
-        let task = task_on(acting, id, Arc::new(step), self.run_cx, self.reporter);
+        let task = any_step(step)(acting, id, self.run_cx, self.reporter);
         self.add(vec![Task { interruptible: true, ..task }]);
         Ok(())
     }

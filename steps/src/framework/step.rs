@@ -12,28 +12,29 @@ use super::{context::Context, outcome::Outcome, run_context::RunContext};
 #[async_trait]
 pub(crate) trait Step: Send + Sync {
     /// Shown while it runs.
-    fn title(&self) -> &'static str;
+    const TITLE: &'static str;
+    /// For a step that leaves nothing to inspect, such as a wait. It counts as no change.
+    const PROVES_ITSELF: bool = false;
 
     /// Reads the node's running state, and changes nothing. It may be called before any earlier step has run.
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection>;
 
     /// Must be safe to run again after being cut short anywhere.
     async fn apply(&self, cx: &Context<'_>) -> Outcome;
-
-    /// For a step that leaves nothing to inspect, such as a wait. It counts as no change.
-    fn proves_itself(&self) -> bool {
-        false
-    }
 }
 
-struct StepOnNode {
-    step: Arc<dyn Step>,
+/// A step of any type, as a table holds it: makes its task on a node, shown under an id.
+pub(crate) type AnyStep =
+    Arc<dyn Fn(&str, TaskId, &Arc<RunContext>, &Reporter) -> Task + Send + Sync>;
+
+struct StepOnNode<S> {
+    step: Arc<S>,
     run_cx: Arc<RunContext>,
     node: String,
     reporter: Reporter,
 }
 
-/// A node that is still being built is waited for. One in service that goes away needs the admin's look first.
+/// A node that is still being built is waited for. One in service that goes away is left to the admin.
 async fn patiently<'a, T: Send + 'a>(
     cx: &'a Context<'_>,
     on_line: OnLine<'a>,
@@ -46,7 +47,7 @@ async fn patiently<'a, T: Send + 'a>(
 }
 
 #[async_trait]
-impl Work for StepOnNode {
+impl<S: Step> Work for StepOnNode<S> {
     async fn inspect(&self) -> Outcome<Inspection> {
         let cx = Context::new(&self.run_cx, &self.node, &self.reporter)?;
         let (echo, work) = (cx.echo(), || self.step.inspect(&cx));
@@ -60,43 +61,24 @@ impl Work for StepOnNode {
     }
 
     fn proves_itself(&self) -> bool {
-        self.step.proves_itself()
+        S::PROVES_ITSELF
     }
 }
 
-/// A task that waits for nothing.
-pub(crate) fn task(
-    id: TaskId,
-    step: Arc<dyn Step>,
-    run_cx: &Arc<RunContext>,
-    reporter: &Reporter,
-) -> Task {
-    task_on(&id.node.clone(), id, step, run_cx, reporter)
-}
-
-/// The same, but run on `node`, whichever node `id` shows it under.
-pub(crate) fn task_on(
-    node: &str,
-    id: TaskId,
-    step: Arc<dyn Step>,
-    run_cx: &Arc<RunContext>,
-    reporter: &Reporter,
-) -> Task {
-    let title = step.title().to_owned();
-    let work = StepOnNode {
-        step,
-        run_cx: run_cx.clone(),
-        node: node.to_owned(),
-        reporter: reporter.for_task(&id),
-    };
-    Task {
-        id,
-        title,
-        needs: Vec::new(),
-        follows: Vec::new(),
-        lane: None,
-        interruptible: false,
-        vital: false,
-        work: Arc::new(work),
-    }
+/// Its tasks wait for nothing.
+pub(crate) fn any_step<S: Step + 'static>(step: S) -> AnyStep {
+    let step = Arc::new(step);
+    Arc::new(move |node, id, run_cx, reporter| {
+        let (step, run_cx, reporter) = (step.clone(), run_cx.clone(), reporter.for_task(&id));
+        Task {
+            id,
+            title: S::TITLE.to_owned(),
+            needs: Vec::new(),
+            follows: Vec::new(),
+            lane: None,
+            interruptible: S::PROVES_ITSELF,
+            vital: false,
+            work: Arc::new(StepOnNode { step, run_cx, node: node.to_owned(), reporter }),
+        }
+    })
 }

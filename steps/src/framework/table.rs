@@ -3,11 +3,11 @@
 use std::{collections::HashMap, sync::Arc};
 
 use kubewright_engine::{Lane, Reporter, Task};
-use kubewright_model::{Cluster, Cni, Node, Phase, Survey, TaskId};
+use kubewright_model::{Cluster, Cni, Node, Phase, StepId, Survey, TaskId};
 
 use super::{
     run_context::{RunContext, holds_vip},
-    step::{Step, task},
+    step::{AnyStep, Step, any_step},
 };
 
 /// The nodes that a row is for.
@@ -33,17 +33,17 @@ pub(crate) enum On {
 #[derive(Clone, Copy)]
 pub(crate) enum Wait {
     /// The node's own step must have succeeded.
-    Own(&'static str),
+    Own(StepId),
     /// The acting control plane's step must have succeeded.
-    OnActing(&'static str),
+    OnActing(StepId),
     /// The acting control plane goes first, but its failure stops nobody.
-    AfterActing(&'static str),
+    AfterActing(StepId),
     /// Every node goes first, but their failures stop nobody.
-    AfterAll(&'static str),
+    AfterAll(StepId),
 }
 
 impl Wait {
-    pub(crate) fn step(self) -> &'static str {
+    pub(crate) fn step(self) -> StepId {
         let (Self::Own(step)
         | Self::OnActing(step)
         | Self::AfterActing(step)
@@ -53,11 +53,11 @@ impl Wait {
 }
 
 pub(crate) struct Row {
-    pub(crate) id: &'static str,
+    pub(crate) id: StepId,
     pub(crate) waits: &'static [Wait],
-    phase: Phase,
+    pub(crate) phase: Phase,
     on: On,
-    step: Arc<dyn Step>,
+    step: AnyStep,
     lane: Option<Lane>,
     interruptible: bool,
     rolling: bool,
@@ -67,20 +67,19 @@ pub(crate) struct Row {
 
 pub(crate) fn row(
     phase: Phase,
-    id: &'static str,
+    id: StepId,
     on: On,
     step: impl Step + 'static,
     waits: &'static [Wait],
 ) -> Row {
-    let interruptible = step.proves_itself();
     Row {
         id,
         waits,
         phase,
         on,
-        step: Arc::new(step),
+        step: any_step(step),
         lane: None,
-        interruptible,
+        interruptible: false,
         rolling: false,
         skipped: Vec::new(),
     }
@@ -91,7 +90,7 @@ impl Row {
         Self { lane: Some(lane), ..self }
     }
 
-    pub(crate) fn replace_step(&mut self, phase: Phase, step: Arc<dyn Step>) {
+    pub(crate) fn replace_step(&mut self, phase: Phase, step: AnyStep) {
         (self.phase, self.step) = (phase, step);
     }
 
@@ -143,7 +142,7 @@ pub(crate) fn lay_out(
     let chosen = || cluster.nodes.iter().filter(|node| is_chosen(node));
     let reached = || chosen().filter_map(|node| Some((node, survey.facts.get(&node.name)?)));
     let mut slots: Vec<Slot> = Vec::new();
-    let mut places: HashMap<(&str, &str), usize> = HashMap::new();
+    let mut places: HashMap<(&str, StepId), usize> = HashMap::new();
     for (index, row) in table.iter().enumerate() {
         let mut nodes: Vec<_> =
             reached().filter(|(node, _)| row.is_for(node, cluster, node.name == acting)).collect();
@@ -197,14 +196,9 @@ pub(crate) fn plan_for(
             let Row { step, lane, interruptible, rolling, .. } = &table[row];
             let vital = *rolling
                 && run_cx.survey.facts.get(&id.node).is_some_and(|facts| facts.kube.completed);
-            Task {
-                needs,
-                follows,
-                lane: *lane,
-                interruptible: *interruptible,
-                vital,
-                ..task(id, step.clone(), run_cx, reporter)
-            }
+            let task = step(&id.node.clone(), id, run_cx, reporter);
+            let interruptible = *interruptible || task.interruptible;
+            Task { needs, follows, lane: *lane, interruptible, vital, ..task }
         })
         .collect()
 }

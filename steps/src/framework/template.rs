@@ -1,6 +1,6 @@
 //! Renders the embedded templates, strictly: a missing value is an error, and nothing is escaped unasked.
 
-use kubewright_model::Failure;
+use kubewright_model::failure;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
 use serde_json::Value;
 
@@ -20,5 +20,5 @@ pub(crate) fn render(template: &str, values: Value) -> Outcome<String> {
         );
         environment.render_str(template, Serde(&values))
     };
-    render().map_err(|error| Failure::new(format!("a template is faulty: {error}")))
+    render().map_err(|error| failure!("a template is faulty: {error}"))
 }

@@ -21,7 +21,7 @@ pub(crate) fn overload(loadavg: &str, cpus: u32) -> Option<String> {
         .then(|| format!("the node is overloaded (load {load:.1} on {cpus} CPU(s))"))
 }
 
-/// Asks until `problem` finds none. Its errors count as trouble too, since what it asks may still be starting.
+/// Asks until `problem` finds none. Its errors count as problems too, since what it asks may still be starting.
 pub(crate) async fn until<T, O>(
     goal: &str,
     limit: Duration,

@@ -1,15 +1,12 @@
 //! The build, in order. The same table resumes it, repairs it and adds nodes to it.
 
-use std::sync::Arc;
-
-use kubewright_engine::{Lane, Reporter, Task};
-use kubewright_model::Phase::*;
+use kubewright_engine::Lane;
+use kubewright_model::{Phase::*, StepId, ids::step::*};
 
 use crate::{
     framework::{
-        check::Until,
-        run_context::RunContext,
-        table::{On::*, Row, Wait::*, plan, plan_for, row},
+        prelude::*,
+        table::{On::*, Wait::*, plan, plan_for},
     },
     phases::{
         adopt, host, kubeadm, lb, network, quorum, repos, restore, runtime, salt, trust, verify,
@@ -21,59 +18,59 @@ const ETCD_JOIN: Lane = Lane { name: "etcd-join", width: 1, halts_on_failure: tr
 const WORKER_JOIN: Lane = Lane { name: "worker-join", width: 20, halts_on_failure: false };
 const UPLOAD: Lane = Lane { name: "upload", width: 8, halts_on_failure: false };
 
-/// Everything waits for init, and nodes often share a host's disks and cores. So work that fits in the time that
-/// init takes (a worker's packages, and the other nodes' images) lets the acting control plane go first.
+/// The first control plane is on the critical path, and nodes often share a host. So it gets the disk and CPU
+/// first: workers install their packages, and other nodes load their images, while it runs init.
 #[rustfmt::skip]
 pub(crate) fn table() -> Vec<Row> {
     let mut table = vec![
-        row(SshTrust,   "claim",        All,           trust::Claim,        &[]),
+        row(SshTrust,   CLAIM,        All,           trust::Claim,        &[]),
     ];
     table.extend(adopt::rows());
     table.extend([
-        row(SshTrust,   "login-key",    All,           trust::LoginKey,     &[Own("claim")]),
-        row(SshTrust,   "node-key",     All,           trust::NodeKey,      &[Own("claim")]),
-        row(SshTrust,   "root-keys",    All,           trust::RootKeys,     &[Own("login-key"), Own("node-key"), AfterAll("node-key")]),
-        row(SshTrust,   "sshd",         All,           trust::Sshd,         &[Own("root-keys")]),
-        row(SshTrust,   "ssh-config",   Acting,        trust::SshConfig,    &[Own("login-key")]),
-        row(Host,       "salt-id",      All,           salt::MasterId,      &[Own("claim")]),
-        row(Host,       "hosts",        All,           host::Hosts,         &[Own("salt-id"), Own("unfinished")]),
-        row(Host,       "hostname",     All,           host::Hostname,      &[Own("hosts")]),
-        row(Host,       "swap",         All,           host::Swap,          &[Own("hostname")]),
-        row(Host,       "modules",      All,           host::Modules,       &[Own("swap")]),
-        row(Host,       "sysctls",      All,           host::Sysctls,       &[Own("modules")]),
-        row(Host,       "resolver",     All,           host::Resolver,      &[Own("sysctls")]),
-        row(Host,       "routes",       All,           network::Routes,     &[Own("resolver")]),
-        row(Repos,      "repos",        All,           repos::Sources,      &[Own("claim"), AfterActing("repos")]).lane(UPLOAD).interruptible(),
-        row(Repos,      "archives",     All,           repos::Archives,     &[Own("repos"), AfterActing("archives")]).lane(UPLOAD).interruptible(),
-        row(Repos,      "packages",     ControlPlanes, repos::Packages,     &[Own("repos"), Own("routes")]),
-        row(Repos,      "packages",     Workers,       repos::Packages,     &[Own("repos"), Own("routes"), AfterActing("packages")]),
-        row(Host,       "time",         All,           host::Time,          &[Own("packages")]),
-        row(Containerd, "containerd",   All,           runtime::Containerd, &[Own("packages"), AfterAll("unfinished")]).rolling(),
-        row(Containerd, "images",       All,           runtime::Images,     &[Own("containerd"), Own("time"), Own("archives"), AfterActing("images")]),
-        row(Containerd, "pause",        All,           runtime::PauseKeeper, &[Own("images")]),
-        row(Kubernetes, "kubelet",      All,           runtime::Kubelet,    &[Own("containerd")]),
-        row(Lb,         "haproxy",      Balancers,     lb::Haproxy,         &[Own("packages")]).rolling(),
-        row(Lb,         "keepalived",   Balancers,     lb::Keepalived,      &[Own("haproxy")]).rolling(),
-        row(Lb,         "vip",          WithVip,       Until(lb::Vip),      &[OnActing("keepalived"), Own("keepalived")]),
-        row(Init,       "init",         Acting,        kubeadm::Init,       &[Own("images"), Own("kubelet"), Own("vip"), AfterAll("vip")]),
-        row(Join,       "etcd-room",    OtherPlanes,   quorum::RoomInEtcd,  &[OnActing("init")]),
-        row(Join,       "join",         OtherPlanes,   kubeadm::Join,       &[Own("etcd-room"), OnActing("init"), Own("images"), Own("kubelet"), Own("vip")]).lane(ETCD_JOIN),
-        row(Join,       "join",         Workers,       kubeadm::Join,       &[OnActing("init"), Own("images"), Own("kubelet"), Own("vip")]).lane(WORKER_JOIN),
-        row(Init,       "kubeconfig",   Acting,        kubeadm::Kubeconfig, &[Own("init")]),
-        row(Join,       "kubeconfig",   OtherPlanes,   kubeadm::Kubeconfig, &[Own("join")]),
-        row(Network,    "labels",       All,           kubeadm::Labels,     &[Own("init"), Own("join")]),
-        row(Network,    "coredns",      Acting,        network::CoreDns,    &[Own("init")]),
-        row(Network,    "cni",          All,           network::Cni,        &[OnActing("coredns"), Own("labels")]),
-        row(Network,    "pod-routes",   All,           network::PodRoutes,  &[Own("cni"), AfterActing("cni"), AfterAll("join")]),
-        row(Verify,     "revoke",       Acting,        kubeadm::Revoke,     &[Own("init"), AfterAll("join")]),
-        row(Verify,     "ready",        WithNetwork,   Until(verify::Ready), &[Own("pod-routes")]),
-        row(Verify,     "etcd",         ControlPlanes, Until(verify::Etcd),  &[Own("pod-routes")]),
-        row(Verify,     "api",          All,           Until(verify::Api),   &[Own("pod-routes"), AfterAll("keepalived")]),
-        row(Verify,     "standby",      Balancers,     Until(lb::Standby),   &[Own("keepalived"), Own("pod-routes")]),
-        row(Verify,     "restored",     ControlPlanes, restore::Forget,     &[Own("api")]),
-        row(Verify,     "dns-spread",   Acting,        verify::DnsSpread,   &[Own("ready"), AfterAll("ready")]).interruptible(),
-        row(Verify,     "pod-network",  Acting,        verify::PodNetwork,  &[Own("ready"), AfterAll("ready")]).interruptible(),
-        row(Verify,     "dns",          WithNetwork,   Until(verify::Dns),   &[Own("ready"), AfterActing("dns-spread")]),
+        row(SshTrust,   LOGIN_KEY,    All,           trust::LoginKey,     &[Own(CLAIM)]),
+        row(SshTrust,   NODE_KEY,     All,           trust::NodeKey,      &[Own(CLAIM)]),
+        row(SshTrust,   ROOT_KEYS,    All,           trust::RootKeys,     &[Own(LOGIN_KEY), Own(NODE_KEY), AfterAll(NODE_KEY)]),
+        row(SshTrust,   SSHD,         All,           trust::Sshd,         &[Own(ROOT_KEYS)]),
+        row(SshTrust,   SSH_CONFIG,   Acting,        trust::SshConfig,    &[Own(LOGIN_KEY)]),
+        row(Host,       SALT_ID,      All,           salt::MasterId,      &[Own(CLAIM)]),
+        row(Host,       HOSTS,        All,           host::Hosts,         &[Own(SALT_ID), Own(UNFINISHED)]),
+        row(Host,       HOSTNAME,     All,           host::Hostname,      &[Own(HOSTS)]),
+        row(Host,       SWAP,         All,           host::Swap,          &[Own(HOSTNAME)]),
+        row(Host,       MODULES,      All,           host::Modules,       &[Own(SWAP)]),
+        row(Host,       SYSCTLS,      All,           host::Sysctls,       &[Own(MODULES)]),
+        row(Host,       RESOLVER,     All,           host::Resolver,      &[Own(SYSCTLS)]),
+        row(Host,       ROUTES,       All,           network::Routes,     &[Own(RESOLVER)]),
+        row(Repos,      REPOS,        All,           repos::Sources,      &[Own(CLAIM), AfterActing(REPOS)]).lane(UPLOAD).interruptible(),
+        row(Repos,      ARCHIVES,     All,           repos::Archives,     &[Own(REPOS), AfterActing(ARCHIVES)]).lane(UPLOAD).interruptible(),
+        row(Repos,      PACKAGES,     ControlPlanes, repos::Packages,     &[Own(REPOS), Own(ROUTES)]),
+        row(Repos,      PACKAGES,     Workers,       repos::Packages,     &[Own(REPOS), Own(ROUTES), AfterActing(PACKAGES)]),
+        row(Host,       TIME,         All,           host::Time,          &[Own(PACKAGES)]),
+        row(Containerd, CONTAINERD,   All,           runtime::Containerd, &[Own(PACKAGES), AfterAll(UNFINISHED)]).rolling(),
+        row(Containerd, IMAGES,       All,           runtime::Images,     &[Own(CONTAINERD), Own(TIME), Own(ARCHIVES), AfterActing(IMAGES)]),
+        row(Containerd, PAUSE,        All,           runtime::PauseKeeper, &[Own(IMAGES)]),
+        row(Kubernetes, KUBELET,      All,           runtime::Kubelet,    &[Own(CONTAINERD)]),
+        row(Lb,         HAPROXY,      Balancers,     lb::Haproxy,         &[Own(PACKAGES)]).rolling(),
+        row(Lb,         KEEPALIVED,   Balancers,     lb::Keepalived,      &[Own(HAPROXY)]).rolling(),
+        row(Lb,         VIP,          WithVip,       Until(lb::Vip),      &[OnActing(KEEPALIVED), Own(KEEPALIVED)]),
+        row(Init,       INIT,         Acting,        kubeadm::Init,       &[Own(IMAGES), Own(KUBELET), Own(VIP), AfterAll(VIP)]),
+        row(Join,       ETCD_ROOM,    OtherPlanes,   quorum::RoomInEtcd,  &[OnActing(INIT)]),
+        row(Join,       JOIN,         OtherPlanes,   kubeadm::Join,       &[Own(ETCD_ROOM), OnActing(INIT), Own(IMAGES), Own(KUBELET), Own(VIP)]).lane(ETCD_JOIN),
+        row(Join,       JOIN,         Workers,       kubeadm::Join,       &[OnActing(INIT), Own(IMAGES), Own(KUBELET), Own(VIP)]).lane(WORKER_JOIN),
+        row(Init,       KUBECONFIG,   Acting,        kubeadm::Kubeconfig, &[Own(INIT)]),
+        row(Join,       KUBECONFIG,   OtherPlanes,   kubeadm::Kubeconfig, &[Own(JOIN)]),
+        row(Network,    LABELS,       All,           kubeadm::Labels,     &[Own(INIT), Own(JOIN)]),
+        row(Network,    COREDNS,      Acting,        network::CoreDns,    &[Own(INIT)]),
+        row(Network,    CNI,          All,           network::Cni,        &[OnActing(COREDNS), Own(LABELS)]),
+        row(Network,    POD_ROUTES,   All,           network::PodRoutes,  &[Own(CNI), AfterActing(CNI), AfterAll(JOIN)]),
+        row(Verify,     REVOKE,       Acting,        kubeadm::Revoke,     &[Own(INIT), AfterAll(JOIN)]),
+        row(Verify,     READY,        WithNetwork,   Until(verify::Ready), &[Own(POD_ROUTES)]),
+        row(Verify,     ETCD,         ControlPlanes, Until(verify::Etcd),  &[Own(POD_ROUTES)]),
+        row(Verify,     API,          All,           Until(verify::Api),   &[Own(POD_ROUTES), AfterAll(KEEPALIVED)]),
+        row(Verify,     STANDBY,      Balancers,     Until(lb::Standby),   &[Own(KEEPALIVED), Own(POD_ROUTES)]),
+        row(Verify,     RESTORED,     ControlPlanes, restore::Forget,     &[Own(API)]),
+        row(Verify,     DNS_SPREAD,   Acting,        verify::DnsSpread,   &[Own(READY), AfterAll(READY)]).interruptible(),
+        row(Verify,     POD_NETWORK,  Acting,        verify::PodNetwork,  &[Own(READY), AfterAll(READY)]).interruptible(),
+        row(Verify,     DNS,          WithNetwork,   Until(verify::Dns),   &[Own(READY), AfterActing(DNS_SPREAD)]),
     ]);
     table.extend(adopt::later_rows());
     table.extend(salt::rows());
@@ -81,16 +78,24 @@ pub(crate) fn table() -> Vec<Row> {
 }
 
 /// The rows that another operation shares with the build.
-pub(crate) fn rows(ids: &[&str]) -> Vec<Row> {
+pub(crate) fn rows(ids: &[StepId]) -> Vec<Row> {
     table().into_iter().filter(|row| ids.contains(&row.id)).collect()
 }
 
 /// The steps that write files, on the named nodes. Inspecting them finds what has been edited.
 pub fn file_tasks(run_cx: &Arc<RunContext>, nodes: &[&str], reporter: &Reporter) -> Vec<Task> {
-    let ids = "root-keys sshd hosts hostname modules sysctls routes repos time containerd pause haproxy \
-               keepalived kubeconfig cni pod-routes salt-master salt-minion";
-    let table = rows(&Vec::from_iter(ids.split(' ')));
+    #[rustfmt::skip]
+    let table = rows(&[
+        ROOT_KEYS, SSHD, HOSTS, HOSTNAME, MODULES, SYSCTLS, ROUTES, REPOS, TIME, CONTAINERD, PAUSE, HAPROXY,
+        KEEPALIVED, KUBECONFIG, CNI, POD_ROUTES, SALT_MASTER, SALT_MINION,
+    ]);
     plan_for(&table, run_cx, reporter, &|node| nodes.contains(&node.name.as_str()))
+}
+
+/// What joins a node that has everything else: the rows from its join to its pod network, and the proof of that.
+pub(crate) fn join_rows() -> Vec<Row> {
+    let is_joining = |row: &Row| matches!(row.phase, Join | Network) || row.id == READY;
+    table().into_iter().filter(is_joining).collect()
 }
 
 pub fn apply_tasks(run_cx: &Arc<RunContext>, reporter: &Reporter) -> Vec<Task> {
@@ -106,7 +111,10 @@ mod tests {
 
     fn waits_of(layout: &[crate::framework::table::Slot], node: &str, step: &str) -> Vec<String> {
         let name = |id: &TaskId| format!("{}/{}", id.node, id.step);
-        let slot = layout.iter().find(|slot| slot.id.node == node && slot.id.step == step).unwrap();
+        let slot = layout
+            .iter()
+            .find(|slot| slot.id.node == node && slot.id.step.as_str() == step)
+            .unwrap();
         slot.needs.iter().chain(&slot.follows).map(|index| name(&layout[*index].id)).collect()
     }
 
@@ -129,7 +137,7 @@ mod tests {
     fn exactly_one_node_inits_and_only_after_every_node_has_tried_the_vip() {
         let (cluster, survey) = fixture::fresh();
         let layout = lay_out(&table(), &cluster, &survey, &|_| true);
-        assert_eq!(layout.iter().filter(|slot| slot.id.step == "init").count(), 1);
+        assert_eq!(layout.iter().filter(|slot| slot.id.step.as_str() == "init").count(), 1);
         assert!(waits_of(&layout, "master1", "init").contains(&"worker1/vip".to_owned()));
         assert_eq!(waits_of(&layout, "master2", "packages"), ["master2/repos", "master2/routes"]);
     }

@@ -1,22 +1,18 @@
 //! Saves an etcd snapshot and the PKI in one file on the jump host.
 
-use std::{path::Path, sync::Arc};
-
-use kubewright_engine::{Reporter, Task};
-use kubewright_model::Phase;
+use kubewright_model::ids::step::*;
 
 use crate::{
     framework::{
-        once::once,
-        run_context::RunContext,
-        table::{On::Acting, Row, plan, row},
+        prelude::*,
+        table::{On::Acting, plan},
     },
     phases::backup::take::Take,
 };
 
 pub(crate) fn table(destination: &Path) -> Vec<Row> {
     let take = once(Take(destination.to_owned()));
-    vec![row(Phase::Backup, "backup", Acting, take, &[])]
+    vec![row(Phase::Backup, BACKUP, Acting, take, &[])]
 }
 
 pub fn backup_tasks(

@@ -1,18 +1,12 @@
 //! Renews the certificates that kubeadm made, and revives nodes whose certificates have expired.
 
-use std::sync::Arc;
-
-use jiff::Timestamp;
-use kubewright_engine::{Reporter, Task};
-use kubewright_model::{CertificateStatus, Failure, Node, Phase::*};
+use kubewright_model::{CertificateStatus, Phase::*, ids::step::*};
 
 use crate::{
     framework::{
-        check::Until,
-        once::once,
-        run_context::RunContext,
-        stages::{Stages, control_planes_in_turn},
-        table::{On::*, Row, Wait::*, row},
+        prelude::*,
+        stages::control_planes_in_turn,
+        table::{On::*, Wait::*},
     },
     phases::{
         certs::{control_plane, kubelet},
@@ -26,9 +20,9 @@ use crate::{
 #[rustfmt::skip]
 fn turn(in_service: bool) -> Vec<Row> {
     vec![
-        row(Certs,  "renew",      All, once(control_plane::Renew { in_service }), &[]),
-        row(Certs,  "kubeconfig", All, kubeadm::Kubeconfig,                       &[Own("renew")]),
-        row(Verify, "serving",    All, Until(Serving),                            &[Own("renew")]),
+        row(Certs,  RENEW,      All, once(control_plane::Renew { in_service }), &[]),
+        row(Certs,  KUBECONFIG, All, kubeadm::Kubeconfig,                       &[Own(RENEW)]),
+        row(Verify, SERVING,    All, Until(Serving),                            &[Own(RENEW)]),
     ]
 }
 
@@ -49,10 +43,11 @@ fn lay_out(
 ) -> Result<Vec<Task>, Failure> {
     let expired = || certificates.iter().filter(|it| it.expires <= Timestamp::now());
     if let Some(ca) = expired().find(|it| it.authority) {
-        return Err(Failure::new(format!(
+        return Err(failure!(
             "the authority {} on {} has itself expired, and kubewright does not replace a CA",
-            ca.path, ca.node
-        )));
+            ca.path,
+            ca.node
+        ));
     }
     let is_member = |node: &&Node| run_cx.survey.membership.has_joined(&node.name);
     let members: Vec<&Node> = run_cx.cluster.nodes.iter().filter(is_member).collect();
@@ -63,7 +58,7 @@ fn lay_out(
     }
     let mut stages = Stages::new(run_cx, reporter);
     // First, since a kubelet that is locked out does not start, and runs no control plane either.
-    stages.on(&members, &[row(Certs, "kubelet-certificate", All, kubelet::Reissue, &[])]);
+    stages.on(&members, &[row(Certs, KUBELET_CERTIFICATE, All, kubelet::Reissue, &[])]);
     let is_sound = |name: &str| !expired().any(|it| it.node == name);
     // etcd decides, since an API that is only slow must not have all members restarted at once.
     match quorum {
@@ -77,7 +72,7 @@ fn lay_out(
             }
         }
     }
-    stages.on(&members, &[row(Verify, "ready", WithNetwork, Until(verify::Ready), &[])]);
+    stages.on(&members, &[row(Verify, READY, WithNetwork, Until(verify::Ready), &[])]);
     Ok(stages.into_tasks())
 }
 
@@ -93,7 +88,7 @@ async fn working_quorum(run_cx: &RunContext) -> Option<Quorum> {
 
 #[cfg(test)]
 mod tests {
-    use kubewright_node::etcd::Member;
+    use kubewright_model::EtcdMember;
 
     use super::*;
     use crate::framework::{run_context::fixture, stages::waits_for};
@@ -109,7 +104,8 @@ mod tests {
                 expires: Timestamp::UNIX_EPOCH,
                 authority,
             };
-            let member = |number| Member { name: format!("master{number}"), ..Member::default() };
+            let member =
+                |number| EtcdMember { name: format!("master{number}"), ..EtcdMember::default() };
             let quorum = health.map(|health| Quorum((1..).map(member).zip(health).collect()));
             lay_out(&run_cx, &Vec::from_iter(expired.iter().map(certificate)), quorum, &reporter)
         };

@@ -1,14 +1,9 @@
 //! A short-lived command for a machine that the admin joins by hand.
 
-use jiff::{SignedDuration, Timestamp};
-use kubewright_model::{Cluster, Failure, Node};
-use kubewright_node::{Script, kube::text};
-use serde_json::{Value, json};
+use jiff::SignedDuration;
+use kubewright_node::api::objects::Data;
 
-use crate::{
-    framework::{outcome::Outcome, run_context::RunContext},
-    phases::kubeadm::config,
-};
+use crate::{framework::prelude::*, phases::kubeadm::config};
 
 const LIFETIME: SignedDuration = SignedDuration::from_mins(30);
 
@@ -41,8 +36,9 @@ async fn upload_keys(run_cx: &RunContext, node: &Node, expires: Timestamp) -> Ou
 
     // They are deleted with the token that owns them, which kubeadm would keep for two hours.
     let api = run_cx.api()?;
-    let keys = api.get("/api/v1/namespaces/kube-system/secrets/kubeadm-certs").await?;
-    let owner = text(&keys.unwrap_or_default()["metadata"]["ownerReferences"][0]["name"]);
+    let keys = api.get::<Data>("/api/v1/namespaces/kube-system/secrets/kubeadm-certs").await?;
+    let owner =
+        keys.and_then(|mut keys| keys.metadata.owner_references.pop()).unwrap_or_default().name;
     let patch = json!({ "stringData": { "expiration": format!("{expires:.0}") } }).to_string();
     let words = ["patch", "--namespace=kube-system", "secret", &owner, "--patch", &patch];
     api.run(&words, "", &|_| {}).await?;

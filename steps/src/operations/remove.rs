@@ -1,18 +1,13 @@
 //! Takes some nodes out of a cluster that lives on.
 
-use std::sync::Arc;
-
-use kubewright_engine::{Reporter, Task};
-use kubewright_model::{Failure, Node, OperationOptions, Phase::Remove};
+use kubewright_model::{OperationOptions, Phase::Remove, ids::step::*};
 
 use super::apply;
 use crate::{
     framework::{
-        once::once,
-        outcome::Outcome,
-        run_context::{RunContext, holds_vip},
-        stages::Stages,
-        table::{On::All, Row, Wait::Own, row},
+        prelude::*,
+        run_context::holds_vip,
+        table::{On::All, Wait::Own},
     },
     phases::{
         drain::Drain,
@@ -25,9 +20,9 @@ use crate::{
 #[rustfmt::skip]
 fn departure(for_good: bool) -> Vec<Row> {
     vec![
-        row(Remove, "salvage", All, once(Salvage { for_good, with_etcd: false }), &[]),
-        row(Remove, "leave",   All, Leave,                                        &[Own("salvage")]),
-        row(Remove, "release", All, Release,                                      &[Own("leave")]),
+        row(Remove, SALVAGE, All, once(Salvage { for_good, with_etcd: false }), &[]),
+        row(Remove, LEAVE,   All, Leave,                                        &[Own(SALVAGE)]),
+        row(Remove, RELEASE, All, Release,                                      &[Own(LEAVE)]),
     ]
 }
 
@@ -56,30 +51,30 @@ pub async fn removal_tasks(
     check_the_vip_can_move(run_cx, &leaving, &staying).await?;
     let mut stages = Stages::new(run_cx, reporter);
     for node in leaving.iter().filter(|_| is_live) {
-        stages.about(&node.name, (Remove, "drain"), once(Drain::new(&node.name, options)))?;
+        stages.about(&node.name, (Remove, DRAIN), once(Drain::new(&node.name, options)))?;
     }
-    stages.on(&ours, &[row(Remove, "balancer", All, Balancer, &[])]);
+    stages.on(&ours, &[row(Remove, BALANCER, All, Balancer, &[])]);
     if let Some(rest) = rest {
-        stages.on_cluster(rest, &staying, &apply::rows(&["haproxy", "keepalived"]));
+        stages.on_cluster(rest, &staying, &apply::rows(&[HAPROXY, KEEPALIVED]));
     }
     for node in &leaving {
         if is_live {
-            stages.about(&node.name, (Remove, "etcd-member"), EtcdMember((*node).clone()))?;
+            stages.about(&node.name, (Remove, ETCD_MEMBER), EtcdMember((*node).clone()))?;
         }
         if ours.contains(node) {
             stages.on(&[node], &departure(rest.is_some()));
         }
         if is_live {
-            stages.about(&node.name, (Remove, "node"), NodeObject(node.name.clone()))?;
+            stages.about(&node.name, (Remove, NODE), NodeObject(node.name.clone()))?;
         }
     }
     match rest {
         Some(rest) => stages.on_cluster(
             rest,
             &staying,
-            &apply::rows(&["root-keys", "ssh-config", "hosts", "pod-routes"]),
+            &apply::rows(&[ROOT_KEYS, SSH_CONFIG, HOSTS, POD_ROUTES]),
         ),
-        None if is_live => stages.on(&staying, &apply::rows(&["pod-routes"])),
+        None if is_live => stages.on(&staying, &apply::rows(&[POD_ROUTES])),
         None => {}
     }
     Ok(stages.into_tasks())
@@ -95,9 +90,9 @@ async fn check_the_rest_survives(
         |node: &&Node| run_cx.survey.facts.get(&node.name).is_some_and(|f| f.kube.etcd_data);
     let answering = run_cx.survey.live.as_ref().map(|live| &live.answered_by);
     match answering {
-        Some(name) if leaving.iter().any(|node| node.name == *name) => Err(Failure::new(format!(
+        Some(name) if leaving.iter().any(|node| node.name == *name) => Err(failure!(
             "no control plane but {name} works, so the cluster would not survive without it"
-        ))),
+        )),
         Some(_) => {
             let leaves = |member: &_| leaving.iter().any(|node| is_member_of(member, node, run_cx));
             Quorum::of(run_cx).await?.check_removal(leaves).map(|()| true)
@@ -124,7 +119,7 @@ async fn check_the_vip_can_move(
         let Some(why) = run_cx.machine(&node.name)?.vrrp().await?.obstacle() else { return Ok(()) };
         reasons += &format!(" On {}, {why}.", node.name);
     }
-    Err(Failure::new(format!(
+    Err(failure!(
         "no control plane that stays could take the VIP.{reasons} Run `kubewright apply` first"
-    )))
+    ))
 }

@@ -1,18 +1,12 @@
 //! Takes the cluster apart. Packages, images, host settings and SSH access stay.
 
-use std::{path::Path, sync::Arc};
-
-use kubewright_engine::{Reporter, Task};
-use kubewright_model::{Failure, Phase::Reset};
+use kubewright_model::{Phase::Reset, ids::step::*};
 
 use super::backup;
 use crate::{
     framework::{
-        context::Context,
-        once::once,
-        run_context::RunContext,
-        stages::Stages,
-        table::{On::*, Row, Wait::*, row},
+        prelude::*,
+        table::{On::*, Wait::*},
     },
     phases::{
         backup::take::obstacle,
@@ -23,9 +17,9 @@ use crate::{
 #[rustfmt::skip]
 fn table() -> Vec<Row> {
     vec![
-        row(Reset, "leave",    All,           leave::Leave,       &[]),
-        row(Reset, "balancer", ControlPlanes, balancer::Balancer, &[Own("leave")]),
-        row(Reset, "release",  All,           release::Release,   &[Own("leave"), Own("balancer")]),
+        row(Reset, LEAVE,    All,           leave::Leave,       &[]),
+        row(Reset, BALANCER, ControlPlanes, balancer::Balancer, &[Own(LEAVE)]),
+        row(Reset, RELEASE,  All,           release::Release,   &[Own(LEAVE), Own(BALANCER)]),
     ]
 }
 
@@ -56,7 +50,7 @@ pub async fn reset_tasks(
         stages.on_all(&backup::table(snapshot));
     }
     let salvage = Salvage { for_good: false, with_etcd: matches!(kept, Kept::Files(_)) };
-    stages.on_all(&[row(Reset, "salvage", All, once(salvage), &[])]);
+    stages.on_all(&[row(Reset, SALVAGE, All, once(salvage), &[])]);
     stages.on_all(&table());
     Ok((stages.into_tasks(), kept))
 }

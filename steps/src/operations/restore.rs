@@ -1,20 +1,14 @@
 //! Rebuilds the control plane from a backup: a build whose first node starts from the backup's data.
 
-use std::{path::Path, sync::Arc};
-
-use kubewright_engine::{Reporter, Task};
-use kubewright_model::{Failure, Node, Phase::Restore, Severity};
+use kubewright_model::{Phase::Restore, StepId, ids::step::*};
 use kubewright_node::files::sha256;
 
 use super::{apply, backup};
 use crate::{
     framework::{
-        context::Context,
-        once::once,
-        outcome::Outcome,
-        run_context::RunContext,
-        stages::Stages,
-        table::{On::*, Wait::*, row},
+        prelude::*,
+        step::any_step,
+        table::{On::*, Wait::*},
     },
     phases::{
         backup::Backup,
@@ -45,8 +39,11 @@ fn must_rejoin(node: &Node, run_cx: &RunContext, backup: &Backup, ca: &str) -> b
 }
 
 /// What a new control plane needs before it can rehearse.
-const PREPARATION: &str = "claim salt-id hosts hostname swap modules sysctls resolver routes repos archives \
-                           packages time containerd images";
+#[rustfmt::skip]
+const PREPARATION: &[StepId] = &[
+    CLAIM, SALT_ID, HOSTS, HOSTNAME, SWAP, MODULES, SYSCTLS, RESOLVER, ROUTES, REPOS, ARCHIVES, PACKAGES, TIME,
+    CONTAINERD, IMAGES,
+];
 
 /// Fails unless every control plane has the room and the files for it.
 async fn check_control_planes(
@@ -58,12 +55,12 @@ async fn check_control_planes(
     for (node, _) in run_cx.reached_control_planes() {
         let (name, cx) = (&node.name, Context::new(run_cx, &node.name, reporter)?);
         if let Some(lack) = snapshot::lack_of_room(&cx, backup).await? {
-            return Err(Failure::new(format!("{name} has no room for the restore: {lack}")));
+            return Err(failure!("{name} has no room for the restore: {lack}"));
         }
         if let Some(path) = settings.missing_file(&cx, backup).await? {
-            return Err(Failure::new(format!(
+            return Err(failure!(
                 "the control plane's flags name {path}, which the backup lacks. Put it on {name}"
-            )));
+            ));
         }
     }
     Ok(())
@@ -88,7 +85,7 @@ pub async fn restore_tasks(
     let settings = Settings::of(backup, &run_cx.cluster)?;
     let mut stages = Stages::new(run_cx, reporter);
     let mut build = apply::table();
-    build.retain(|row| row.id != "unfinished");
+    build.retain(|row| row.id != UNFINISHED);
     let acting = Context::new(run_cx, &run_cx.acting()?.name, reporter)?;
     let mut old: Vec<&Node> = Vec::new();
     if marker::is_under_way(&acting, backup, &ca).await? {
@@ -101,34 +98,33 @@ pub async fn restore_tasks(
         );
         let new: Vec<&Node> =
             run_cx.cluster.control_planes().filter(|node| !old.contains(node)).collect();
-        let preparation: Vec<&str> = PREPARATION.split(' ').collect();
         if acting.machine.etcd_has_quorum().await? {
             stages.on_all(&backup::table(snapshot));
         }
-        stages.on(&new, &apply::rows(&preparation));
+        stages.on(&new, &apply::rows(PREPARATION));
         stages.on_all(&[row(
             Restore,
-            "rehearse",
+            REHEARSE,
             ControlPlanes,
             once(snapshot::Rehearse(backup.clone())),
             &[],
         )]);
         // Claimed first: the claim marks a member that something else built as joined.
-        let mut set_aside = apply::rows(&["claim"]);
-        set_aside.push(row(Restore, "set-aside", All, once(nodes::SetAside), &[Own("claim")]));
+        let mut set_aside = apply::rows(&[CLAIM]);
+        set_aside.push(row(Restore, SET_ASIDE, All, once(nodes::SetAside), &[Own(CLAIM)]));
         stages.on(&old, &set_aside);
-        for row in build.iter_mut().filter(|row| preparation.contains(&row.id)) {
+        for row in build.iter_mut().filter(|row| PREPARATION.contains(&row.id)) {
             row.skip(&new);
-            row.skip(if row.id == "claim" { &old } else { &[] });
+            row.skip(if row.id == CLAIM { &old } else { &[] });
         }
     }
-    stages.on_all(&[row(Restore, "files", ControlPlanes, NamedFiles(settings.files(backup)), &[])]);
+    stages.on_all(&[row(Restore, FILES, ControlPlanes, NamedFiles(settings.files(backup)), &[])]);
 
-    let seed = Arc::new(once(seed::Seed { backup: backup.clone(), settings, gone: gone.to_vec() }));
-    for row in build.iter_mut().filter(|row| row.id == "init") {
+    let seed = any_step(once(seed::Seed { backup: backup.clone(), settings, gone: gone.to_vec() }));
+    for row in build.iter_mut().filter(|row| row.id == INIT) {
         row.replace_step(Restore, seed.clone());
     }
-    build.push(row(Restore, "wake", Workers, once(nodes::Wake), &[OnActing("init"), Own("join")]));
+    build.push(row(Restore, WAKE, Workers, once(nodes::Wake), &[OnActing(INIT), Own(JOIN)]));
     stages.on_all(&build);
 
     let workers = old.iter().filter(|node| !node.is_control_plane());

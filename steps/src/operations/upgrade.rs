@@ -1,18 +1,13 @@
 //! Moves a cluster to the version in its file, a node or a batch of workers at a time.
 
-use std::{path::Path, sync::Arc};
-
-use kubewright_engine::{Reporter, Task};
-use kubewright_model::{Failure, Node, OperationOptions, Phase::*};
+use kubewright_model::{OperationOptions, Phase::*, ids::step::*};
 
 use super::{apply, backup};
 use crate::{
     framework::{
-        check::Until,
-        once::once,
-        run_context::RunContext,
-        stages::{Stages, control_planes_in_turn},
-        table::{On::*, Row, Wait::*, row},
+        prelude::*,
+        stages::control_planes_in_turn,
+        table::{On::*, Wait::*},
     },
     phases::{
         drain::{DrainRisks, Uncordon},
@@ -26,10 +21,10 @@ use crate::{
 /// Harmless to what runs, so all nodes do it at once, and a bundle that falls short shows before any is disturbed.
 #[rustfmt::skip]
 fn preparation() -> Vec<Row> {
-    let mut table = apply::rows(&["repos", "archives"]);
+    let mut table = apply::rows(&[REPOS, ARCHIVES]);
     table.extend([
-        row(Upgrade, "new-kubeadm", All, packages::Kubeadm, &[Own("repos")]),
-        row(Upgrade, "images",      All, runtime::Images,   &[Own("new-kubeadm"), Own("archives")]),
+        row(Upgrade, NEW_KUBEADM, All, packages::Kubeadm, &[Own(REPOS)]),
+        row(Upgrade, IMAGES,      All, runtime::Images,   &[Own(NEW_KUBEADM), Own(ARCHIVES)]),
     ]);
     table
 }
@@ -37,16 +32,16 @@ fn preparation() -> Vec<Row> {
 #[rustfmt::skip]
 fn turn(options: &OperationOptions) -> Vec<Row> {
     vec![
-        row(Upgrade, "upgrade",     All,           once(control_plane::Upgrade),            &[]),
-        row(Upgrade, "kubeconfig",  ControlPlanes, kubeadm::Kubeconfig,                     &[Own("upgrade")]),
-        row(Upgrade, "drain",       All,           once(health::Vacate(options.clone())),   &[Own("upgrade")]).interruptible(),
-        row(Upgrade, "containerd",  All,           runtime::Containerd,                     &[Own("drain")]),
-        row(Upgrade, "pause",       All,           runtime::PauseKeeper,                    &[Own("containerd")]),
-        row(Upgrade, "new-kubelet", All,           packages::Kubelet,                       &[Own("containerd")]),
-        row(Upgrade, "kubelet",     All,           runtime::Kubelet,                        &[Own("new-kubelet")]),
-        row(Verify,  "ready",       WithNetwork,   Until(verify::Ready),                    &[Own("kubelet")]),
-        row(Verify,  "serving",     ControlPlanes, Until(Serving),                          &[Own("kubelet")]),
-        row(Verify,  "uncordon",    All,           Uncordon,                                &[Own("kubelet"), Own("ready"), Own("serving")]),
+        row(Upgrade, UPGRADE,     All,           once(control_plane::Upgrade),            &[]),
+        row(Upgrade, KUBECONFIG,  ControlPlanes, kubeadm::Kubeconfig,                     &[Own(UPGRADE)]),
+        row(Upgrade, DRAIN,       All,           once(health::Vacate(options.clone())),   &[Own(UPGRADE)]).interruptible(),
+        row(Upgrade, CONTAINERD,  All,           runtime::Containerd,                     &[Own(DRAIN)]),
+        row(Upgrade, PAUSE,       All,           runtime::PauseKeeper,                    &[Own(CONTAINERD)]),
+        row(Upgrade, NEW_KUBELET, All,           packages::Kubelet,                       &[Own(CONTAINERD)]),
+        row(Upgrade, KUBELET,     All,           runtime::Kubelet,                        &[Own(NEW_KUBELET)]),
+        row(Verify,  READY,       WithNetwork,   Until(verify::Ready),                    &[Own(KUBELET)]),
+        row(Verify,  SERVING,     ControlPlanes, Until(Serving),                          &[Own(KUBELET)]),
+        row(Verify,  UNCORDON,    All,           Uncordon,                                &[Own(KUBELET), Own(READY), Own(SERVING)]),
     ]
 }
 
@@ -54,9 +49,9 @@ fn turn(options: &OperationOptions) -> Vec<Row> {
 #[rustfmt::skip]
 fn conclusion() -> Vec<Row> {
     vec![
-        row(Network, "coredns",    Acting,      network::CoreDns,   &[]),
-        row(Verify,  "dns-spread", Acting,      verify::DnsSpread,  &[Own("coredns")]).interruptible(),
-        row(Verify,  "dns",        WithNetwork, Until(verify::Dns), &[OnActing("dns-spread")]),
+        row(Network, COREDNS,    Acting,      network::CoreDns,   &[]),
+        row(Verify,  DNS_SPREAD, Acting,      verify::DnsSpread,  &[Own(COREDNS)]).interruptible(),
+        row(Verify,  DNS,        WithNetwork, Until(verify::Dns), &[OnActing(DNS_SPREAD)]),
     ]
 }
 
@@ -95,7 +90,7 @@ pub fn upgrade_tasks(
     if path::check(&run_cx.cluster, &run_cx.survey)? == path::Way::Upwards {
         stages.on_all(&backup::table(snapshot));
     }
-    stages.on_all(&[row(Upgrade, "hand-edits", ControlPlanes, manifests::HandEdits, &[])]);
+    stages.on_all(&[row(Upgrade, HAND_EDITS, ControlPlanes, manifests::HandEdits, &[])]);
     stages.on_all(&preparation());
     for batch in batches(run_cx, options) {
         stages.on(&batch, &turn(options));

@@ -1,24 +1,16 @@
 //! etcd's members, and what the cluster can afford to lose.
 
-use std::time::Duration;
+use kubewright_model::EtcdMember;
 
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Failure, Node};
-use kubewright_node::etcd::Member;
-
-use crate::framework::{
-    check::pending, context::Context, outcome::Outcome, run_context::RunContext, step::Step,
-};
+use crate::framework::prelude::*;
 
 /// Each member, and whether it is healthy.
-pub(crate) struct Quorum(pub(crate) Vec<(Member, bool)>);
+pub(crate) struct Quorum(pub(crate) Vec<(EtcdMember, bool)>);
 
 /// By its address only until it has a name: a dead node's address may have gone to another.
-pub(crate) fn is_member_of(member: &Member, node: &Node, run_cx: &RunContext) -> bool {
-    let url = run_cx.address(node).map(|address| format!("https://{address}:2380"));
+pub(crate) fn is_member_of(member: &EtcdMember, node: &Node, run_cx: &RunContext) -> bool {
     member.name == node.name
-        || member.name.is_empty() && url.is_ok_and(|url| member.peer_urls.contains(&url))
+        || member.name.is_empty() && run_cx.address(node).is_ok_and(|it| member.is_at(it))
 }
 
 impl Quorum {
@@ -26,7 +18,7 @@ impl Quorum {
         run_cx.machine(&run_cx.acting()?.name)?.etcd_health().await.map(Self)
     }
 
-    fn voters(&self) -> impl Iterator<Item = &(Member, bool)> {
+    fn voters(&self) -> impl Iterator<Item = &(EtcdMember, bool)> {
         self.0.iter().filter(|(member, _)| !member.learner)
     }
 
@@ -49,15 +41,15 @@ impl Quorum {
         if down.is_empty() || (voters - down.len()).saturating_sub(1) > voters / 2 {
             return Ok(());
         }
-        Err(Failure::new(format!(
+        Err(failure!(
             "etcd on {} is down, so restarting another member would cost its quorum. Fix or remove that \
              node first",
             down.join(" and ")
-        )))
+        ))
     }
 
     /// Fails unless more than half of the voters that stay are healthy.
-    pub(crate) fn check_removal(&self, leaves: impl Fn(&Member) -> bool) -> Outcome {
+    pub(crate) fn check_removal(&self, leaves: impl Fn(&EtcdMember) -> bool) -> Outcome {
         let staying: Vec<_> = self.voters().filter(|(member, _)| !leaves(member)).collect();
         let ailing: Vec<&str> =
             staying.iter().filter(|(_, healthy)| !healthy).map(|(m, _)| &*m.name).collect();
@@ -99,9 +91,8 @@ async fn obstacle(cx: &Context<'_>) -> Outcome<Option<String>> {
 
 #[async_trait]
 impl Step for RoomInEtcd {
-    fn title(&self) -> &'static str {
-        "checking that etcd can take a member"
-    }
+    const TITLE: &'static str = "checking that etcd can take a member";
+    const PROVES_ITSELF: bool = true;
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         if cx.run_cx.survey.live.is_none() || cx.facts.kube.is_touched() || cx.has_joined().await? {
@@ -112,11 +103,7 @@ impl Step for RoomInEtcd {
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         let whole = cx.wait("etcd to be whole", Duration::from_secs(20), || obstacle(cx)).await;
-        whole.map_err(|failure| failure.caused_by("etcd-not-whole"))
-    }
-
-    fn proves_itself(&self) -> bool {
-        true
+        whole.map_err(|failure| failure.caused_by(finding::ETCD_NOT_WHOLE))
     }
 }
 
@@ -126,7 +113,7 @@ mod tests {
 
     /// Capitals are healthy.
     fn quorum(members: &str) -> Quorum {
-        let member = |name: char| Member { name: name.to_string(), ..Member::default() };
+        let member = |name: char| EtcdMember { name: name.to_string(), ..EtcdMember::default() };
         Quorum(members.chars().map(|name| (member(name), name.is_uppercase())).collect())
     }
 

@@ -1,11 +1,6 @@
 //! A control plane is back in service after its pods have restarted.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use kubewright_node::net::Reach;
-
-use crate::framework::{check::Check, context::Context, outcome::Outcome};
+use crate::framework::prelude::*;
 
 pub(crate) struct Serving;
 

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 use kubewright_model::{
-    Cluster, Event, EventKind, Node, NodeHeading, Operation, Phase, Role, TaskId, Version,
+    Cluster, Event, EventKind, Node, NodeHeading, Operation, Phase, Role, StepId, TaskId, Version,
 };
 use kubewright_ui::{Language, Options, Start};
 use tokio::sync::mpsc;
@@ -35,7 +35,7 @@ fn event(task: Option<&TaskId>, kind: EventKind) -> Event {
         time: jiff::Timestamp::now(),
         node: task.map(|task| task.node.clone()),
         phase: task.map(|task| task.phase),
-        step: task.map(|task| task.step.clone()),
+        step: task.map(|task| task.step),
         kind,
     }
 }
@@ -55,15 +55,20 @@ async fn feed(scene: String, cluster: Arc<Cluster>, events: mpsc::Sender<Event>)
     };
     events.send(event(None, started)).await?;
     let tasks_of = |node: &Node| {
-        PHASES.map(|phase| ["a", "b", "c"].map(|step| TaskId::new(&node.name, phase, step)))
+        PHASES.map(|phase| {
+            ["a", "b", "c"].map(|step| TaskId::new(&node.name, phase, StepId::new(step)))
+        })
     };
     let tasks = cluster.nodes.iter().flat_map(tasks_of).flatten().collect();
     events.send(event(None, EventKind::Planned { tasks, changes: Vec::new() })).await?;
     if scene == "paused" {
         return Ok(events.send(event(None, EventKind::Parked)).await?);
     }
-    let running: Vec<_> =
-        cluster.nodes.iter().map(|node| TaskId::new(&node.name, Phase::Repos, "a")).collect();
+    let running: Vec<_> = cluster
+        .nodes
+        .iter()
+        .map(|node| TaskId::new(&node.name, Phase::Repos, StepId::new("a")))
+        .collect();
     for task in &running {
         events.send(event(Some(task), EventKind::StepStarted { title: "Install".into() })).await?;
     }

@@ -2,10 +2,7 @@
 
 mod view;
 
-use std::{path::PathBuf, time::Duration};
-
-use jiff::Timestamp;
-use kubewright_model::{Answer, Command, Event, EventKind, Outcome, Question, Risk, Severity};
+use kubewright_model::{Answer, Question};
 
 use crate::{
     Exit, Options, Start,
@@ -13,10 +10,8 @@ use crate::{
     dashboard::Dashboard,
     dialogs::{Decision, Dialog, Help, Questions, Reply},
     files::{Done, Job},
-    key::Key,
-    language::tr,
     live::{self, Live},
-    widgets::chrome::Hint,
+    prelude::*,
     wizard::Wizard,
 };
 

@@ -1,16 +1,12 @@
 //! Lays out the whole frame: the screen, any news and dialog over it, and the key hints below.
 
-use ratatui::{Frame, layout::Margin};
+use ratatui::layout::Margin;
 
 use super::{App, Screen};
 use crate::{
     dialogs::Dialog,
-    language::tr,
-    theme,
-    widgets::{
-        chrome::{hint_row, split_bottom},
-        text::Prose,
-    },
+    prelude::*,
+    widgets::chrome::{hint_row, split_bottom},
 };
 
 /// 80x24 is what the screens are made for. tmux's status line takes a row of that.

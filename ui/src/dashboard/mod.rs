@@ -2,22 +2,14 @@
 
 mod view;
 
-use std::{path::PathBuf, sync::Arc};
-
-use jiff::Timestamp;
-use kubewright_model::{
-    CertificateStatus, Cluster, ClusterStatus, Event, EventKind, Operation, OperationOptions,
-    Outcome,
-};
+use kubewright_model::{CertificateStatus, ClusterStatus};
 
 use crate::{
     context::{Context, Request},
     dialogs::{Menu, Pager, Picker},
     files::expand_home,
     findings::FindingList,
-    key::Key,
-    language::tr,
-    widgets::{chrome::Hint, scroll::Scroll},
+    prelude::*,
 };
 
 pub struct Dashboard {

@@ -1,24 +1,15 @@
 //! Lays out the dashboard: the cluster's health above its nodes, or else the doctor's findings.
 
-use std::time::Duration;
-
-use kubewright_model::{ClusterStatus, LastRun, NodeStatus, Outcome, Severity, time_between};
-use ratatui::{
-    Frame,
-    layout::Rect,
-    text::{Line, Span},
-};
+use kubewright_model::{ClusterStatus, LastRun, NodeStatus, time_between};
 
 use super::Dashboard;
 use crate::{
     context::Context,
     findings::{survey_progress, tally},
-    language::tr,
-    theme,
+    prelude::*,
     widgets::{
-        chrome::{Panel, split_top, title_row},
+        chrome::{split_top, title_row},
         table::Table,
-        text::{Prose, fit, span},
     },
 };
 

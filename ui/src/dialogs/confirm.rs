@@ -1,45 +1,16 @@
 //! Asks before anything that cannot be taken back. Enter alone never means yes.
 
-use kubewright_model::{Finding, Remedy, Risk};
-use ratatui::{Frame, layout::Rect, text::Span};
-
-use super::Reply;
+use super::state::{Confirm, Decision, Reply};
 use crate::{
     context::Context,
     findings::quote,
-    key::Key,
-    language::tr,
-    plan, theme,
+    plan,
+    prelude::*,
     widgets::{
-        chrome::{Hint, Panel, dialog_width, split_bottom},
+        chrome::{dialog_width, split_bottom},
         input::TextInput,
-        scroll::Scroll,
-        text::{Prose, draw_lines, span},
     },
 };
-
-pub enum Decision {
-    Fix(Vec<(Finding, Remedy)>),
-    Stop,
-    /// Leave without waiting for the running steps.
-    Abandon,
-    /// Go to the wizard's next page in spite of this.
-    GoOn(String),
-    /// Replace the wizard's answers by those of the cluster that this node is in.
-    Recover(String),
-    /// The session's own question, shown with its plan.
-    Proceed {
-        text: String,
-        risk: Risk,
-        word: Option<String>,
-    },
-}
-
-pub struct Confirm {
-    pub decision: Decision,
-    typed: TextInput,
-    scroll: Scroll,
-}
 
 impl Confirm {
     pub fn new(decision: Decision) -> Self {

@@ -1,24 +1,7 @@
 //! What this screen is for, all of its keys, and what the marks mean.
 
-use ratatui::{Frame, layout::Rect};
-
-use super::Reply;
-use crate::{
-    context::Context,
-    key::Key,
-    theme,
-    widgets::{
-        chrome::{Hint, Panel, dialog_width},
-        scroll::Scroll,
-        text::{Prose, fit, span},
-    },
-};
-
-pub struct Help {
-    about: &'static str,
-    keys: Vec<Hint>,
-    scroll: Scroll,
-}
+use super::state::{Help, Reply};
+use crate::{context::Context, prelude::*, widgets::chrome::dialog_width};
 
 impl Help {
     pub fn new(about: &'static str, keys: Vec<Hint>) -> Self {

@@ -1,24 +1,7 @@
 //! What can be done to a running cluster. Each choice shows its plan and asks before it changes anything.
 
-use kubewright_model::{Cluster, Operation, OperationOptions};
-use ratatui::{Frame, layout::Rect, text::Line};
-
-use super::Reply;
-use crate::{
-    context::Context,
-    key::Key,
-    language::tr,
-    theme,
-    widgets::{
-        chrome::{Hint, Panel},
-        text::{draw_lines, span},
-    },
-};
-
-pub struct Menu {
-    choices: Vec<(String, Operation, OperationOptions)>,
-    selected: usize,
-}
+use super::state::{Menu, Reply};
+use crate::{context::Context, prelude::*};
 
 impl Menu {
     /// `node` is the one that is selected on the dashboard, and `is_silent` says that it did not answer.

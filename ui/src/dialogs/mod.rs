@@ -6,33 +6,12 @@ mod menu;
 mod pager;
 mod picker;
 mod questions;
+mod state;
 
-use ratatui::{Frame, layout::Rect};
+pub use questions::Questions;
+pub use state::{Confirm, Decision, Dialog, Help, Menu, Pager, Picker, Reply};
 
-pub use self::{
-    confirm::{Confirm, Decision},
-    help::Help,
-    menu::Menu,
-    pager::Pager,
-    picker::Picker,
-    questions::Questions,
-};
-use crate::{context::Context, widgets::chrome::Hint};
-
-pub enum Dialog {
-    Confirm(Confirm),
-    Help(Help),
-    Menu(Menu),
-    Pager(Pager),
-    Picker(Picker),
-}
-
-/// What became of a dialog after a key.
-pub enum Reply<T = ()> {
-    Open,
-    Cancelled,
-    Chose(T),
-}
+use crate::{context::Context, prelude::*};
 
 impl Dialog {
     pub fn hints(&self, cx: &Context) -> Vec<Hint> {

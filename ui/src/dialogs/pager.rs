@@ -1,54 +1,23 @@
 //! A node's log, or a diff, on the whole screen: scroll, follow and search.
 
-use std::{collections::VecDeque, path::PathBuf, time::Duration};
+use ratatui::widgets::Clear;
 
-use jiff::Timestamp;
-use kubewright_model::Severity;
-use ratatui::{Frame, layout::Rect, style::Style, text::Line, widgets::Clear};
-
-use super::Reply;
+use super::state::{LogFile, Pager, Reply};
 use crate::{
     context::Context,
     files::{Job, LOG_BYTES, LogPiece},
-    key::Key,
-    language::tr,
     plan::diff_style,
-    theme,
+    prelude::*,
     widgets::{
-        chrome::{Hint, Panel, split_bottom},
+        chrome::split_bottom,
         input::TextInput,
-        scroll::Scroll,
-        text::{Prose, draw_lines, head, span, tail},
+        text::{head, tail},
     },
 };
 
 const POLL: Duration = Duration::from_millis(250);
 /// What a line costs beyond its text, so that many empty ones are bounded too.
 const LINE_OVERHEAD: usize = 32;
-
-struct LogFile {
-    path: PathBuf,
-    offset: u64,
-    /// None while a read is under way.
-    read_at: Option<Timestamp>,
-    /// Whether the start of the file has been left out.
-    shortened: bool,
-    error: Option<String>,
-}
-
-#[derive(Default)]
-pub struct Pager {
-    title: String,
-    lines: VecDeque<String>,
-    bytes: usize,
-    log: Option<LogFile>,
-    following: bool,
-    scroll: Scroll,
-    typing: Option<TextInput>,
-    /// In lower case.
-    wanted: String,
-    found: Option<usize>,
-}
 
 impl Pager {
     pub fn diff(title: String, lines: Vec<String>) -> Self {

@@ -1,35 +1,19 @@
 //! Chooses a path: type it with completion, or walk to it.
 
-use std::path::PathBuf;
-
-use ratatui::{Frame, layout::Rect, text::Line};
-
-use super::Reply;
+use super::state::{Picker, Reply};
 use crate::{
     context::Context,
     files::{Job, Listing},
-    key::Key,
-    theme,
+    prelude::*,
     widgets::{
-        chrome::{Hint, Panel, rule, split_top},
+        chrome::{rule, split_top},
         input::TextInput,
         table::window,
-        text::{draw_lines, span},
     },
 };
 
 const HERE: &str = "./";
 const UP: &str = "../";
-
-pub struct Picker {
-    title: &'static str,
-    takes_folders: bool,
-    /// What a relative path starts from.
-    base: PathBuf,
-    path: TextInput,
-    listing: Option<Listing>,
-    selected: usize,
-}
 
 impl Picker {
     pub fn open(

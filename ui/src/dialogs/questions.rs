@@ -1,22 +1,14 @@
 //! The session's questions. Those of one kind are shown together and answered in one go.
 
-use std::time::Duration;
+use kubewright_model::{Answer, Question, SecretKind};
 
-use jiff::Timestamp;
-use kubewright_model::{Answer, Command, Question, SecretKind, Severity};
-use ratatui::{Frame, layout::Rect, text::Span};
-
-use super::{Confirm, Decision, Reply};
+use super::{Confirm, Decision, state::Reply};
 use crate::{
     context::Context,
-    key::Key,
-    language::tr,
-    theme,
+    prelude::*,
     widgets::{
-        chrome::{Hint, Panel, dialog_width, split_bottom},
+        chrome::{dialog_width, split_bottom},
         input::TextInput,
-        scroll::Scroll,
-        text::{Prose, draw_lines, fit, some_of, span},
     },
 };
 

@@ -1,21 +1,13 @@
 //! A row for each node and a column for each phase, for when panes do not fit.
 
 use kubewright_model::{Phase, RunState};
-use ratatui::{
-    Frame,
-    layout::Rect,
-    text::{Line, Span},
-};
 use unicode_width::UnicodeWidthStr;
 
 use super::pane::{activity, phase_mark, short_name, step_time, upload_figures};
 use crate::{
     context::Context,
-    theme,
-    widgets::{
-        table::{position, window},
-        text::{draw_lines, fit, span, spread},
-    },
+    prelude::*,
+    widgets::table::{position, window},
 };
 
 pub fn draw(

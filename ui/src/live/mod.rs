@@ -7,20 +7,17 @@ mod summary;
 mod titles;
 mod view;
 
-use std::{cell::Cell, sync::Arc};
+use std::cell::Cell;
 
-use kubewright_model::{
-    Cluster, Command, Event, EventKind, Finding, NodeRun, Operation, OperationOptions, Risk,
-    RunState,
-};
+pub use diagnosis::explain_failure;
+use kubewright_model::{NodeRun, RunState};
+pub use summary::farewell;
 
-pub use self::{diagnosis::explain_trouble, summary::farewell};
 use crate::{
     context::{Context, Request},
     dialogs::{Decision, Pager},
     findings::{FindingList, fix_by_key, fix_hint},
-    key::Key,
-    widgets::{chrome::Hint, scroll::Scroll},
+    prelude::*,
 };
 
 pub struct Live {
@@ -91,7 +88,7 @@ impl Live {
     fn cluster_now(&self, cx: &Context) -> Arc<Cluster> {
         let was_unreachable = |name: &String| {
             let mut nodes = cx.run().into_iter().flat_map(|run| &run.nodes);
-            nodes.any(|node| node.heading.name == *name && node.trouble.is_some())
+            nodes.any(|node| node.heading.name == *name && node.failed.is_some())
         };
         let has_left = |name: &String| match self.operation {
             Operation::RemoveNode => self.options.nodes.contains(name),
@@ -108,16 +105,14 @@ impl Live {
     }
 
     fn diagnosis<'a>(&self, cx: &'a Context) -> &'a [Finding] {
-        self.node(cx)
-            .and_then(|node| node.trouble.as_ref())
-            .map_or(&[], |trouble| &trouble.findings)
+        self.node(cx).and_then(|node| node.failed.as_ref()).map_or(&[], |failed| &failed.findings)
     }
 
     /// Node indices as shown: panes keep their places, and the grid has failures first.
     fn order(&self, run: &RunState) -> Vec<usize> {
         let mut order: Vec<usize> = (0..run.nodes.len()).collect();
         if self.columns.get().is_none() {
-            order.sort_by_key(|&index| run.nodes[index].trouble.is_none());
+            order.sort_by_key(|&index| run.nodes[index].failed.is_none());
         }
         order
     }
@@ -125,7 +120,7 @@ impl Live {
     pub fn on_event(&mut self, event: &Event, cx: &Context) {
         // A failure takes the selection, unless another one is being read.
         if matches!(event.kind, EventKind::StepFailed { .. } | EventKind::Parked)
-            && self.node(cx).is_some_and(|node| node.trouble.is_none())
+            && self.node(cx).is_some_and(|node| node.failed.is_none())
         {
             self.select_next_failure(cx);
         }
@@ -134,7 +129,7 @@ impl Live {
     fn select_next_failure(&mut self, cx: &Context) {
         let nodes = cx.run().map_or(&[][..], |run| &run.nodes);
         let mut onwards = (1..=nodes.len()).map(|step| (self.selected + step) % nodes.len());
-        if let Some(index) = onwards.find(|&index| nodes[index].trouble.is_some()) {
+        if let Some(index) = onwards.find(|&index| nodes[index].failed.is_some()) {
             (self.selected, self.scroll) = (index, Scroll::default());
         }
     }
@@ -184,7 +179,7 @@ impl Live {
 
     fn on_nodes_key(&mut self, key: &Key, cx: &mut Context) {
         let (Some(run), Some(node)) = (cx.run(), self.node(cx)) else { return };
-        let (name, failed) = (node.heading.name.clone(), node.trouble.is_some());
+        let (name, failed) = (node.heading.name.clone(), node.failed.is_some());
         let order = self.order(run);
         let place = order.iter().position(|&index| index == self.selected).unwrap_or(0);
         let across = self.columns.get().unwrap_or(1);
@@ -236,7 +231,7 @@ impl Live {
             }
             Mode::Nodes => {
                 let failed = cx.run().map_or(0, failures);
-                let chosen_failed = self.node(cx).is_some_and(|node| node.trouble.is_some());
+                let chosen_failed = self.node(cx).is_some_and(|node| node.failed.is_some());
                 if chosen_failed && cx.is_running() {
                     hints.extend(fix_hint(self.diagnosis(cx), cx));
                     hints.push(("r", cx.t("retry", "重试")));
@@ -269,5 +264,5 @@ impl Live {
 }
 
 fn failures(run: &RunState) -> usize {
-    run.nodes.iter().filter(|node| node.trouble.is_some()).count()
+    run.nodes.iter().filter(|node| node.failed.is_some()).count()
 }

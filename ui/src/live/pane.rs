@@ -1,26 +1,20 @@
 //! One node's pane: its phases, what it is doing, and its newest output.
 
-use kubewright_model::{NodeRun, Phase, Progress, RunState, Severity, Upload};
-use ratatui::{
-    Frame,
-    layout::Rect,
-    text::{Line, Span},
-};
+use kubewright_model::{NodeRun, Phase, Progress, RunState, Upload};
 
 use crate::{
     context::Context,
     findings::cause,
-    language::tr,
-    theme,
+    prelude::*,
     widgets::{
-        chrome::{Panel, bar},
-        text::{bytes, clock, draw_lines, span, spread},
+        chrome::bar,
+        text::{bytes, clock},
     },
 };
 
 pub fn is_finished(node: &NodeRun) -> bool {
     let (done, all) = node.progress();
-    done == all && node.trouble.is_none() && node.running().is_none()
+    done == all && node.failed.is_none() && node.running().is_none()
 }
 
 fn mark(progress: Progress, cx: &Context) -> Span<'static> {
@@ -59,11 +53,11 @@ pub fn activity(run: &RunState, node: &NodeRun, cx: &Context) -> [Span<'static>;
         [span(format!("{} ", theme::WAITING), theme::MUTED), span(text, theme::MUTED)]
     };
     if let Some(task) =
-        node.running().filter(|task| node.trouble.is_none() || task.phase == Phase::Remedy)
+        node.running().filter(|task| node.failed.is_none() || task.phase == Phase::Remedy)
     {
         [cx.busy(), span(super::titles::title(cx.language, task), theme::PLAIN)]
-    } else if let Some(trouble) = &node.trouble {
-        let cause = cause(&trouble.failure, &trouble.findings);
+    } else if let Some(failed) = &node.failed {
+        let cause = cause(&failed.failure, &failed.findings);
         [theme::severity(Severity::Error), span(cause, theme::BAD)]
     } else if run.changes.is_some() && is_finished(node) {
         let changed = node.tasks.iter().any(|task| task.changed);
@@ -142,7 +136,7 @@ pub fn draw(
     cx: &Context,
 ) {
     let heading = &node.heading;
-    let border = match (node.trouble.is_some(), selected) {
+    let border = match (node.failed.is_some(), selected) {
         (true, _) => theme::BAD,
         (_, true) => theme::ACCENT,
         _ => theme::MUTED,

@@ -1,23 +1,12 @@
 //! The last screen. The same words are printed once the terminal is restored.
 
-use kubewright_model::{Ending, Operation, Outcome, RunState, Severity, time_between};
-use ratatui::{
-    Frame,
-    layout::Rect,
-    text::{Line, Span},
-};
+use kubewright_model::{Ending, RunState, shell_quote, time_between};
 
 use crate::{
     context::Context,
     findings::{cause, explain},
-    language::tr,
-    theme,
-    widgets::{
-        chrome::Panel,
-        scroll::Scroll,
-        text::{Prose, clock, fit, some_of, span},
-    },
-    words::shell_word,
+    prelude::*,
+    widgets::text::clock,
 };
 
 const LABEL: usize = 12;
@@ -45,7 +34,8 @@ fn next_commands(run: &RunState, cx: &Context) -> Vec<String> {
         Some(Ending { outcome: Outcome::Succeeded, access: Some(access), .. }) => {
             let path = cx.shorten(&access.kubeconfig);
             let start = if path.is_relative() { "$PWD/" } else { "" };
-            let export = format!("export KUBECONFIG={start}{}", shell_word(path));
+            let export =
+                format!("export KUBECONFIG={start}{}", shell_quote(path.to_string_lossy()));
             let rest = [export, "kubectl get nodes".to_owned(), cx.command_line("status")];
             access.tunnel.iter().cloned().chain(rest).collect()
         }
@@ -73,8 +63,8 @@ fn describe(prose: &mut Prose, run: &RunState, cx: &Context) {
         explain(prose, &blocking, cx);
     }
     for node in &run.nodes {
-        if let Some(trouble) = &node.trouble {
-            let cause = cause(&trouble.failure, &trouble.findings);
+        if let Some(failed) = &node.failed {
+            let cause = cause(&failed.failure, &failed.findings);
             prose.item(span(format!("{}: ", node.heading.name), theme::BAD), cause, theme::PLAIN);
         }
     }

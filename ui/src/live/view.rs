@@ -1,23 +1,16 @@
 //! Lays out the live view: progress above, then panes or the grid, then any diagnosis.
 
-use kubewright_model::{NodeRun, RunState, Severity, time_between};
-use ratatui::{
-    Frame,
-    layout::{Constraint, Layout, Rect},
-    text::{Line, Span},
-};
+use kubewright_model::{NodeRun, RunState, time_between};
 
-use super::{Live, Mode, diagnosis, failures, grid, pane, summary};
+use super::{Live, Mode, diagnosis, failures, grid, pane, summary, titles::heading};
 use crate::{
     context::Context,
     findings::tally,
-    language::tr,
-    theme,
+    prelude::*,
     widgets::{
-        chrome::{Panel, bar, split_bottom, split_top, title_row},
-        text::{clock, draw_lines, span, spread},
+        chrome::{bar, split_bottom, split_top, title_row},
+        text::clock,
     },
-    words::heading,
 };
 
 const SMALLEST_PANE: (u16, u16) = (38, 7);
@@ -42,7 +35,7 @@ impl Live {
             return self.findings.draw(frame, inner, cx);
         }
         let mut nodes = body;
-        if let Some(node) = self.node(cx).filter(|node| node.trouble.is_some()) {
+        if let Some(node) = self.node(cx).filter(|node| node.failed.is_some()) {
             let prose = diagnosis::describe(node, body.width.saturating_sub(4), cx);
             let height = diagnosis_height(prose.height().saturating_add(2), run.nodes.len(), body);
             let [above, below] = split_bottom(body, height);
@@ -98,7 +91,7 @@ impl Live {
             (cx.busy(), tr!(cx, "{done} of {all} steps done", "已完成 {done}/{all} 步"))
         };
         let count = |test: fn(&NodeRun) -> bool| run.nodes.iter().filter(|node| test(node)).count();
-        let running = count(|node| node.trouble.is_none() && node.running().is_some());
+        let running = count(|node| node.failed.is_none() && node.running().is_some());
         let finished = if run.changes.is_some() { count(pane::is_finished) } else { 0 };
         let waiting = run.nodes.len().saturating_sub(failed + running + finished);
         let counts = [

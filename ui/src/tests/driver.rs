@@ -3,7 +3,7 @@
 use std::{path::PathBuf, time::Duration};
 
 use jiff::Timestamp;
-use kubewright_model::{Command, Event, EventKind, Phase};
+use kubewright_model::{Command, Event, EventKind, Phase, StepId};
 use ratatui::{Terminal, backend::TestBackend, buffer::Buffer};
 use tempfile::TempDir;
 use unicode_width::UnicodeWidthStr;
@@ -132,13 +132,18 @@ impl Driver {
         self.deliver(None, None, kind);
     }
 
-    pub fn emit_for(&mut self, node: &str, task: (Phase, &str), kind: EventKind) {
+    pub fn emit_for(&mut self, node: &str, task: (Phase, &'static str), kind: EventKind) {
         self.deliver(Some(node), Some(task), kind);
     }
 
-    fn deliver(&mut self, node: Option<&str>, task: Option<(Phase, &str)>, kind: EventKind) {
+    fn deliver(
+        &mut self,
+        node: Option<&str>,
+        task: Option<(Phase, &'static str)>,
+        kind: EventKind,
+    ) {
         let (node, phase, step) =
-            (node.map(Into::into), task.map(|task| task.0), task.map(|task| task.1.into()));
+            (node.map(Into::into), task.map(|task| task.0), task.map(|task| StepId::new(task.1)));
         self.app.on_event(&Event {
             v: Event::VERSION,
             seq: 0,

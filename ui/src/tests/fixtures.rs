@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use kubewright_model::*;
+use kubewright_model::{FindingId, StepId, *};
 
 use super::driver::Driver;
 use crate::Start;
 
 pub const NAMES: [&str; 4] = ["master1", "master2", "master3", "worker1"];
-pub const CONNECT: (Phase, &str) = (Phase::SshTrust, TaskId::CONNECT);
+pub const CONNECT: (Phase, &str) = (Phase::SshTrust, "connect");
 pub const RUNTIME: (Phase, &str) = (Phase::Containerd, "containerd");
 pub const LOGS: &str = ".kubewright/runs/1";
 
@@ -70,7 +70,7 @@ pub fn facts(index: usize) -> Facts {
 pub fn finding(node: &str, risk: Risk) -> Finding {
     let action = Action::RestartUnit { unit: "containerd".into() };
     Finding {
-        id: "containerd-not-running".into(),
+        id: FindingId::new("containerd-not-running"),
         node: Some(node.into()),
         severity: Severity::Error,
         summary: format!("containerd is masked on {node}."),
@@ -89,7 +89,13 @@ pub fn finding(node: &str, risk: Risk) -> Finding {
     }
 }
 
-pub fn advice(id: &str, node: &str, severity: Severity, summary: &str, advice: &str) -> Finding {
+pub fn advice(
+    id: &'static str,
+    node: &str,
+    severity: Severity,
+    summary: &str,
+    advice: &str,
+) -> Finding {
     let remedy = Remedy {
         id: "advice".into(),
         summary: advice.into(),
@@ -97,7 +103,7 @@ pub fn advice(id: &str, node: &str, severity: Severity, summary: &str, advice: &
         details: vec![],
         actions: vec![],
     };
-    let (id, summary) = (id.into(), summary.into());
+    let (id, summary) = (FindingId::new(id), summary.into());
     Finding {
         id,
         severity,
@@ -176,7 +182,7 @@ impl Driver {
         for (index, node) in cluster(size).nodes.iter().enumerate() {
             let own = steps(node.role, index)
                 .into_iter()
-                .map(|(phase, step)| TaskId::new(&node.name, phase, step));
+                .map(|(phase, step)| TaskId::new(&node.name, phase, StepId::new(step)));
             let own: Vec<_> = own.collect();
             let swap = Change {
                 path: Some("/etc/fstab".into()),
@@ -194,14 +200,20 @@ impl Driver {
         self.emit(EventKind::Planned { tasks, changes });
     }
 
-    pub fn start_step(&mut self, node: &str, task: (Phase, &str), title: &str, output: &[&str]) {
+    pub fn start_step(
+        &mut self,
+        node: &str,
+        task: (Phase, &'static str),
+        title: &str,
+        output: &[&str],
+    ) {
         self.emit_for(node, task, EventKind::StepStarted { title: title.into() });
         for line in output {
             self.emit_for(node, task, EventKind::Output { line: (*line).into() });
         }
     }
 
-    pub fn fail(&mut self, node: &str, task: (Phase, &str), finding: Finding) {
+    pub fn fail(&mut self, node: &str, task: (Phase, &'static str), finding: Finding) {
         let failure = Failure {
             output: vec![
                 "Failed to restart containerd.service: Unit containerd.service is masked.".into(),

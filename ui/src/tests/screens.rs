@@ -144,7 +144,9 @@ fn live(ui: &mut Driver, look: Look) {
     ui.emit_for(
         "master2",
         (Phase::Join, "join"),
-        EventKind::Waiting { on: TaskId::new("master1", Phase::Init, "init") },
+        EventKind::Waiting {
+            on: TaskId::new("master1", Phase::Init, kubewright_model::ids::step::INIT),
+        },
     );
     ui.start_step("master3", (Phase::Repos, "upload"), "Upload the bundle", &[]);
     ui.start_step(

@@ -176,7 +176,8 @@ fn clones_are_fixed_in_one_go_leaving_the_cluster_member_alone() {
     let renew = |name: &str| (name.to_owned(), Action::RenewIdentity { host_keys: false });
     assert_eq!(fixed.collect::<Vec<_>>(), [renew("master2"), renew("worker1")]);
     for name in ["master2", "worker1"] {
-        let (finding, remedy) = ("duplicate-machine-identity".into(), "renew-identity".into());
+        let (finding, remedy) =
+            (kubewright_model::ids::finding::DUPLICATE_MACHINE_IDENTITY, "renew-identity".into());
         ui.emit_for(
             name,
             CONNECT,

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use kubewright_model::{Action, Facts, Finding, NodeAction, Remedy, Risk, Severity};
+use kubewright_model::{Action, Facts, NodeAction, Remedy, ids::finding};
 
 use super::state::WizardState;
-use crate::{context::Context, language::tr};
+use crate::{context::Context, prelude::*};
 
 pub struct Twin<'a> {
     pub node: &'a str,
@@ -87,7 +87,7 @@ impl Twin<'_> {
             }],
         };
         let finding = Finding {
-            id: "duplicate-machine-identity".to_owned(),
+            id: finding::DUPLICATE_MACHINE_IDENTITY,
             node: Some(node),
             severity: Severity::Warning,
             summary: self.describe(cx),

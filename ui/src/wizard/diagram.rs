@@ -4,14 +4,9 @@ use std::net::Ipv4Addr;
 
 use kubewright_config::Draft;
 use kubewright_model::{DEFAULT_API_PORT, DEFAULT_VIP_PORT};
-use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
-use crate::{
-    context::Context,
-    theme,
-    widgets::text::{fit, span},
-};
+use crate::{context::Context, prelude::*};
 
 const MOST_ROWS: usize = 5;
 

@@ -1,9 +1,5 @@
 //! The wizard's dealings with local files: keeping a draft, importing, and what follows a save.
 
-use std::sync::Arc;
-
-use kubewright_model::{Operation, Outcome, Severity};
-
 use super::{
     Wizard, nodes,
     review::{AfterSave, ReviewPage},
@@ -11,7 +7,7 @@ use super::{
 use crate::{
     context::{Context, Request},
     files::{Done, Job},
-    language::tr,
+    prelude::*,
 };
 
 impl Wizard {

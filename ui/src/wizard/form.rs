@@ -1,28 +1,21 @@
 //! A column of fields. Every key goes straight into the sheet, and is checked there.
 
-use kubewright_model::Severity;
-use ratatui::{
-    Frame,
-    layout::Rect,
-    text::{Line, Span},
-};
 use unicode_width::UnicodeWidthStr;
 
 use super::{
-    fields::{Field, Kind, Remark},
+    kinds::{Field, Kind, Remark},
     state::WizardState,
     versions,
 };
 use crate::{
     context::Context,
     dialogs::Picker,
-    key::Key,
-    theme,
+    prelude::*,
     widgets::{
-        chrome::{Hint, rule},
+        chrome::rule,
         input::{MASK, TextInput},
         table::window,
-        text::{Prose, draw_lines, fit, span, tail},
+        text::tail,
     },
 };
 

@@ -5,6 +5,7 @@ mod diagram;
 mod fields;
 mod files;
 mod form;
+mod kinds;
 mod network;
 mod nodes;
 mod pages;
@@ -16,28 +17,21 @@ mod state;
 mod versions;
 mod view;
 
-use std::{path::PathBuf, sync::Arc};
-
+use form::Form;
+use kinds::{Field, Gate};
 use kubewright_config::{Draft, draft_from_live};
-use kubewright_model::{Command, Event, EventKind, Operation, Outcome, Severity};
+use nodes::NodesPage;
+use pages::Page;
+use probe_page::ProbePage;
+use review::ReviewPage;
+use state::WizardState;
 
-use self::{
-    fields::Field,
-    form::Form,
-    nodes::NodesPage,
-    pages::{Gate, Page},
-    probe_page::ProbePage,
-    review::ReviewPage,
-    state::WizardState,
-};
 use crate::{
     context::{Context, Request},
     dialogs::Decision,
     files::{Job, Loaded},
     findings::FindingList,
-    key::Key,
-    language::tr,
-    widgets::chrome::Hint,
+    prelude::*,
 };
 
 pub struct Wizard {

@@ -1,17 +1,16 @@
 //! The network page's answers, held against what the nodes said.
 
-use std::{collections::HashMap, net::Ipv4Addr, time::Duration};
+use std::net::Ipv4Addr;
 
 use ipnet::Ipv4Net;
-use jiff::Timestamp;
 use kubewright_config::NodeDraft;
-use kubewright_model::{Command, Facts, Interface, Network, Severity};
+use kubewright_model::{Facts, Interface, Network};
 
 use super::{
-    fields::{Field, Remark},
-    state::WizardState,
+    kinds::{Field, Remark},
+    state::{Verdict, VipChecks, WizardState},
 };
-use crate::{context::Context, language::tr};
+use crate::{context::Context, prelude::*};
 
 /// Longer than the gap between two keys, so that 192.0.2.5 is not tried on the way to 192.0.2.58.
 const TYPING_PAUSE: Duration = Duration::from_millis(400);
@@ -20,19 +19,6 @@ const SPARE_SERVICES: [&str; 3] = ["172.29.0.0/16", "100.65.0.0/16", "10.234.0.0
 /// Made by a pod network or by kube-proxy.
 const CLUSTER_DEVICES: [&str; 8] =
     ["cni", "flannel", "kube-", "cali", "cilium", "tunl", "vxlan.", "veth"];
-
-enum Verdict {
-    Asked,
-    Free,
-    Held(String),
-    Unknown(String),
-}
-
-#[derive(Default)]
-pub struct VipChecks {
-    verdicts: HashMap<Ipv4Addr, Verdict>,
-    typed: Option<(Ipv4Addr, Timestamp)>,
-}
 
 impl VipChecks {
     pub fn record(&mut self, address: Ipv4Addr, holder: Option<String>, error: Option<String>) {

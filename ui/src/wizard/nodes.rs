@@ -1,27 +1,15 @@
 //! The first page: a line to type or paste into, above the table that it fills.
 
 use kubewright_config::{Imported, NodeDraft, Problem, import_text};
-use kubewright_model::{Role, Severity};
-use ratatui::{
-    Frame,
-    layout::{Constraint, Layout, Rect},
-    text::Span,
-};
+use kubewright_model::Platform;
 
 use super::state::WizardState;
 use crate::{
     context::Context,
     dialogs::Picker,
     files::sentence,
-    key::Key,
-    language::tr,
-    theme,
-    widgets::{
-        chrome::{Hint, rule},
-        input::TextInput,
-        table::Table,
-        text::{Prose, draw_lines, some_of, span},
-    },
+    prelude::*,
+    widgets::{chrome::rule, input::TextInput, table::Table},
 };
 
 #[derive(Default)]
@@ -280,11 +268,9 @@ fn welcome(width: u16, cx: &Context) -> Prose {
     prose.lines.push(Default::default());
     let lead = cx.t("To build a Kubernetes cluster you need:", "构建 Kubernetes 集群需要：");
     prose.item(Span::raw("  "), lead, theme::STRONG);
+    let systems = Platform::names();
     for need in [
-        cx.t(
-            "machines with Debian 12 or 13, or Ubuntu 22.04 or 24.04",
-            "装有 Debian 12/13 或 Ubuntu 22.04/24.04 的机器",
-        ),
+        &tr!(cx, "machines with one of {systems}", "装有以下系统之一的机器：{systems}"),
         cx.t("an SSH login to them, as root or with sudo", "可通过 SSH 登录的 root 或 sudo 账号"),
         cx.t(
             "one spare address on their subnet, for high availability",

@@ -1,9 +1,13 @@
 //! The order of the pages, what each asks, and what must hold before the next.
 
-use kubewright_model::Finding;
-
-use super::{clones, fields::Field, network, salt::SaltField, state::WizardState, versions};
-use crate::{context::Context, language::tr, widgets::text::some_of};
+use super::{
+    clones,
+    kinds::{Field, Gate, SaltField},
+    network,
+    state::WizardState,
+    versions,
+};
+use crate::{context::Context, prelude::*};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Page {
@@ -15,14 +19,6 @@ pub enum Page {
     Salt,
     Preflight,
     Review,
-}
-
-pub enum Gate {
-    Open,
-    Wait(String),
-    /// The user may know better, and is asked.
-    Doubtful(String),
-    Shut(String),
 }
 
 impl Page {
@@ -89,8 +85,8 @@ impl Page {
                 "离线包是包含软件包和镜像的文件夹或归档，用于构建无法联网的节点。不使用离线包时，节点将自行下载所需内容。",
             ),
             Self::Salt => cx.t(
-                "Every node becomes a minion that trusts only this master's key. A minion's key is accepted once the master shows the same fingerprint as the node itself. Salt's packages come from the bundle or the nodes' apt sources.",
-                "每个节点都将成为 minion，且只信任该 master 的密钥。master 上显示的指纹与节点自身的一致时，才会接受 minion 的密钥。Salt 软件包来自离线包或节点的 apt 源。",
+                "Every node becomes a minion that trusts only this master's key. A minion's key is accepted once the master shows the same fingerprint as the node itself. Salt's packages come from the bundle or the nodes' package sources.",
+                "每个节点都将成为 minion，且只信任该 master 的密钥。master 上显示的指纹与节点自身的一致时，才会接受 minion 的密钥。Salt 软件包来自离线包或节点的 软件源。",
             ),
             Self::Preflight => cx.t(
                 "Read-only checks of every node. Errors stop a build from starting; warnings do not. Where there is a fix, it runs only when you choose it.",

@@ -1,12 +1,7 @@
 //! The probe page: a row for each machine, filling in as it answers, and the chosen one in full.
 
 use kubewright_config::NodeDraft;
-use kubewright_model::{Facts, Finding, Severity};
-use ratatui::{
-    Frame,
-    layout::Rect,
-    text::{Line, Span},
-};
+use kubewright_model::{Facts, Platform};
 
 use super::{
     clones::{self, Twin},
@@ -18,15 +13,12 @@ use crate::{
     context::Context,
     dialogs::Decision,
     findings::{cause, fix_by_key, fix_hint},
-    key::Key,
-    language::tr,
-    live::explain_trouble,
-    theme,
+    live::explain_failure,
+    prelude::*,
     widgets::{
-        chrome::{Hint, rule, split_top},
-        scroll::Scroll,
+        chrome::{rule, split_top},
         table::Table,
-        text::{Prose, bytes, clock, draw_lines, fit, some_of, span},
+        text::{bytes, clock},
     },
 };
 
@@ -156,7 +148,7 @@ impl ProbePage {
             ProbeState::Failed(failure, findings) => {
                 let address = span(format!("  {}", probe.node.address), theme::MUTED);
                 prose.lines.push(Line::from(vec![span(name, theme::STRONG), address]));
-                return explain_trouble(prose, failure, findings, cx);
+                return explain_failure(prose, failure, findings, cx);
             }
             ProbeState::UnderWay(_) => {
                 let text = tr!(cx, "Logging in to {}…", "正在登录 {}…", probe.node.address);
@@ -230,7 +222,7 @@ fn row(node: &NodeDraft, state: &WizardState, twins: &[Twin], cx: &Context) -> V
     };
     let twin = twins.iter().find(|twin| twin.node == node.name);
     let concern = match twin {
-        _ if !facts.os.is_supported() => Some(cx.t("bad OS", "不支持")),
+        _ if Platform::of(&facts.os).is_none() => Some(cx.t("bad OS", "不支持")),
         Some(twin) if twin.same_machine => Some(cx.t("twice", "重复")),
         Some(_) => Some(cx.t("clone", "克隆机")),
         None => facts.kube.is_touched().then(|| cx.t("in use", "有集群")),

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
 use kubewright_config::NodeDraft;
-use kubewright_model::{Command, Event, EventKind, Facts, Failure, Finding, Node, Phase};
+use kubewright_model::{Facts, Failure, Phase};
 
-use crate::context::Context;
+use crate::{context::Context, prelude::*};
 
 pub struct Probe {
     pub node: Node,

@@ -1,11 +1,6 @@
 //! The last page: the cluster file, and every planned change with its diff.
 
-use kubewright_model::{Outcome, PlannedChange, Risk, Severity};
-use ratatui::{
-    Frame,
-    layout::{Constraint, Layout, Rect},
-    text::Line,
-};
+use kubewright_model::PlannedChange;
 
 use super::state::WizardState;
 use crate::{
@@ -13,16 +8,9 @@ use crate::{
     dialogs::Pager,
     files::Job,
     findings::survey_progress,
-    key::Key,
-    language::tr,
     plan::{self, diff_style},
-    theme,
-    widgets::{
-        chrome::{Hint, rule},
-        scroll::Scroll,
-        table::Table,
-        text::{Prose, draw_lines, some_of, span},
-    },
+    prelude::*,
+    widgets::{chrome::rule, table::Table},
 };
 
 pub enum AfterSave {

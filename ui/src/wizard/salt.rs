@@ -6,34 +6,11 @@ use kubewright_config::{Draft, SaltDraft};
 use kubewright_model::DEFAULT_SALT_PORT;
 use serde_json::Value;
 
-use super::{fields::Kind, state::WizardState};
+use super::{
+    kinds::{Kind, SaltField},
+    state::{SaltAnswers, WizardState},
+};
 use crate::context::Context;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum SaltField {
-    /// Asked on the page before.
-    Wanted,
-    Master,
-    Port,
-    Access,
-    User,
-    Fingerprint,
-    Install,
-    MinionId,
-    Grains,
-    Settings,
-}
-
-/// The answers that the draft does not hold as text.
-#[derive(Default)]
-pub struct SaltAnswers {
-    wanted: String,
-    install: String,
-    grains: String,
-    settings: String,
-    /// What saying yes again brings back.
-    set_aside: SaltDraft,
-}
 
 const YES: &str = "yes";
 

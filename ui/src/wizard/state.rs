@@ -1,11 +1,13 @@
 //! Everything that the user has answered, and everything learnt from the nodes since.
 
-use kubewright_config::{Draft, Problem};
-use kubewright_model::{Cluster, Command, Node, Role, Severity};
+use std::{collections::HashMap, net::Ipv4Addr};
+
+use kubewright_config::{Draft, Problem, SaltDraft};
+use kubewright_model::BundleSummary;
 use secrecy::SecretString;
 
-use super::{network::VipChecks, probes::Probes, salt::SaltAnswers, versions::BundleReading};
-use crate::{context::Context, files::Job};
+use super::probes::Probes;
+use crate::{context::Context, files::Job, prelude::*};
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Passwords {
@@ -18,7 +20,7 @@ pub struct WizardState {
     /// The cluster file's text, if there is one.
     pub original: Option<String>,
     pub passwords: Passwords,
-    sent_passwords: Passwords,
+    pub(super) sent_passwords: Passwords,
     pub problems: Vec<Problem>,
     /// As `problems`, with the paths that lead nowhere. They arrive a moment later.
     pub path_problems: Vec<Problem>,
@@ -192,4 +194,35 @@ impl WizardState {
         }
         self.draft.nodes_to_probe(&cx.base())
     }
+}
+
+#[derive(Default)]
+pub struct VipChecks {
+    pub(super) verdicts: HashMap<Ipv4Addr, Verdict>,
+    pub(super) typed: Option<(Ipv4Addr, Timestamp)>,
+}
+
+pub(super) enum Verdict {
+    Asked,
+    Free,
+    Held(String),
+    Unknown(String),
+}
+
+pub struct BundleReading {
+    pub(super) paths: Vec<PathBuf>,
+    /// As they were typed.
+    pub(super) typed: Vec<String>,
+    pub(super) result: Option<Result<BundleSummary, String>>,
+}
+
+/// The answers that the draft does not hold as text.
+#[derive(Default)]
+pub struct SaltAnswers {
+    pub(super) wanted: String,
+    pub(super) install: String,
+    pub(super) grains: String,
+    pub(super) settings: String,
+    /// What saying yes again brings back.
+    pub(super) set_aside: SaltDraft,
 }

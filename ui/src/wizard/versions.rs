@@ -1,27 +1,21 @@
 //! The versions page's answers, held against what the bundle contains.
 
-use std::path::PathBuf;
-
 use kubewright_config::Draft;
-use kubewright_model::{BundleSummary, Command, Severity};
+use kubewright_model::BundleSummary;
 
-use super::{fields::Remark, pages::Gate, state::WizardState};
+use super::{
+    kinds::{Gate, Remark},
+    state::{BundleReading, WizardState},
+};
 use crate::{
     context::Context,
     files::{DEFAULT_BUNDLE, resolve},
-    language::tr,
-    widgets::text::{bytes, some_of},
+    prelude::*,
+    widgets::text::bytes,
 };
 
 /// Proposed until a bundle says otherwise.
 const TESTED_VERSION: &str = "1.33.4";
-
-pub struct BundleReading {
-    paths: Vec<PathBuf>,
-    /// As they were typed.
-    typed: Vec<String>,
-    result: Option<Result<BundleSummary, String>>,
-}
 
 /// The answers that a new cluster starts with.
 pub fn proposal(has_default_bundle: bool) -> Draft {

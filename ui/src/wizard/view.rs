@@ -1,23 +1,20 @@
 //! Lays out the wizard: its steps above, the page in a box, and the answers so far where there is room.
 
-use ratatui::{
-    Frame,
-    layout::{Constraint, Layout, Rect},
-    text::{Line, Span},
-};
-
 use super::{
-    Wizard, diagram, fields::Field, nodes::NodesPage, pages::Page, probe_page::ProbePage,
-    review::ReviewPage, salt::SaltField,
+    Wizard, diagram,
+    kinds::{Field, SaltField},
+    nodes::NodesPage,
+    pages::Page,
+    probe_page::ProbePage,
+    review::ReviewPage,
 };
 use crate::{
     context::Context,
     findings::tally,
-    language::tr,
-    theme,
+    prelude::*,
     widgets::{
-        chrome::{Panel, dialog_width, split_bottom, split_top, title_row},
-        text::{Prose, draw_lines, fit, span, tail},
+        chrome::{dialog_width, split_bottom, split_top, title_row},
+        text::tail,
     },
 };
 

@@ -6,12 +6,12 @@ use std::{
     process::Stdio,
 };
 
-use kubewright_model::{AptKey, AptRepository};
+use kubewright_model::{PackageRepository, Platform, RepositoryKey};
 use tempfile::TempDir;
 use tokio::process::Command;
 
 use super::{
-    Proxies, Release, Request,
+    Proxies, Request,
     error::{Error, Result, cannot},
     fetch::{Fetcher, certificates, without_login},
 };
@@ -30,7 +30,7 @@ impl Apt {
         request: &Request,
         fetcher: &Fetcher<'_>,
         architecture: &str,
-        repositories: &[AptRepository],
+        repositories: &[PackageRepository],
     ) -> Result<Self> {
         let root = TempDir::new().map_err(cannot("write in", &std::env::temp_dir()))?;
         let apt = Self { root, proxies: request.proxies.clone() };
@@ -162,10 +162,12 @@ fn advice(complaint: &str) -> &'static str {
     }
 }
 
-fn source_words(AptRepository { url, suite, components, .. }: &AptRepository) -> Result<String> {
+fn source_words(
+    PackageRepository { url, suite, components, .. }: &PackageRepository,
+) -> Result<String> {
     let words: Vec<&str> = [url, suite].into_iter().chain(components).map(String::as_str).collect();
     let is_word = |word: &&str| word.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'#');
-    if !(url.starts_with("http://") || url.starts_with("https://")) || !words.iter().all(is_word) {
+    if kubewright_model::server_of(url).is_none() || !words.iter().all(is_word) {
         return Err(Error(format!(
             "{:?} is not the http or https URL of a repository",
             without_login(url)
@@ -177,25 +179,27 @@ fn source_words(AptRepository { url, suite, components, .. }: &AptRepository) ->
 async fn key_of(
     request: &Request,
     fetcher: &Fetcher<'_>,
-    repository: &AptRepository,
+    repository: &PackageRepository,
 ) -> Result<Vec<u8>> {
     let url = match repository.key_source() {
-        Some(AptKey::File(path)) => return fs::read(&path).map_err(cannot("read the key", &path)),
-        Some(AptKey::Url(url)) if kubewright_model::is_unprotected(&url) => {
+        Some(RepositoryKey::File(path)) => {
+            return fs::read(&path).map_err(cannot("read the key", &path));
+        }
+        Some(RepositoryKey::Url(url)) if kubewright_model::is_unprotected(&url) => {
             return Err(Error(format!(
                 "the key at {} would come over plain HTTP, and so prove nothing. Download it, check its \
                  fingerprint, and give its path as the repository's `key`, or with --kubernetes-key",
                 without_login(&url)
             )));
         }
-        Some(AptKey::Url(url)) => url,
+        Some(RepositoryKey::Url(url)) => url,
         None => {
-            let release = Release::named(&request.target.os).map_err(Error)?;
-            let path = request.os.key.clone().unwrap_or_else(|| release.keyring().into());
+            let release = Platform::named(&request.target.os).map_err(Error)?;
+            let path = request.os.key.clone().unwrap_or_else(|| release.archive_keyring.into());
             return fs::read(&path).map_err(|error| {
                 let advice = format!(
                     "copy {} from a node, and name the copy with --os-key",
-                    release.keyring()
+                    release.archive_keyring
                 );
                 cannot("read the key", &path)(format!("{error}; {advice}"))
             });

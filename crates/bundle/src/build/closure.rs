@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use deb822_fast::{Paragraph, ParagraphReader};
-use kubewright_model::AptRepository;
+use kubewright_model::{PackageRepository, Platform, WantedPackage};
 
 use super::{
-    Release, Request,
+    Request,
     apt::Apt,
     error::{Error, Result},
     fetch::{Fetcher, Wanted, without_login},
@@ -73,16 +73,15 @@ async fn os_repositories(
     request: &Request,
     fetcher: &Fetcher<'_>,
     report: Report<'_>,
-) -> Result<Vec<AptRepository>> {
-    let release = Release::named(&request.target.os).map_err(Error)?;
+) -> Result<Vec<PackageRepository>> {
+    let release = Platform::named(&request.target.os).map_err(Error)?;
     let url = request.os.url.trim_end_matches('/');
-    let usual =
-        if release.distribution == "debian" { format!("{url}-security") } else { url.into() };
+    let usual = format!("{url}{}", release.security_suffix);
     let security = request.os.security_url.as_ref().unwrap_or(&usual).trim_end_matches('/');
-    let repository = |url: &str, suffix| AptRepository {
+    let repository = |url: &str, suffix| PackageRepository {
         url: url.into(),
         suite: format!("{}{suffix}", release.codename),
-        components: release.components().iter().map(|name| name.to_string()).collect(),
+        components: release.components.iter().map(|name| name.to_string()).collect(),
         key: None,
     };
     let mut repositories = vec![repository(url, "")];
@@ -99,17 +98,18 @@ async fn os_repositories(
     Ok(repositories)
 }
 
-async fn uris(apt: &Apt, wanted: &[String]) -> Result<Result<String, String>> {
+async fn uris(apt: &Apt, wanted: &[WantedPackage]) -> Result<Result<String, String>> {
     let options = ["install", "--quiet", "--yes", "--print-uris", "--"].map(String::from);
-    apt.run("apt-get", &[&options, wanted].concat()).await
+    let words = wanted.iter().map(|it| format!("{it}{}", it.version.map_or("", |_| "-*")));
+    apt.run("apt-get", &Vec::from_iter(options.into_iter().chain(words))).await
 }
 
 async fn add_what_fits(
     apt: &Apt,
-    wanted: &mut Vec<String>,
+    wanted: &mut Vec<WantedPackage>,
     optional: BTreeSet<String>,
 ) -> Result<()> {
-    let optional = Vec::from_iter(optional);
+    let optional = Vec::from_iter(optional.iter().map(|name| WantedPackage::any(name)));
     let mut groups = vec![&optional[..]];
     while let Some(group) = groups.pop() {
         if uris(apt, &[wanted, group].concat()).await?.is_ok() {
@@ -125,7 +125,7 @@ async fn add_what_fits(
 async fn explain(
     apt: &Apt,
     request: &Request,
-    wanted: &[String],
+    wanted: &[WantedPackage],
     refusal: String,
 ) -> Result<Error> {
     let (mut unmet, mut output) = (Unmet::new(wanted), refusal.clone());
@@ -152,7 +152,7 @@ async fn explain(
     }))
 }
 
-async fn debs(apt: &Apt, wanted: &[String]) -> Result<Vec<Deb>> {
+async fn debs(apt: &Apt, wanted: &[WantedPackage]) -> Result<Vec<Deb>> {
     describe(apt, &uris(apt, wanted).await?.map_err(Error)?).await
 }
 

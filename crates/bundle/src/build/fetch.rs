@@ -9,7 +9,7 @@ use std::{
 
 use futures::{StreamExt, TryStreamExt, stream::LocalBoxStream};
 use reqwest::{
-    Certificate, Client, NoProxy, Proxy, Response, StatusCode,
+    Certificate, Client, NoProxy, Proxy, Response, StatusCode, Url,
     header::{RANGE, RETRY_AFTER},
 };
 use tokio::sync::Semaphore;
@@ -39,18 +39,18 @@ pub struct Wanted {
 }
 
 /// Why an attempt failed.
-pub struct Trouble {
+pub struct AttemptError {
     pub why: String,
     /// The least time before another, if one could help.
     pub pause: Option<Duration>,
 }
 
-impl Trouble {
-    pub fn lasting(why: impl ToString) -> Self {
+impl AttemptError {
+    pub fn permanent(why: impl ToString) -> Self {
         Self { why: why.to_string(), pause: None }
     }
 
-    pub fn passing(why: impl ToString) -> Self {
+    pub fn transient(why: impl ToString) -> Self {
         Self { why: why.to_string(), pause: Some(Duration::ZERO) }
     }
 
@@ -59,13 +59,13 @@ impl Trouble {
         let causes = std::iter::successors(Some(error), |error| error.source());
         let why = causes.last().map(ToString::to_string).unwrap_or_default();
         if why.contains("UnknownIssuer") {
-            Self::lasting("its certificate is from a CA that is not trusted; name that with --ca")
+            Self::permanent("its certificate is from a CA that is not trusted; name that with --ca")
         } else if why.contains("InvalidContentType") {
-            Self::lasting("it speaks plain HTTP, not HTTPS")
+            Self::permanent("it speaks plain HTTP, not HTTPS")
         } else if why.contains("certificate") {
-            Self::lasting(why)
+            Self::permanent(why)
         } else {
-            Self::passing(why)
+            Self::transient(why)
         }
     }
 
@@ -133,7 +133,7 @@ impl<'a> Fetcher<'a> {
         let client = client(request, &[])
             .and(client(request, &certificates(&request.ca)?))
             .map_err(|error| {
-                let why = Trouble::of_transport(&error).why;
+                let why = AttemptError::of_transport(&error).why;
                 Error(format!("cannot set up HTTPS ({why}); is ca-certificates installed?"))
             })?;
         Ok(Self {
@@ -149,16 +149,16 @@ impl<'a> Fetcher<'a> {
     }
 
     /// Tries until it works, cannot work, or has failed too often.
-    pub async fn persist<T>(
+    pub async fn retry<T>(
         &self,
         what: &str,
-        mut attempt: impl AsyncFnMut() -> Result<T, Trouble>,
+        mut attempt: impl AsyncFnMut() -> Result<T, AttemptError>,
     ) -> Result<T, String> {
         let mut failures = 0;
         loop {
-            let Trouble { why, pause } = match attempt().await {
+            let AttemptError { why, pause } = match attempt().await {
                 Ok(value) => return Ok(value),
-                Err(trouble) => trouble,
+                Err(error) => error,
             };
             let pause = match pause.map(|least| least.max(FIRST_PAUSE * 2u32.pow(failures))) {
                 Some(pause) if pause > LONGEST_PAUSE => {
@@ -181,19 +181,19 @@ impl<'a> Fetcher<'a> {
                 200 => {}
                 // Object stores answer 403 for what they do not have.
                 403 | 404 => return Ok(None),
-                _ => return Err(Trouble::of_status(&response)),
+                _ => return Err(AttemptError::of_status(&response)),
             }
             let mut data = Vec::new();
             while let Some(chunk) = response.chunk().await.map_err(transport)? {
                 data.extend(chunk);
                 if data.len() > SMALL {
-                    return Err(Trouble::lasting("it is over 16 MB"));
+                    return Err(AttemptError::permanent("it is over 16 MB"));
                 }
             }
             Ok(Some(data))
         };
         let url = without_login(url);
-        self.persist(&url, attempt).await.map_err(|why| Error(format!("cannot fetch {url}: {why}")))
+        self.retry(&url, attempt).await.map_err(|why| Error(format!("cannot fetch {url}: {why}")))
     }
 
     pub async fn download(&self, url: &str, file: &Wanted) -> Result<()> {
@@ -206,7 +206,7 @@ impl<'a> Fetcher<'a> {
             let resumed = match response.status() {
                 StatusCode::OK => false,
                 StatusCode::PARTIAL_CONTENT => true,
-                _ => return Err(Trouble::of_status(&response)),
+                _ => return Err(AttemptError::of_status(&response)),
             };
             let chunks = response.bytes_stream().map_ok(Vec::from).map_err(io::Error::other);
             Ok(Body { resumed, chunks: chunks.boxed_local() })
@@ -219,7 +219,7 @@ impl<'a> Fetcher<'a> {
         &self,
         file: &Wanted,
         source: &str,
-        open: impl AsyncFn(u64) -> Result<Body, Trouble>,
+        open: impl AsyncFn(u64) -> Result<Body, AttemptError>,
     ) -> Result<()> {
         // It names a file in the cache.
         if file.sha256.len() != 64 || !file.sha256.bytes().all(|byte| byte.is_ascii_hexdigit()) {
@@ -233,7 +233,7 @@ impl<'a> Fetcher<'a> {
         let part = path.with_extension("part");
         loop {
             let before = length(&part);
-            match self.persist(&file.name, async || self.attempt(file, &part, &open).await).await {
+            match self.retry(&file.name, async || self.attempt(file, &part, &open).await).await {
                 Ok(()) => return fs::rename(&part, &path).map_err(cannot("write", &path)),
                 // A link that keeps dropping still gets there.
                 Err(_) if (before + 1..file.size).contains(&length(&part)) => {}
@@ -251,9 +251,9 @@ impl<'a> Fetcher<'a> {
         &self,
         file: &Wanted,
         part: &Path,
-        open: impl AsyncFn(u64) -> Result<Body, Trouble>,
-    ) -> Result<(), Trouble> {
-        let unwritable = |error| Trouble::lasting(cannot("write", part)(error));
+        open: impl AsyncFn(u64) -> Result<Body, AttemptError>,
+    ) -> Result<(), AttemptError> {
+        let unwritable = |error| AttemptError::permanent(cannot("write", part)(error));
         let mut out = File::options().create(true).append(true).open(part).map_err(unwritable)?;
         let mut bytes = length(part);
         let mut trusts_old_bytes = bytes > 0;
@@ -264,9 +264,11 @@ impl<'a> Fetcher<'a> {
                 (bytes, trusts_old_bytes) = (0, false);
             }
             while bytes < file.size {
-                let chunk =
-                    chunks.next().await.ok_or_else(|| Trouble::passing("it was cut short"))?;
-                let chunk = chunk.map_err(|error| Trouble::of_transport(&error))?;
+                let chunk = chunks
+                    .next()
+                    .await
+                    .ok_or_else(|| AttemptError::transient("it was cut short"))?;
+                let chunk = chunk.map_err(|error| AttemptError::of_transport(&error))?;
                 out.write_all(&chunk).map_err(unwritable)?;
                 bytes += chunk.len() as u64;
                 let (name, total) = (&file.name, file.size);
@@ -278,12 +280,16 @@ impl<'a> Fetcher<'a> {
         }
         fs::remove_file(part).map_err(unwritable)?;
         let why = "it does not have the SHA-256 that its index lists";
-        Err(if trusts_old_bytes { Trouble::passing(why) } else { Trouble::lasting(why) })
+        Err(if trusts_old_bytes {
+            AttemptError::transient(why)
+        } else {
+            AttemptError::permanent(why)
+        })
     }
 }
 
-fn transport(error: reqwest::Error) -> Trouble {
-    Trouble::of_transport(&error.without_url())
+fn transport(error: reqwest::Error) -> AttemptError {
+    AttemptError::of_transport(&error.without_url())
 }
 
 fn length(path: &Path) -> u64 {
@@ -297,7 +303,9 @@ async fn has_checksum(path: &Path, file: &Wanted) -> bool {
 }
 
 pub fn without_login(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
-    let authority = rest.split('/').next().unwrap_or(rest);
-    format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+    let Ok(mut bare) = Url::parse(url) else {
+        return url.rsplit('@').next().unwrap_or(url).to_owned();
+    };
+    bare.set_username("").and(bare.set_password(None)).ok();
+    bare.as_str().trim_end_matches('/').to_owned()
 }

@@ -5,11 +5,12 @@ use std::{path::Path, process::Stdio};
 use tokio::process::Command;
 
 use super::{
-    Release, Request,
+    Request,
     apt::Apt,
     closure::{self, Deb},
     error::{Error, Result, cannot},
     fetch::Fetcher,
+    system::own_architecture,
 };
 
 /// `bundled` is used if this machine can run it; otherwise the same version for this machine is fetched.
@@ -20,7 +21,7 @@ pub async fn default_images(
 ) -> Result<Vec<String>> {
     let bundled = bundled.ok_or_else(|| Error("apt chose no kubeadm".into()))?;
     let native;
-    let deb = if request.target.architecture == Release::own_architecture() {
+    let deb = if request.target.architecture == own_architecture() {
         bundled
     } else {
         native = for_this_machine(request, fetcher, &bundled.version).await?;
@@ -43,7 +44,7 @@ pub async fn default_images(
 }
 
 async fn for_this_machine(request: &Request, fetcher: &Fetcher<'_>, version: &str) -> Result<Deb> {
-    let architecture = Release::own_architecture();
+    let architecture = own_architecture();
     let repositories = [request.kubernetes_repository.clone()];
     let apt = Apt::update(request, fetcher, architecture, &repositories).await?;
     let absent = || {

@@ -1,6 +1,6 @@
 //! Builds a bundle on a connected machine, without root or a container runtime.
 //!
-//! [`Builder::resolve`] lets apt choose the packages. [`Builder::finish`] downloads them and the images.
+//! [`Builder::resolve`] chooses the packages. [`Builder::finish`] downloads them and the images.
 
 mod apt;
 mod closure;
@@ -31,7 +31,9 @@ pub use output::predecessor;
 pub use progress::{Progress, Report};
 pub use proxies::Proxies;
 pub use request::Request;
-pub use system::{OsMirror, Release, docker_repository, kubernetes_repository};
+pub use system::{
+    OsMirror, docker_repository, kubernetes_repository, own_architecture, own_platform,
+};
 
 use crate::{FORMAT, Label, Part, full_name, manifest::Manifest, needs};
 

@@ -30,7 +30,7 @@ impl Proxies {
     }
 
     /// What this machine's apt is set to use, unless the environment names a proxy.
-    pub fn of_apt() -> Option<Self> {
+    pub fn of_this_machine() -> Option<Self> {
         let variable = |name: &str| {
             let values = [name.to_owned(), name.to_uppercase()].map(std::env::var);
             values.into_iter().flatten().find(|value| !value.is_empty())

@@ -20,7 +20,7 @@ use super::{
     Proxies, Request,
     error::{Error, Result, cannot},
     fetch::{
-        Body, CONNECT_LIMIT, Fetcher, SILENCE_LIMIT, Trouble, USER_AGENT, Wanted, certificates,
+        AttemptError, Body, CONNECT_LIMIT, Fetcher, SILENCE_LIMIT, USER_AGENT, Wanted, certificates,
     },
 };
 use crate::{Endpoint, Login, needs::short_name, split_name, stream::sha256};
@@ -91,7 +91,11 @@ fn client(request: &Request, endpoint: &Endpoint) -> Result<Client> {
         ..ClientConfig::default()
     };
     Client::try_from(config).map_err(|error| {
-        Error(format!("cannot talk to {}: {}", endpoint.url, Trouble::of_transport(&error).why))
+        Error(format!(
+            "cannot talk to {}: {}",
+            endpoint.url,
+            AttemptError::of_transport(&error).why
+        ))
     })
 }
 
@@ -123,8 +127,7 @@ impl Repository {
         let (mut version, mut documents, mut media_type) =
             (split_name(name).2.to_owned(), Vec::new(), None);
         while documents.len() <= MAX_INDEXES {
-            let data =
-                fetcher.persist(name, async || self.document(fetcher, &version).await).await?;
+            let data = fetcher.retry(name, async || self.document(fetcher, &version).await).await?;
             let parsed: OciManifest = serde_json::from_slice(&data)
                 .map_err(|_| "its manifest is neither OCI's nor version 2 of Docker's")?;
             documents.push(data);
@@ -175,7 +178,11 @@ impl Repository {
         Err("its indexes lead to no manifest".into())
     }
 
-    async fn document(&self, fetcher: &Fetcher<'_>, version: &str) -> Result<Vec<u8>, Trouble> {
+    async fn document(
+        &self,
+        fetcher: &Fetcher<'_>,
+        version: &str,
+    ) -> Result<Vec<u8>, AttemptError> {
         let (reference, auth) = (self.reference(version), self.auth());
         let pulled = async {
             self.client.auth(&reference, &auth, RegistryOperation::Pull).await?;
@@ -185,18 +192,20 @@ impl Repository {
             Ok((data, _))
                 if version.contains(':') && version != format!("sha256:{}", sha256(&data)) =>
             {
-                Err(Trouble::lasting(format!("its manifest does not have the digest {version}")))
+                Err(AttemptError::permanent(format!(
+                    "its manifest does not have the digest {version}"
+                )))
             }
             Ok((data, _)) => Ok(data.into()),
-            Err(error) => Err(self.trouble(fetcher, error).await),
+            Err(error) => Err(self.error(fetcher, error).await),
         }
     }
 
-    async fn trouble(&self, fetcher: &Fetcher<'_>, error: OciDistributionError) -> Trouble {
+    async fn error(&self, fetcher: &Fetcher<'_>, error: OciDistributionError) -> AttemptError {
         use OciDistributionError::*;
         use OciErrorCode::*;
         let (status, url) = match &error {
-            RequestError(error) => return Trouble::of_transport(error),
+            RequestError(error) => return AttemptError::of_transport(error),
             UnauthorizedError { .. } | AuthenticationFailure(_) => (401, ""),
             ServerError { code, url, .. } => (*code, url.as_str()),
             RegistryError { envelope, url } => {
@@ -204,25 +213,25 @@ impl Repository {
                     Some(Toomanyrequests) => (429, url.as_str()),
                     Some(Denied | Unauthorized) => (401, ""),
                     Some(BlobUnknown | ManifestUnknown | NameUnknown | NotFound) => (404, ""),
-                    _ => return Trouble::lasting(envelope),
+                    _ => return AttemptError::permanent(envelope),
                 }
             }
-            other => return Trouble::lasting(other),
+            other => return AttemptError::permanent(other),
         };
         match (status, &self.endpoint.login) {
-            (401 | 403, None) => Trouble::lasting("it wants a login, or has no such image"),
+            (401 | 403, None) => AttemptError::permanent("it wants a login, or has no such image"),
             (401 | 403, Some(login)) => {
-                Trouble::lasting(format!("it refuses the login of {}", login.username))
+                AttemptError::permanent(format!("it refuses the login of {}", login.username))
             }
-            (404, _) => Trouble::lasting("it has no such image"),
+            (404, _) => AttemptError::permanent("it has no such image"),
             (429, _) => self.throttled(fetcher, url).await,
-            (408 | 500.., _) => Trouble::passing(format!("it answers {status}")),
-            _ => Trouble::lasting(format!("it answers {status}")),
+            (408 | 500.., _) => AttemptError::transient(format!("it answers {status}")),
+            _ => AttemptError::permanent(format!("it answers {status}")),
         }
     }
 
     /// The client drops `Retry-After`, so it is asked for once more.
-    async fn throttled(&self, fetcher: &Fetcher<'_>, url: &str) -> Trouble {
+    async fn throttled(&self, fetcher: &Fetcher<'_>, url: &str) -> AttemptError {
         let mut request = fetcher.client.get(url).header("Accept", ACCEPTED.join(", "));
         if url.starts_with(&format!("{}/", self.endpoint.url)) {
             let token = self
@@ -238,8 +247,8 @@ impl Repository {
             };
         }
         match request.send().await {
-            Ok(response) if response.status() == 429 => Trouble::of_status(&response),
-            _ => Trouble::passing("it answers 429 Too Many Requests"),
+            Ok(response) if response.status() == 429 => AttemptError::of_status(&response),
+            _ => AttemptError::transient("it answers 429 Too Many Requests"),
         }
     }
 }
@@ -261,7 +270,7 @@ impl Found {
             let (resumed, stream) = match response {
                 Ok(BlobResponse::Full(stream)) => (false, stream),
                 Ok(BlobResponse::Partial(stream)) => (true, stream),
-                Err(error) => return Err(repository.trouble(fetcher, error).await),
+                Err(error) => return Err(repository.error(fetcher, error).await),
             };
             Ok(Body { resumed, chunks: stream.stream.map_ok(Vec::from).boxed_local() })
         };

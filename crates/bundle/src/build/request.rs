@@ -5,7 +5,7 @@ use std::{
     path::PathBuf,
 };
 
-use kubewright_model::{AptRepository, Cluster, Kubernetes, Registry, Target};
+use kubewright_model::{Cluster, Kubernetes, PackageRepository, Registry, Target, WantedPackage};
 
 use super::{Proxies, kubernetes_repository, system::OsMirror};
 use crate::needs;
@@ -26,10 +26,10 @@ pub struct Request {
     pub program: Option<PathBuf>,
 
     pub os: OsMirror,
-    pub kubernetes_repository: AptRepository,
+    pub kubernetes_repository: PackageRepository,
     /// One that has `containerd.io`. Without it, containerd is the system's.
-    pub containerd_repository: Option<AptRepository>,
-    pub extra_repositories: Vec<AptRepository>,
+    pub containerd_repository: Option<PackageRepository>,
+    pub extra_repositories: Vec<PackageRepository>,
     pub registries: BTreeMap<String, Registry>,
     /// The registries of which only the mirrors are asked.
     pub mirrors_only: BTreeSet<String>,
@@ -80,12 +80,13 @@ impl Request {
         if self.containerd_repository.is_some() { "containerd.io" } else { "containerd" }
     }
 
-    /// For a node of any role, as arguments for apt.
-    pub(super) fn required_packages(&self) -> Vec<String> {
+    /// For a node of any role.
+    pub(super) fn required_packages(&self) -> Vec<WantedPackage> {
         let version = self.kubernetes.version;
         let fixed = needs::base_packages(version, self.runtime_package()).into_iter();
-        let fixed = fixed.chain(needs::BALANCER).chain(["chrony"]).map(String::from);
-        let exact = needs::KUBERNETES.map(|name| needs::exactly(name, version));
-        fixed.chain(exact).chain(&self.packages | &self.extra_packages).collect()
+        let own = self.packages.union(&self.extra_packages).map(String::as_str);
+        let any = fixed.chain(needs::BALANCER).chain(["chrony"]).map(WantedPackage::any);
+        let exact = needs::KUBERNETES.map(|name| WantedPackage::exactly(name, version));
+        any.chain(exact).chain(own.map(WantedPackage::any)).collect()
     }
 }

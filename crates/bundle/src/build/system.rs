@@ -1,63 +1,19 @@
-//! The supported systems, and the repositories that serve them by default.
+//! What this machine is, and the repositories that serve a system by default.
 
 use std::{path::PathBuf, process::Command};
 
-use kubewright_model::{AptKey, AptRepository, Cluster, Target};
+use kubewright_model::{Cluster, PackageRepository, Platform, RepositoryKey, Target};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Release {
-    /// As in a [`Target`].
-    pub name: &'static str,
-    pub distribution: &'static str,
-    pub codename: &'static str,
+pub fn own_platform() -> Option<Platform> {
+    Platform::named(&os_release("VERSION_CODENAME")?).ok()
 }
 
-impl Release {
-    pub const ALL: [Self; 4] = [
-        Self { name: "debian-12", distribution: "debian", codename: "bookworm" },
-        Self { name: "debian-13", distribution: "debian", codename: "trixie" },
-        Self { name: "ubuntu-22.04", distribution: "ubuntu", codename: "jammy" },
-        Self { name: "ubuntu-24.04", distribution: "ubuntu", codename: "noble" },
-    ];
-
-    /// By its name, however that is punctuated, or by its codename.
-    pub fn named(text: &str) -> Result<Self, String> {
-        let bare = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-        let is_meant =
-            |release: &Self| [release.name, release.codename].map(bare).contains(&bare(text));
-        Self::ALL.into_iter().find(is_meant).ok_or_else(|| {
-            format!("{text:?} is not one of {}", Self::ALL.map(|release| release.name).join(", "))
-        })
-    }
-
-    pub fn of_this_machine() -> Option<Self> {
-        Self::named(&os_release("VERSION_CODENAME")?).ok()
-    }
-
-    /// Debian's name for this machine's processor.
-    pub fn own_architecture() -> &'static str {
-        match std::env::consts::ARCH {
-            "x86_64" => "amd64",
-            "aarch64" => "arm64",
-            other => other,
-        }
-    }
-
-    pub(super) fn keyring(self) -> String {
-        format!("/usr/share/keyrings/{}-archive-keyring.gpg", self.distribution)
-    }
-
-    pub(super) fn components(self) -> &'static [&'static str] {
-        if self.distribution == "ubuntu" { &["main", "universe"] } else { &["main"] }
-    }
-
-    /// Where the distribution itself is, to show as an example.
-    pub fn public_mirror(self, architecture: &str) -> &'static str {
-        match (self.distribution, architecture) {
-            ("debian", _) => "https://deb.debian.org/debian",
-            (_, "amd64") => "http://archive.ubuntu.com/ubuntu",
-            _ => "http://ports.ubuntu.com/ubuntu-ports",
-        }
+/// Debian's name for this machine's processor.
+pub fn own_architecture() -> &'static str {
+    match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        other => other,
     }
 }
 
@@ -70,10 +26,10 @@ fn os_release(key: &str) -> Option<String> {
 impl OsMirror {
     /// The one that this machine's apt uses, if it has packages for the target.
     pub fn of_this_machine(target: &Target) -> Option<Self> {
-        let release = Release::named(&target.os).ok()?;
+        let release = Platform::named(&target.os).ok()?;
         // Ubuntu keeps other architectures on other mirrors.
         let has_architecture =
-            release.distribution == "debian" || target.architecture == Release::own_architecture();
+            release.mirrors[0] == release.mirrors[1] || target.architecture == own_architecture();
         if os_release("ID")? != release.distribution || !has_architecture {
             return None;
         }
@@ -112,9 +68,9 @@ fn web_address(uri: &str) -> Option<String> {
 }
 
 /// The cluster's own, or else upstream's for its minor version.
-pub fn kubernetes_repository(cluster: &Cluster) -> AptRepository {
+pub fn kubernetes_repository(cluster: &Cluster) -> PackageRepository {
     let version = cluster.kubernetes.version;
-    cluster.repositories.kubernetes.clone().unwrap_or_else(|| AptRepository {
+    cluster.repositories.kubernetes.clone().unwrap_or_else(|| PackageRepository {
         url: format!("https://pkgs.k8s.io/core:/stable:/v{}.{}/deb/", version.major, version.minor),
         suite: "/".to_owned(),
         components: Vec::new(),
@@ -123,11 +79,11 @@ pub fn kubernetes_repository(cluster: &Cluster) -> AptRepository {
 }
 
 /// Docker's repository of `containerd.io`, or a mirror of it at `url`.
-pub fn docker_repository(release: Release, url: Option<&str>) -> AptRepository {
+pub fn docker_repository(release: Platform, url: Option<&str>) -> PackageRepository {
     let own = format!("https://download.docker.com/linux/{}", release.distribution);
     let url = url.unwrap_or(&own).trim_end_matches('/').to_owned();
-    AptRepository {
-        key: Some(AptKey::Url(format!("{url}/gpg"))),
+    PackageRepository {
+        key: Some(RepositoryKey::Url(format!("{url}/gpg"))),
         url,
         suite: release.codename.to_owned(),
         components: vec!["stable".to_owned()],
@@ -159,13 +115,5 @@ mod tests {
             assert!(archive.ends_with(&format!(" {}/", found.url)), "{found:?}");
             assert_eq!(found.security_url.as_deref(), Some("http://s.example/x"));
         }
-    }
-
-    #[test]
-    fn a_release_is_known_by_any_of_its_spellings() {
-        for text in ["ubuntu-24.04", "Ubuntu 24.04", "ubuntu:24.04", "ubuntu2404", "noble"] {
-            assert_eq!(Release::named(text).unwrap().name, "ubuntu-24.04");
-        }
-        assert!(Release::named("centos-7").unwrap_err().contains("debian-12"));
     }
 }

@@ -31,7 +31,7 @@ fn every_index_counts_and_finds_its_base() {
         .symlink("c/soft.deb", "../pool/soft.deb")
         .entry(EntryType::Link, "c/hard.deb", "./top.deb", b"");
     let bundle = open(&tar.bytes()).unwrap();
-    let Content::Apt { indexes } = &bundle.parts[0].content else { panic!("{bundle:?}") };
+    let Content::Packages { indexes } = &bundle.parts[0].content else { panic!("{bundle:?}") };
     let found: Vec<_> =
         indexes.iter().map(|i| (&*i.folder, &*i.base, i.signed, i.packages.len())).collect();
     assert_eq!(found, [("", "", false, 1), ("a/b", "a", true, 1), ("c", "c", false, 2)]);

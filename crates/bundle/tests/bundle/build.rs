@@ -4,7 +4,7 @@ use std::{fs, slice};
 
 use kubewright_bundle::build::{Request, docker_repository};
 use kubewright_bundle::{Bundle, Part};
-use kubewright_model::{AptKey, Target};
+use kubewright_model::{RepositoryKey, Target};
 
 use crate::fixture::sha256;
 use crate::world::{IMAGES, SHARED_LAYER, SYSTEM, VERSION, World, content_of};
@@ -165,9 +165,12 @@ fn containerd_can_come_from_a_repository_laid_out_like_dockers() {
         Some((format!("/docker{}", path.strip_prefix("/debian")?), page))
     }));
     world.server.put("/docker/gpg", fs::read(world.path("system.asc")).unwrap());
-    let release = kubewright_bundle::build::Release::named("debian-12").unwrap();
+    let release = kubewright_model::Platform::named("debian-12").unwrap();
     let mut repository = docker_repository(release, Some(&format!("{}/docker", world.server.url)));
-    assert_eq!(repository.key, Some(AptKey::Url(format!("{}/docker/gpg", world.server.url))));
+    assert_eq!(
+        repository.key,
+        Some(RepositoryKey::Url(format!("{}/docker/gpg", world.server.url)))
+    );
     repository.components = vec!["main".into()];
     let part = world
         .build(Request { containerd_repository: Some(repository), ..world.request("bundle") })

@@ -33,24 +33,30 @@ struct Oci(Tar);
 impl Oci {
     fn blob(&mut self, data: impl AsRef<[u8]>) -> Value {
         self.0 = self.0.clone().file(&format!("blobs/sha256/{}", sha256(&data)), &data);
-        json!({"digest": format!("sha256:{}", sha256(data))})
+        descriptor(data.as_ref())
     }
 
     fn manifest(&mut self, os: &str, architecture: &str, layer: &Value) -> Value {
         let config = self.blob(json!({"os": os, "architecture": architecture}).to_string());
-        self.blob(json!({"config": config, "layers": [layer]}).to_string())
+        self.blob(json!({"schemaVersion": 2, "config": config, "layers": [layer]}).to_string())
     }
 
     fn finish(self, top: &Value, names: &[Value]) -> Tar {
-        let entry = |name| json!({"digest": top["digest"], "annotations": name});
-        let index = json!({"manifests": names.iter().map(entry).collect::<Vec<_>>()});
+        let entry = |name| json!({"mediaType": top["mediaType"], "digest": top["digest"], "size": top["size"], "annotations": name});
+        let index =
+            json!({"schemaVersion": 2, "manifests": names.iter().map(entry).collect::<Vec<_>>()});
         let layout = r#"{"imageLayoutVersion":"1.0.0"}"#;
         self.0.file("index.json", index.to_string()).file("oci-layout", layout)
     }
 }
 
 fn absent() -> Value {
-    json!({"digest": format!("sha256:{}", sha256("absent"))})
+    descriptor(b"absent")
+}
+
+fn descriptor(data: &[u8]) -> Value {
+    let (kind, digest) = ("application/octet-stream", format!("sha256:{}", sha256(data)));
+    json!({"mediaType": kind, "digest": digest, "size": data.len()})
 }
 
 #[test]
@@ -94,7 +100,7 @@ fn only_whole_linux_platforms_count() {
         oci.manifest("unknown", "unknown", &layer),
         absent(),
     ];
-    let top = oci.blob(json!({"manifests": manifests}).to_string());
+    let top = oci.blob(json!({"schemaVersion": 2, "manifests": manifests}).to_string());
     let tar = oci.finish(&top, &[json!({NAME: "example.com/app:1"})]);
     assert_eq!(images(&tar.bytes()), ["example.com/app:1 amd64,ppc64el"]);
 }

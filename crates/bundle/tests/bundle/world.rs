@@ -8,7 +8,7 @@ use std::sync::Mutex;
 
 use kubewright_bundle::build::{Builder, OsMirror, Progress, Proxies, Request};
 use kubewright_bundle::{Part, needs};
-use kubewright_model::{AptRepository, Cluster, Registry, Target, Version};
+use kubewright_model::{Cluster, PackageRepository, Registry, Target, Version};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -154,8 +154,7 @@ impl World {
 
     /// Only the kubeadm for this machine's architecture is a real package with a program in it.
     fn publish_kubernetes(&self) {
-        let (tree, own) =
-            (self.path("kubeadm"), kubewright_bundle::build::Release::own_architecture());
+        let (tree, own) = (self.path("kubeadm"), kubewright_bundle::build::own_architecture());
         let write = |path: &str, content: String| {
             fs::create_dir_all(tree.join(path).parent().unwrap()).unwrap();
             fs::write(tree.join(path), content).unwrap();
@@ -235,7 +234,7 @@ impl World {
     pub fn request(&self, output: &str) -> Request {
         let url = &self.server.url;
         let mut cluster = Cluster::new("test", VERSION, Vec::new());
-        let flat = AptRepository {
+        let flat = PackageRepository {
             url: format!("{url}/k8s/"),
             suite: "/".into(),
             components: Vec::new(),

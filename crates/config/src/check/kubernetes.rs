@@ -1,6 +1,8 @@
 //! The `kubernetes` section.
 
-use kubewright_model::{DEFAULT_API_PORT, DEFAULT_IMAGE_REPOSITORY, Kubernetes, Version};
+use kubewright_model::{
+    DEFAULT_API_PORT, DEFAULT_IMAGE_REPOSITORY, Kubernetes, OLDEST_KUBERNETES, Version,
+};
 use serde_json::Value;
 
 use super::{
@@ -37,7 +39,7 @@ impl Checker {
             );
         }
         let kubernetes = Kubernetes {
-            version: version.unwrap_or(Version::OLDEST_KUBERNETES),
+            version: version.unwrap_or(OLDEST_KUBERNETES),
             image_repository: self
                 .optional(
                     "kubernetes.imageRepository",
@@ -58,11 +60,8 @@ impl Checker {
 fn version(text: &str) -> Parsed<Version> {
     let bare = text.strip_prefix('V').unwrap_or(text);
     let version: Version = bare.parse().map_err(|_| "is not a full version such as 1.33.4")?;
-    if version < Version::OLDEST_KUBERNETES {
-        return Err(format!(
-            "is older than {}, the oldest that is supported",
-            Version::OLDEST_KUBERNETES
-        ));
+    if version < OLDEST_KUBERNETES {
+        return Err(format!("is older than {}, the oldest that is supported", OLDEST_KUBERNETES));
     }
     syntax::accept(text, version.major == 1, "is not a version of Kubernetes 1").map(|_| version)
 }

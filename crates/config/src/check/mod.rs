@@ -1,5 +1,5 @@
 //! From a draft to a cluster. Every value is held to a strict form here, because it will be
-//! written into the configuration of haproxy, keepalived, chrony, apt and ssh.
+//! written into the configuration of haproxy, keepalived, chrony, ssh and the package manager.
 
 mod checker;
 mod kubernetes;

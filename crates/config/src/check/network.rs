@@ -3,7 +3,9 @@
 use std::net::Ipv4Addr;
 
 use ipnet::{Ipv4Net, Ipv6Net};
-use kubewright_model::{Cni, DEFAULT_API_PORT, Endpoint, Network, Node, ProxyMode, Version, Vip};
+use kubewright_model::{
+    Cni, DEFAULT_API_PORT, Endpoint, Network, Node, ProxyMode, Release, Version, Vip,
+};
 
 use super::{
     checker::Checker,
@@ -85,7 +87,7 @@ impl Checker {
             syntax::one_of(text, &modes)
         });
         if mode == Some(ProxyMode::Nftables)
-            && version.is_some_and(|version| version < Version::new(1, 31, 0))
+            && version.is_some_and(|version| !Release::of(version).has_nftables)
         {
             self.error("network.proxyMode", "nftables needs Kubernetes 1.31 or later");
         }

@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use kubewright_model::{AptKey, AptRepository, Credential, Proxy, Registry, Repositories};
+use kubewright_model::{
+    Credential, PackageRepository, Proxy, Registry, Repositories, RepositoryKey,
+};
 
 use super::{
     checker::Checker,
@@ -41,7 +43,7 @@ impl Checker {
         }
     }
 
-    fn repository(&mut self, path: &str, draft: &RepositoryDraft) -> Option<AptRepository> {
+    fn repository(&mut self, path: &str, draft: &RepositoryDraft) -> Option<PackageRepository> {
         let at = |key: &str| key_path(path, key);
         let url = self.required(&at("url"), &draft.url, "the repository's URL", syntax::url);
         let written = if draft.suite.is_empty() { "/" } else { &draft.suite };
@@ -60,11 +62,11 @@ impl Checker {
             _ => {}
         }
         let key = if draft.key.contains("://") {
-            self.optional(&at("key"), &draft.key, syntax::url).map(AptKey::Url)
+            self.optional(&at("key"), &draft.key, syntax::url).map(RepositoryKey::Url)
         } else {
-            self.existing_file(&at("key"), &draft.key).map(AptKey::File)
+            self.existing_file(&at("key"), &draft.key).map(RepositoryKey::File)
         };
-        Some(AptRepository { url: url?, suite: suite?, components, key })
+        Some(PackageRepository { url: url?, suite: suite?, components, key })
     }
 
     pub(super) fn registries(

@@ -157,7 +157,7 @@ pub(super) fn interface(text: &str) -> Parsed {
 }
 
 pub(super) fn package(text: &str) -> Parsed {
-    // apt takes a name that ends in `-` as an order to remove the package.
+    // A name that ends in `-` would be taken as an order to remove the package.
     let good = text.len() > 1 && is_lowercase(text) && is_word(text.trim_end_matches('+'), "+.-");
     accept(text, good, "is not a package name: use lowercase letters, digits and + . -")
 }

@@ -12,17 +12,19 @@ mod lines;
 mod live;
 mod ranges;
 mod table;
+mod text;
 mod words;
 
 use std::path::Path;
 
 use found::{Found, Surroundings};
 pub use live::draft_from_live;
+use text::decode;
+pub use text::read_list;
 pub(crate) use words::role_named;
 
 use crate::{
     Draft, MAX_NODES, Problem,
-    file::{decode, read_text},
     size::check_size,
     yaml::{self, Yaml},
 };
@@ -44,7 +46,7 @@ pub fn import_bytes(bytes: &[u8]) -> Result<Imported, Vec<Problem>> {
 
 /// Also reads the `group_vars` and `host_vars` beside an Ansible inventory, and its playbook's `vars`.
 pub fn import_file(path: &Path, playbook: Option<&Path>) -> Result<Imported, Vec<Problem>> {
-    read(&read_text(path)?, &Surroundings { folder: path.parent(), playbook })?.finish()
+    read(&read_list(path)?, &Surroundings { folder: path.parent(), playbook })?.finish()
 }
 
 impl Draft {

@@ -51,7 +51,7 @@ fn what_stands_in_the_way_is_named_and_cannot_be_ignored() {
         ("knows it as w1", |s| s.facts("worker1").setup.node_name = Some("w1".into())),
         ("API does not answer", |s| s.survey.live = None),
         ("`clusterAddress`", |s| s.facts("master2").setup.advertised = "192.0.2.99".parse().ok()),
-        ("not apt's", |s| drop(s.facts("worker1").packages.remove("containerd"))),
+        ("did not come from", |s| drop(s.facts("worker1").packages.remove("containerd"))),
         ("router id is 51", |s| s.cluster.vip.as_mut().unwrap().router_id = 60),
         ("master3 is a control plane", |s| drop(s.cluster.nodes.remove(2))),
         ("before CoreDNS", |s| s.facts("master1").setup.lacks_add_ons = true),
@@ -64,7 +64,8 @@ fn what_stands_in_the_way_is_named_and_cannot_be_ignored() {
         (site.cluster.adopt, site.cluster.ignore) = (true, vec!["cannot-adopt".into()]);
         fault(&mut site);
         let findings = site.preflight();
-        let mut refusals = findings.iter().filter(|f| f.id == "cannot-adopt" && f.blocks());
+        let mut refusals =
+            findings.iter().filter(|f| f.id.as_str() == "cannot-adopt" && f.blocks());
         assert!(refusals.any(|f| f.evidence.concat().contains(words)), "{words}: {findings:#?}");
     }
 }
@@ -97,5 +98,5 @@ fn settings_are_dropped_only_when_the_file_says_so() {
 fn the_doctor_recognises_a_healthy_foreign_cluster() {
     let (findings, _) = foreign(TestCluster::built()).examine(kubewright_doctor::Stage::Doctor);
     assert_eq!(errors(&findings), NONE);
-    assert!(findings.iter().any(|finding| finding.id == "built-elsewhere"));
+    assert!(findings.iter().any(|finding| finding.id.as_str() == "built-elsewhere"));
 }

@@ -1,4 +1,8 @@
-use kubewright_model::{Action, Failure, Finding, Interface, Probe, Probe::*};
+use kubewright_model::{
+    Action, Failure, Finding, Interface,
+    Probe::{self, *},
+    ids::step,
+};
 
 use crate::site::*;
 
@@ -132,7 +136,7 @@ pub fn chain(site: &TestCluster) -> Vec<String> {
         let follows = |earlier: &Finding| finding.caused_by.as_ref() == Some(&earlier.id);
         assert!(findings[..index].iter().any(follows), "{findings:#?}");
     }
-    findings.into_iter().map(|finding| finding.id).collect()
+    findings.into_iter().map(|finding| finding.id.to_string()).collect()
 }
 
 #[test]
@@ -142,7 +146,7 @@ fn swap_is_found_behind_a_node_that_is_not_ready() {
     site.unit("worker1", "kubelet", CRASHED);
     site.live().nodes[3].ready = false;
     assert_eq!(chain(&site), ["swap-enabled", "service-stopped", "node-not-ready"]);
-    assert_eq!(actions(&site.doctor()[0]), [&Action::RerunStep { step: "swap".into() }]);
+    assert_eq!(actions(&site.doctor()[0]), [&Action::RerunStep { step: step::SWAP }]);
 }
 
 #[test]

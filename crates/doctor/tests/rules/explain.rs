@@ -1,5 +1,5 @@
 use kubewright_doctor::explain;
-use kubewright_model::Severity;
+use kubewright_model::{FindingId, Severity};
 
 use crate::site::*;
 
@@ -11,7 +11,7 @@ fn miss(id: &str, log: &str) -> Option<String> {
     let findings = explain(log);
     let is_right = match id {
         HARMLESS => errors(&findings).is_empty(),
-        _ => findings.first().is_some_and(|finding| finding.id == id),
+        _ => findings.first().is_some_and(|finding| finding.id.as_str() == id),
     };
     let got: Vec<_> = findings.iter().map(|finding| &finding.id).collect();
     (!is_right).then(|| format!("{id}: got {got:?} for {log}"))
@@ -32,7 +32,7 @@ fn the_cause_comes_before_the_symptom_that_was_noticed() {
     let findings =
         explain("salt-minion dead but pid file exists\n[ERROR] The master key has changed");
     assert_eq!(errors(&findings), ["salt-master-key-changed", "stale-pid-file"]);
-    assert_eq!(findings[1].caused_by.as_deref(), Some("salt-master-key-changed"));
+    assert_eq!(findings[1].caused_by.map(FindingId::as_str), Some("salt-master-key-changed"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use kubewright_model::*;
+use kubewright_model::{FindingId, *};
 
 use crate::site::*;
 
@@ -27,12 +27,12 @@ fn a_masked_containerd_is_named_until_it_is_fixed() {
 fn an_interrupted_dpkg_is_named_until_it_is_fixed() {
     let mut site = TestCluster::fresh();
     let output = "E: dpkg was interrupted, you must manually run 'dpkg --configure -a'";
-    site.answer("worker1", Probe::Dpkg, "interrupted /var/lib/dpkg/updates/0000\n");
+    site.answer("worker1", Probe::PackageDatabase, "interrupted /var/lib/dpkg/updates/0000\n");
     let findings = site.failed("worker1", Phase::Repos, "packages", output);
     assert_eq!(errors(&findings), ["dpkg-interrupted@worker1"]);
     assert_eq!(actions(&findings[0]), [&Action::ConfigurePackages]);
 
-    site.answer("worker1", Probe::Dpkg, "");
+    site.answer("worker1", Probe::PackageDatabase, "");
     let findings = site.failed("worker1", Phase::Repos, "packages", output);
     assert_eq!(errors(&findings), ["unexplained-failure@worker1"]);
 }
@@ -41,7 +41,7 @@ fn an_interrupted_dpkg_is_named_until_it_is_fixed() {
 fn without_evidence_the_text_speaks_and_nothing_is_done_automatically() {
     let mut site = TestCluster::fresh();
     let lost = Observation::Unavailable("the connection was lost".into());
-    site.answers.insert(("worker1".into(), Probe::Dpkg), lost);
+    site.answers.insert(("worker1".into(), Probe::PackageDatabase), lost);
     let findings = site.failed("worker1", Phase::Repos, "packages", "E: dpkg was interrupted");
     assert_eq!(errors(&findings), ["dpkg-interrupted@worker1"]);
     assert_eq!(warnings(&findings), ["not-examined@worker1"]);
@@ -65,7 +65,7 @@ fn a_crashed_haproxy_is_the_symptom_of_its_port_being_taken() {
     site.journal("master1", "haproxy", "[ALERT] cannot bind socket (Address already in use)");
     let findings = site.failed("master1", Phase::Lb, "haproxy", "Job for haproxy.service failed");
     assert_eq!(errors(&findings), ["haproxy-port-taken@master1", "service-stopped@master1"]);
-    assert_eq!(findings[1].caused_by.as_deref(), Some("haproxy-port-taken"));
+    assert_eq!(findings[1].caused_by.map(FindingId::as_str), Some("haproxy-port-taken"));
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn a_failed_init_names_its_cause_before_what_it_left_behind() {
     site.alter("master1", Probe::Containerd, "pause:3.10", "pause:3.6");
     let findings =
         site.failed("master1", Phase::Init, "init", "error execution phase wait-control-plane");
-    let ids: Vec<_> = findings.iter().map(|finding| &finding.id).collect();
+    let ids: Vec<_> = findings.iter().map(|finding| finding.id.as_str()).collect();
     assert_eq!(
         ids,
         ["sandbox-image-unavailable", "control-plane-pod-down", "leftover-kubeadm-state"]

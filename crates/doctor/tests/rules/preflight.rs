@@ -149,10 +149,10 @@ fn an_ignored_finding_stays_visible_and_does_not_block() {
 #[test]
 fn a_hold_counts_only_if_the_build_must_install_that_package_and_will_not_lift_it() {
     let mut site = TestCluster::fresh();
-    site.answer("worker1", Probe::Dpkg, "held haproxy\nheld linux-image-amd64");
-    site.answer("master1", Probe::Dpkg, "held haproxy");
-    site.answer("master2", Probe::Dpkg, "held kubectl");
-    site.answer("master3", Probe::Dpkg, "held kubelet\nheld kubeadm");
+    site.answer("worker1", Probe::PackageDatabase, "held haproxy\nheld linux-image-amd64");
+    site.answer("master1", Probe::PackageDatabase, "held haproxy");
+    site.answer("master2", Probe::PackageDatabase, "held kubectl");
+    site.answer("master3", Probe::PackageDatabase, "held kubelet\nheld kubeadm");
     site.facts("master3").packages.insert("kubeadm".into(), "1.30.3-1.1".into());
     assert_eq!(errors(&site.preflight()), ["packages-held@master1", "packages-held@master2"]);
 }

@@ -1,7 +1,7 @@
 //! The remedies that reset nodes, and the failures that are reported while kubeadm waits.
 
 use kubewright_doctor::certain_failure;
-use kubewright_model::*;
+use kubewright_model::{FindingId, ids::step, *};
 
 use crate::site::*;
 
@@ -23,12 +23,19 @@ fn without_quorum() -> TestCluster {
 #[test]
 fn a_lost_quorum_is_rebuilt_from_the_survivor_and_only_on_request() {
     let finding = without_quorum().doctor().remove(0);
-    assert_eq!((&*finding.id, finding.remedies[0].risk), ("etcd-quorum-lost", Risk::Destructive));
+    assert_eq!(
+        (finding.id.as_str(), finding.remedies[0].risk),
+        ("etcd-quorum-lost", Risk::Destructive)
+    );
     assert_eq!(
         surgery(&finding),
-        [("master2", &Action::RebuildEtcd), ("master1", &Action::ResetNode)]
+        [
+            ("master2", &Action::RebuildEtcd),
+            ("master1", &Action::ResetNode),
+            ("master1", &Action::Join)
+        ]
     );
-    assert!(actions(&finding).contains(&&Action::RerunStep { step: "join".into() }));
+    assert!(actions(&finding).contains(&&Action::Join));
 }
 
 #[test]
@@ -50,7 +57,7 @@ fn of_two_survivors_the_one_that_has_seen_more_is_kept() {
         let finding = site.doctor().remove(0);
         assert_eq!(
             surgery(&finding),
-            [(ahead, &Action::RebuildEtcd), (behind, &Action::ResetNode)]
+            [(ahead, &Action::RebuildEtcd), (behind, &Action::ResetNode), (behind, &Action::Join)]
         );
     }
 }
@@ -67,7 +74,10 @@ fn a_control_plane_that_etcd_has_dropped_joins_again() {
         errors(&findings),
         ["etcd-stale-data-dir@master3", "control-plane-pod-down@master3"]
     );
-    assert_eq!(surgery(&findings[0]), [("master3", &Action::ResetNode)]);
+    assert_eq!(
+        surgery(&findings[0]),
+        [("master3", &Action::ResetNode), ("master3", &Action::Join)]
+    );
 }
 
 #[test]
@@ -75,10 +85,16 @@ fn only_a_worker_is_moved_to_a_ca_and_only_if_the_control_planes_agree_on_it() {
     let mut site = TestCluster::built();
     site.facts("worker1").kube.ca = Some("bb22".into());
     let finding = site.doctor().remove(0);
-    assert_eq!((&*finding.id, finding.remedies[0].risk), ("cluster-ca-changed", Risk::Trust));
+    assert_eq!(
+        (finding.id.as_str(), finding.remedies[0].risk),
+        ("cluster-ca-changed", Risk::Trust)
+    );
     assert_eq!(
         surgery(&finding),
-        [("worker1", &Action::LeaveOldCluster { new_ca: "aa11".into() })]
+        [
+            ("worker1", &Action::LeaveOldCluster { new_ca: "aa11".into() }),
+            ("worker1", &Action::Join)
+        ]
     );
 
     site.facts("master2").kube.ca = Some("bb22".into());
@@ -95,8 +111,8 @@ fn a_running_init_is_doomed_only_by_what_will_not_pass() {
         site.stop("master1", "kube-apiserver");
         fault(&mut site);
         let findings = site.failed("master1", Phase::Init, "init", "");
-        let task = TaskId::new("master1", Phase::Init, "init");
-        certain_failure(&findings, &task).map(|finding| finding.id.clone())
+        let task = TaskId::new("master1", Phase::Init, step::INIT);
+        certain_failure(&findings, &task).map(|finding| finding.id)
     };
     assert_eq!(doom(|_| {}), None);
     assert_eq!(doom(|site| site.facts("master1").interfaces[0].addresses.truncate(1)), None);
@@ -104,14 +120,14 @@ fn a_running_init_is_doomed_only_by_what_will_not_pass() {
         site.facts("master1").interfaces[0].addresses.truncate(1);
         site.unit("master1", "keepalived", STOPPED);
     });
-    assert_eq!(stopped.as_deref(), Some("service-stopped"));
+    assert_eq!(stopped.map(FindingId::as_str), Some("service-stopped"));
     let swap = doom(|site| site.facts("master1").swap.push("/swap.img".into()));
-    assert_eq!(swap.as_deref(), Some("swap-enabled"));
+    assert_eq!(swap.map(FindingId::as_str), Some("swap-enabled"));
     let flag = doom(|site| {
         let log = Probe::PodLog { pod: "kube-apiserver".into() };
         site.answer("master1", log, "Error: unknown flag: --insecure-port");
     });
-    assert_eq!(flag.as_deref(), Some("component-flag-invalid"));
+    assert_eq!(flag.map(FindingId::as_str), Some("component-flag-invalid"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use kubewright_model::*;
+use kubewright_model::{ids::finding, *};
 
 use crate::site::*;
 
@@ -49,7 +49,7 @@ fn what_guards_data_cannot_be_ignored_and_offers_no_reset() {
 #[test]
 fn a_lost_control_plane_of_a_live_cluster_only_warns() {
     let mut site = TestCluster::built();
-    site.lose("master3", Failure::new("no key fits").caused_by("ssh-auth-failed"));
+    site.lose("master3", Failure::new("no key fits").caused_by(finding::SSH_AUTH_FAILED));
     let findings = site.preflight();
     assert_eq!(errors(&findings), NONE);
     assert_eq!(warnings(&findings), ["ssh-auth-failed@master3"]);
@@ -68,7 +68,10 @@ fn a_changed_host_key_shows_both_and_needs_trust() {
     let mut site = TestCluster::fresh();
     site.lose("master1", Failure { changed_host_key: Some(changed.into()), ..Failure::default() });
     let finding = site.preflight().remove(0);
-    assert_eq!((&*finding.id, finding.remedies[0].risk), ("ssh-host-key-changed", Risk::Trust));
+    assert_eq!(
+        (finding.id.as_str(), finding.remedies[0].risk),
+        ("ssh-host-key-changed", Risk::Trust)
+    );
     for word in ["SHA256:old", "known_hosts:4", "SHA256:new"] {
         assert!(finding.evidence.concat().contains(word), "{word}");
     }
@@ -100,7 +103,7 @@ fn a_half_finished_node_is_reset_only_where_no_data_is_at_stake() {
         fault(&mut site);
         site.start_joining(node);
         let findings = site.preflight();
-        let finding = findings.iter().find(|f| f.id == "leftover-kubeadm-state").unwrap();
+        let finding = findings.iter().find(|f| f.id.as_str() == "leftover-kubeadm-state").unwrap();
         assert!(finding.blocks() && finding.node.as_deref() == Some(node), "case {index}");
         assert_eq!(actions(finding) == [&Action::ResetNode], *may_reset, "case {index}");
     }

@@ -1,6 +1,8 @@
 //! What today's Salt cannot be made to do in the lab, on the words of old releases; and the guards.
 
-use kubewright_model::{Action, Finding, Probe, Risk, SaltAction, SaltDaemon, SaltProbe};
+use kubewright_model::{
+    Action, Finding, FindingId, Probe, Risk, SaltAction, SaltDaemon, SaltProbe,
+};
 
 use crate::site::*;
 
@@ -28,7 +30,10 @@ fn with_master(mut site: TestCluster, lines: &str, keys: &str) -> TestCluster {
 }
 
 fn chain(findings: &[Finding]) -> Vec<(&str, Option<&str>)> {
-    findings.iter().map(|finding| (&*finding.id, finding.caused_by.as_deref())).collect()
+    findings
+        .iter()
+        .map(|finding| (finding.id.as_str(), finding.caused_by.map(FindingId::as_str)))
+        .collect()
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Three control planes and a worker, whose facts and probe answers a test can change.
 
 use kubewright_doctor::{DiagnosisInput, Stage, diagnose};
-use kubewright_model::*;
+use kubewright_model::{StepId, *};
 
 pub const NODES: [(&str, &str); 4] = [
     ("master1", "192.0.2.11"),
@@ -181,10 +181,20 @@ impl TestCluster {
         self.examine(Stage::Doctor).0
     }
 
-    pub fn failed(&self, node: &str, phase: Phase, step: &str, output: &str) -> Vec<Finding> {
+    pub fn failed(
+        &self,
+        node: &str,
+        phase: Phase,
+        step: &'static str,
+        output: &str,
+    ) -> Vec<Finding> {
         let output = output.lines().map(String::from).collect();
         let failure = Failure { output, ..Failure::new("a command exited with status 1") };
-        self.examine(Stage::Failed { task: &TaskId::new(node, phase, step), failure: &failure }).0
+        self.examine(Stage::Failed {
+            task: &TaskId::new(node, phase, StepId::new(step)),
+            failure: &failure,
+        })
+        .0
     }
 }
 
@@ -245,7 +255,8 @@ pub fn listener(port: u16, process: &str) -> Listener {
 
 /// `id@node`, or only the id of a finding about the whole cluster.
 pub fn at(severity: Severity, findings: &[Finding]) -> Vec<String> {
-    let label = |f: &Finding| f.node.iter().fold(f.id.clone(), |id, node| format!("{id}@{node}"));
+    let label =
+        |f: &Finding| f.node.iter().fold(f.id.to_string(), |id, node| format!("{id}@{node}"));
     findings.iter().filter(|finding| finding.severity == severity).map(label).collect()
 }
 

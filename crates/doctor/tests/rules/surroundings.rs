@@ -7,11 +7,15 @@ use crate::site::*;
 #[test]
 fn what_the_cluster_can_live_with_only_warns() {
     for (id, probe, text) in [
-        ("apt-cdrom-source", Probe::AptSources, "source /a.list file:/cdrom\nno-index file:/cdrom"),
-        ("offline-repo-index-missing", Probe::AptSources, "no-index file:/srv"),
-        ("apt-key-missing", Probe::AptSources, "no-key /a.gpg"),
-        ("apt-key-expired", Probe::AptSources, "expired-key /a.gpg"),
-        ("apt-release-expired", Probe::AptSources, "expired-release a_InRelease Mon"),
+        (
+            "apt-cdrom-source",
+            Probe::PackageSources,
+            "source /a.list file:/cdrom\nno-index file:/cdrom",
+        ),
+        ("offline-repo-index-missing", Probe::PackageSources, "no-index file:/srv"),
+        ("apt-key-missing", Probe::PackageSources, "no-key /a.gpg"),
+        ("apt-key-expired", Probe::PackageSources, "expired-key /a.gpg"),
+        ("apt-release-expired", Probe::PackageSources, "expired-release a_InRelease Mon"),
         ("ssh-authorized-keys-permissions", Probe::Surroundings, "open 777 /root/.ssh"),
         ("ssh-noisy-shell-rc", Probe::Surroundings, "noisy root's /bin/bash prints 6 bytes"),
         ("multiple-cri-sockets", Probe::Surroundings, "socket /run/a.sock\nsocket /run/b.sock"),
@@ -28,9 +32,9 @@ fn a_mirror_is_tried_unless_there_is_a_bundle_or_a_proxy() {
     let source = "source /a.list http://192.0.2.9:81/debian\n";
     let mut site = TestCluster::built();
     site.answer("worker1", Probe::Connect { host: "192.0.2.9".into(), port: 81 }, "timeout");
-    site.answer("worker1", Probe::AptSources, &format!("{source}proxy"));
+    site.answer("worker1", Probe::PackageSources, &format!("{source}proxy"));
     assert_eq!(site.doctor(), []);
-    site.answer("worker1", Probe::AptSources, source);
+    site.answer("worker1", Probe::PackageSources, source);
     assert_eq!(warnings(&site.doctor()), ["online-repo-in-airgap@worker1"]);
     site.cluster.bundles.push("offline".into());
     assert_eq!(site.doctor(), []);

@@ -12,11 +12,11 @@ use std::{
 use bounds::push_bounded;
 pub use bounds::time_between;
 use jiff::Timestamp;
-pub use node::{NodeRun, Progress, TaskRun, Trouble, Upload};
+pub use node::{FailedStep, NodeRun, Progress, TaskRun, Upload};
 
 use crate::{
     Access, ClusterStatus, Event, EventKind, Finding, Operation, Outcome, Phase, PlannedChange,
-    Severity, TaskId,
+    Severity, TaskId, ids::step,
 };
 
 const NOTICES: usize = 50;
@@ -161,13 +161,13 @@ impl RunState {
 
     fn plan(&mut self, tasks: &[TaskId]) {
         for node in &mut self.nodes {
-            node.tasks.retain(|task| task.step == TaskId::CONNECT);
-            node.trouble.take_if(|trouble| trouble.step != TaskId::CONNECT);
+            node.tasks.retain(|task| task.step == step::CONNECT);
+            node.failed.take_if(|failed| failed.step != step::CONNECT);
             node.waiting_on = None;
         }
         for id in tasks {
             if let Some(&position) = self.positions.get(&id.node) {
-                self.nodes[position].task(id.phase, &id.step);
+                self.nodes[position].task(id.phase, id.step);
             }
         }
     }
@@ -188,7 +188,7 @@ impl RunState {
             return;
         };
         let node = &mut self.nodes[position];
-        let step = event.step.as_deref().unwrap_or(TaskId::CONNECT);
+        let step = event.step.unwrap_or(step::CONNECT);
         let progress = match &event.kind {
             EventKind::StepStarted { .. } => Progress::Running,
             EventKind::StepDone { .. } => Progress::Done,
@@ -197,12 +197,12 @@ impl RunState {
         };
         node.waiting_on = None;
         node.upload.take_if(|upload| upload.step == event.step);
-        node.trouble.take_if(|trouble| trouble.step == step && event.phase != Some(Phase::Remedy));
+        node.failed.take_if(|failed| failed.step == step && event.phase != Some(Phase::Remedy));
         if let EventKind::StepFailed { failure } = &event.kind {
             // A remedy that fails leaves the first diagnosis standing.
-            if event.phase != Some(Phase::Remedy) || node.trouble.is_none() {
-                let (step, failure) = (step.to_owned(), failure.clone());
-                node.trouble = Some(Trouble { step, failure, findings: Vec::new() });
+            if event.phase != Some(Phase::Remedy) || node.failed.is_none() {
+                let failure = failure.clone();
+                node.failed = Some(FailedStep { step, failure, findings: Vec::new() });
             }
         }
         let task = node.task(event.phase.unwrap_or(Phase::SshTrust), step);
@@ -252,7 +252,7 @@ mod tests {
             time: Timestamp::from_second(second).unwrap(),
             node: Some(node.into()),
             phase: Some(Phase::Host),
-            step: Some("swap".into()),
+            step: Some(step::SWAP),
             kind,
         });
     }
@@ -280,9 +280,9 @@ mod tests {
         let mut run = started();
         at(&mut run, 1, "a", EventKind::StepFailed { failure: Failure::new("no") });
         at(&mut run, 1, "", EventKind::Parked);
-        assert!(run.parked && run.nodes[0].trouble.is_some());
+        assert!(run.parked && run.nodes[0].failed.is_some());
         at(&mut run, 2, "a", start());
-        assert!(!run.parked && run.nodes[0].trouble.is_none());
+        assert!(!run.parked && run.nodes[0].failed.is_none());
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use jiff::Timestamp;
 
 use super::bounds::{push_bounded, time_between};
-use crate::{Event, EventKind, Failure, Finding, NodeHeading, Phase, TaskId};
+use crate::{Event, EventKind, Failure, Finding, NodeHeading, Phase, StepId, TaskId};
 
 pub(super) const OUTPUT_LINES: usize = 100;
 pub(super) const OUTPUT_LINE_BYTES: usize = 512;
@@ -18,13 +18,13 @@ pub struct NodeRun {
     pub upload: Option<Upload>,
     /// The newest lines, oldest first.
     pub output: VecDeque<String>,
-    pub trouble: Option<Trouble>,
+    pub failed: Option<FailedStep>,
 }
 
 #[derive(Clone, Debug)]
 pub struct TaskRun {
     pub phase: Phase,
-    pub step: String,
+    pub step: StepId,
     pub title: String,
     pub progress: Progress,
     pub started: Option<Timestamp>,
@@ -45,14 +45,14 @@ pub struct Upload {
     pub bytes: u64,
     pub total: u64,
     pub bytes_per_second: Option<u64>,
-    pub(super) step: Option<String>,
+    pub(super) step: Option<StepId>,
     first_seen: (Timestamp, u64),
 }
 
 /// A failed step that has not been tried again.
 #[derive(Clone, Debug)]
-pub struct Trouble {
-    pub step: String,
+pub struct FailedStep {
+    pub step: StepId,
     pub failure: Failure,
     /// Empty until the diagnosis arrives.
     pub findings: Vec<Finding>,
@@ -66,7 +66,7 @@ impl NodeRun {
             waiting_on: None,
             upload: None,
             output: VecDeque::new(),
-            trouble: None,
+            failed: None,
         }
     }
 
@@ -93,13 +93,13 @@ impl NodeRun {
         })
     }
 
-    pub(super) fn task(&mut self, phase: Phase, step: &str) -> &mut TaskRun {
+    pub(super) fn task(&mut self, phase: Phase, step: StepId) -> &mut TaskRun {
         let known = self.tasks.iter().position(|task| task.phase == phase && task.step == step);
         let position = known.unwrap_or_else(|| {
             self.tasks.push(TaskRun {
                 phase,
-                step: step.to_owned(),
-                title: step.to_owned(),
+                step,
+                title: step.to_string(),
                 progress: Progress::Pending,
                 started: None,
                 changed: false,
@@ -126,13 +126,13 @@ impl NodeRun {
                     bytes: *bytes,
                     total: *total,
                     bytes_per_second: ((bytes - first_seen.1) * 1000).checked_div(millis),
-                    step: event.step.clone(),
+                    step: event.step,
                     first_seen,
                 });
             }
             EventKind::Diagnosed { findings } => {
-                if let Some(trouble) = &mut self.trouble {
-                    trouble.findings.clone_from(findings);
+                if let Some(failed) = &mut self.failed {
+                    failed.findings.clone_from(findings);
                 }
             }
             _ => {}

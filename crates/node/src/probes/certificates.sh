@@ -10,7 +10,7 @@ echo "now $(date +%s)"
 for file in /etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt /var/lib/kubelet/pki/kubelet-client-current.pem; do
     if [ -f "$file" ]; then echo "certificate $file $(first <"$file")"; fi
 done
-for name in admin controller-manager scheduler kubelet; do
+for name in admin super-admin controller-manager scheduler kubelet; do
     embedded "/etc/kubernetes/$name.conf" client-certificate certificate
 done
 embedded /etc/kubernetes/kubelet.conf certificate-authority trusts

@@ -1,5 +1,5 @@
 #!/bin/sh
-# What every Salt script starts with. ROLE is minion or master. Nothing here needs Python, apt or systemd.
+# What every Salt script starts with. ROLE is minion or master. Nothing here needs Python, a package manager or systemd.
 export LC_ALL=C
 
 config_dir() { echo "${SALT_CONFIG_DIR:-/etc/salt}"; }

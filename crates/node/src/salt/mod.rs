@@ -1,6 +1,6 @@
 //! A machine's Salt minion and master, whoever installed them. Each script says what it prints.
 
-use kubewright_model::{Failure, SaltDaemon, SaltKeyState, SaltProbe};
+use kubewright_model::{Failure, SaltDaemon, SaltKeyState, SaltProbe, SaltReport};
 
 use crate::{Machine, Script};
 
@@ -42,18 +42,21 @@ pub fn unpinned_master_id() -> Script {
 }
 
 pub fn restart(daemon: SaltDaemon) -> Script {
-    Script::new(text!("restart")).arg(role(daemon)).named(format!("restarting {daemon}"))
+    Script::new(text!("restart")).arg(role(daemon)).named(format!("restart {daemon}"))
 }
 
 pub fn remove_pid_file(daemon: SaltDaemon, path: &str) -> Script {
-    Script::new(text!("remove-pid-file")).arg(role(daemon)).arg(path).named("removing the pid file")
+    Script::new(text!("remove-pid-file"))
+        .arg(role(daemon))
+        .arg(path)
+        .named(format!("move {path} to a dated backup"))
 }
 
 pub fn stop_orphans(daemon: SaltDaemon, pids: &[u32]) -> Script {
     Script::new(text!("stop-orphans"))
         .arg(role(daemon))
         .args(pids)
-        .named(format!("stopping {daemon}"))
+        .named(format!("kill those of {pids:?} that are still {daemon}"))
 }
 
 /// On a minion. Without `key`, it takes the next that it is shown and that fits `fingerprint`.
@@ -73,39 +76,9 @@ pub fn delete_key(id: &str) -> Script {
     Script::new(text!("delete-key")).arg(id).named("deleting the old key")
 }
 
-/// What `daemon.sh` printed.
-pub struct Daemon(String);
-
-impl Daemon {
-    pub fn all<'a>(&'a self, tag: &str) -> impl Iterator<Item = &'a str> {
-        self.0.lines().filter_map(move |line| line.strip_prefix(tag)?.strip_prefix(' '))
-    }
-
-    pub fn get(&self, tag: &str) -> Option<&str> {
-        self.all(tag).find(|value| !value.is_empty())
-    }
-
-    pub fn is_running(&self) -> bool {
-        self.get("process").is_some()
-    }
-
-    /// A minion learns where jobs are published only once it has signed in.
-    pub fn is_signed_in(&self) -> bool {
-        self.all("connected").any(|port| Some(port) != self.get("port"))
-    }
-
-    pub fn is_masterless(&self) -> bool {
-        self.0.lines().any(|line| line == "masterless")
-    }
-
-    pub fn is_listening(&self) -> bool {
-        self.all("listening").any(|port| Some(port) == self.get("port"))
-    }
-}
-
 impl Machine {
-    pub async fn salt_daemon(&self, daemon: SaltDaemon) -> Result<Daemon, Failure> {
-        self.read(probe_script(&SaltProbe::Daemon(daemon))).await.map(Daemon)
+    pub async fn salt_daemon(&self, daemon: SaltDaemon) -> Result<SaltReport, Failure> {
+        self.read(probe_script(&SaltProbe::Daemon(daemon))).await.map(SaltReport)
     }
 
     /// On a master.

@@ -1,16 +1,21 @@
 //! The keys worth offering to a server, best first.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use russh::keys::agent::AgentIdentity;
-use russh::keys::agent::client::AgentClient;
-use russh::keys::{Certificate, PublicKey};
+use russh::keys::{
+    Certificate, PrivateKey, PublicKey,
+    agent::{AgentIdentity, client::AgentClient},
+};
 
-use crate::config::Hop;
-use crate::files::{read_if_present, with_suffix};
-use crate::keygen::public_half;
-use crate::{Error, LoginMethod};
+use crate::{
+    Error, LoginMethod,
+    config::Hop,
+    files::{read_if_present, with_suffix},
+    keygen::public_half,
+};
 
 /// A forwarded agent whose owner has gone never answers.
 const AGENT_PATIENCE: Duration = Duration::from_secs(5);
@@ -132,7 +137,7 @@ fn from_file(path: &Path) -> Result<Option<Identity>, Error> {
     let Some(text) = read_if_present(path)? else { return Ok(None) };
     // An IdentityFile may be a public key, to pick out one of the agent's.
     let public = public_half(path, &text).or_else(|| PublicKey::from_openssh(text.trim()).ok());
-    let needs_passphrase = super::signer::is_encrypted(&text);
+    let needs_passphrase = is_encrypted(&text);
     if public.is_none() && !needs_passphrase {
         return Err(Error::file(path, "it is not a private key in a known format"));
     }
@@ -145,4 +150,11 @@ async fn agent_identities(hop: &Hop) -> Vec<AgentIdentity> {
         AgentClient::connect_uds(hop.agent.as_ref()?).await.ok()?.request_identities().await.ok()
     };
     tokio::time::timeout(AGENT_PATIENCE, listing).await.ok().flatten().unwrap_or_default()
+}
+
+pub(super) fn is_encrypted(text: &str) -> bool {
+    match PrivateKey::from_openssh(text) {
+        Ok(key) => key.is_encrypted(),
+        Err(_) => text.contains("ENCRYPTED") || text.contains("Encryption: aes"),
+    }
 }

@@ -4,22 +4,10 @@ use russh::client::{AuthResult, KeyboardInteractiveAuthResponse as Response, Pro
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{Answer, Progress};
-use crate::prompt::printable;
-use crate::transport::Link;
-use crate::{Error, SecretKind, SecretRequest};
+use crate::{Error, SecretKind, SecretRequest, prompt::printable, transport::Link};
 
 const REFUSALS_ALLOWED: usize = 2;
 const ROUNDS_ALLOWED: usize = 16;
-
-#[derive(Default)]
-pub(super) struct Questions {
-    /// The server offers the method but asks nothing.
-    pub useless: bool,
-    refusals: usize,
-    /// Answers by prompt, kept until the server has judged them: the connection may have expired
-    /// while they were typed.
-    unjudged: Vec<(String, SecretString)>,
-}
 
 impl Progress<'_> {
     pub(super) async fn answer_questions(&mut self, link: &mut Link) -> Result<Answer, Error> {

@@ -5,24 +5,25 @@
 
 mod identities;
 mod interactive;
+mod questions;
 mod signer;
 
-use std::collections::HashSet;
-use std::time::{Duration, Instant};
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
 
-use russh::MethodKind;
-use russh::client::AuthResult;
-use russh::keys::HashAlg;
+use identities::Identity;
+pub(crate) use identities::KeyChoice;
+use russh::{MethodKind, client::AuthResult, keys::HashAlg};
 use secrecy::{ExposeSecret, SecretString};
+use signer::{SignFailure, Signer};
 
-use self::identities::Identity;
-pub(crate) use self::identities::KeyChoice;
-pub(crate) use self::signer::Unlocked;
-use self::signer::{SignFailure, Signer};
-use crate::passwords::{Attempts, NoPassword};
-use crate::shared::lock;
-use crate::transport::{Dialer, Link};
-use crate::{Error, LoginMethod, SecretKind};
+use crate::{
+    Error, LoginMethod, SecretKind,
+    passwords::{Attempts, NoPassword},
+    transport::{Dialer, Link},
+};
 
 /// No LoginGraceTime is shorter, so a connection that ends sooner ended for another reason.
 const SHORTEST_GRACE: Duration = Duration::from_secs(1);
@@ -39,7 +40,7 @@ pub(crate) async fn log_in(
     keys: KeyChoice,
     passwords: Attempts,
 ) -> Result<LoggedIn, Error> {
-    let last_accepted = lock(&dialer.shared.last_accepted_key).clone();
+    let last_accepted = dialer.shared.last_accepted_key.lock().clone();
     let (identities, problems) = identities::gather(dialer.hop, &keys, last_accepted).await;
     let mut login = Progress {
         dialer,
@@ -111,7 +112,7 @@ struct Progress<'a> {
     problems: Vec<Error>,
     keys_only: bool,
     passwords: Attempts,
-    questions: interactive::Questions,
+    questions: questions::Questions,
     /// Whether this connection may have had to wait for a person.
     waited: bool,
     method: LoginMethod,
@@ -193,7 +194,7 @@ impl Progress<'_> {
         if answer.is_acceptance() {
             self.method = identity.method();
             if !dialer.is_bastion && !self.keys_only {
-                *lock(&dialer.shared.last_accepted_key) = Some(public);
+                *dialer.shared.last_accepted_key.lock() = Some(public);
             }
         } else if matches!(answer, Answer::Refused(_)) {
             self.spent_keys.insert(index);

@@ -1,32 +1,21 @@
 //! Signing for a login: by the agent, or with a key file that is unlocked at most once.
 
-use std::path::Path;
-use std::sync::Arc;
-use std::time::Instant;
+use std::{path::Path, sync::Arc, time::Instant};
 
-use russh::keys::agent::client::AgentClient;
-use russh::keys::agent::{AgentIdentity, AgentSessionBinding};
-use russh::keys::signature::Signer as _;
 use russh::keys::ssh_encoding::Encode;
-use russh::keys::ssh_key::private::KeypairData;
-use russh::keys::{HashAlg, PrivateKey, decode_secret_key};
+use russh::keys::{
+    HashAlg, PrivateKey,
+    agent::{AgentIdentity, AgentSessionBinding, client::AgentClient},
+    decode_secret_key,
+    signature::Signer as _,
+    ssh_key::private::KeypairData,
+};
 use secrecy::ExposeSecret;
 
-use super::identities::Identity;
-use crate::transport::Dialer;
-use crate::{Error, SecretKind, SecretRequest};
+use super::identities::{Identity, is_encrypted};
+use crate::{Error, SecretKind, SecretRequest, transport::Dialer};
 
 const PASSPHRASE_TRIES: usize = 3;
-
-/// The outcome of the latest attempt to read a key file, and when it ended.
-pub(crate) type Unlocked = tokio::sync::Mutex<Option<(Result<Arc<PrivateKey>, Error>, Instant)>>;
-
-pub(super) fn is_encrypted(text: &str) -> bool {
-    match PrivateKey::from_openssh(text) {
-        Ok(key) => key.is_encrypted(),
-        Err(_) => text.contains("ENCRYPTED") || text.contains("Encryption: aes"),
-    }
-}
 
 pub(super) async fn unlock(dialer: &Dialer<'_>, path: &Path) -> Result<Arc<PrivateKey>, Error> {
     let asked_at = Instant::now();

@@ -1,41 +1,20 @@
 //! What OpenSSH would connect to, given the user's SSH configuration.
 
-mod builtin;
 mod destination;
 mod openssh;
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 pub(crate) use destination::{Destination, check_host};
+use openssh::Options;
 
 use crate::Error;
 
-const SYSTEM_CONFIG: &str = "/etc/ssh/ssh_config";
 const DEFAULT_IDENTITIES: [&str; 3] = ["~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"];
 const LONGEST_CHAIN: usize = 8;
-
-/// Lowercase keywords and their values, in the order in which they apply.
-#[derive(Default)]
-struct Options(Vec<(String, String)>);
-
-impl Options {
-    fn all(&self, keyword: &str) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(move |(name, _)| name == keyword).map(|(_, value)| value.as_str())
-    }
-
-    fn first(&self, keyword: &str) -> Option<&str> {
-        self.all(keyword).next()
-    }
-
-    fn is(&self, keyword: &str, values: &[&str]) -> bool {
-        self.first(keyword).is_some_and(|value| values.contains(&value.to_lowercase().as_str()))
-    }
-
-    fn unless_none(&self, keyword: &str) -> Option<&str> {
-        self.first(keyword).filter(|value| !value.eq_ignore_ascii_case("none"))
-    }
-}
 
 /// One machine on the way to a node, or the node itself.
 #[derive(Clone, Debug)]
@@ -84,10 +63,7 @@ pub(crate) async fn route(home: &Path, node: Destination) -> Result<(Vec<Hop>, H
 
 async fn resolve(home: &Path, destination: &Destination) -> Result<Hop, Error> {
     destination.check()?;
-    let options = match openssh::options(home, destination).await? {
-        Some(options) => options,
-        None => builtin::options(home, destination)?,
-    };
+    let options = openssh::options(home, destination).await?;
     interpret(home, destination, &options)
 }
 
@@ -172,11 +148,6 @@ fn ignored(options: &Options) -> Vec<&'static str> {
             options.is("userknownhostsfile", &["/dev/null"]),
             "Ignoring `UserKnownHostsFile /dev/null` in your SSH configuration: host keys are \
              always remembered.",
-        ),
-        (
-            options.first(builtin::SKIPPED_MATCH).is_some(),
-            "Skipping a `Match` block in your SSH configuration: its condition needs the ssh \
-             program, which is not installed.",
         ),
     ];
     settings.into_iter().filter_map(|(present, notice)| present.then_some(notice)).collect()

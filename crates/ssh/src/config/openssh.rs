@@ -1,26 +1,18 @@
 //! Asks the ssh program, which alone knows every rule of its configuration.
 
-use std::io::Write;
-use std::path::Path;
-use std::process::Stdio;
-use std::time::Duration;
+use std::{io::Write, path::Path, process::Stdio, time::Duration};
 
 use tempfile::NamedTempFile;
 use tokio::process::Command;
 
-use super::{Destination, Options, SYSTEM_CONFIG};
-use crate::Error;
-use crate::prompt::printable;
+use super::Destination;
+use crate::{Error, prompt::printable};
 
 /// `Match exec` and `CanonicalizeHostname` can wait on the network.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// `None` if ssh cannot be run.
-pub(super) async fn options(
-    home: &Path,
-    destination: &Destination,
-) -> Result<Option<Options>, Error> {
-    let Ok(config) = config_for(home) else { return Ok(None) };
+pub(super) async fn options(home: &Path, destination: &Destination) -> Result<Options, Error> {
+    let config = config_for(home).map_err(|error| Error::file(&std::env::temp_dir(), error))?;
     let mut ssh = Command::new("ssh");
     ssh.env("HOME", home).args(["-G", "-T", "-F"]).arg(config.path());
     if let Some(user) = &destination.user {
@@ -33,7 +25,7 @@ pub(super) async fn options(
     let failed = |how: &str| Error::config(format!("`ssh -G {}` {how}", destination.host));
     let output = match tokio::time::timeout(PATIENCE, ssh.output()).await {
         Ok(Ok(output)) => output,
-        Ok(Err(_)) => return Ok(None),
+        Ok(Err(_)) => return without_ssh(home, destination),
         Err(_) => return Err(failed("does not finish")),
     };
     if !output.status.success() {
@@ -42,7 +34,25 @@ pub(super) async fn options(
     }
     let text = String::from_utf8_lossy(&output.stdout);
     let pairs = text.lines().filter_map(|line| line.split_once(' '));
-    Ok(Some(Options(pairs.map(|(name, value)| (name.into(), value.into())).collect())))
+    Ok(Options(pairs.map(|(name, value)| (name.into(), value.into())).collect()))
+}
+
+/// Passing over the user's configuration could lead to another machine, so that is refused.
+fn without_ssh(home: &Path, destination: &Destination) -> Result<Options, Error> {
+    let config = home.join(".ssh/config");
+    if config.metadata().is_ok_and(|file| file.len() > 0) {
+        let config = config.display();
+        return Err(Error::config(format!(
+            "only ssh can read {config}; install the OpenSSH client, or move that file away"
+        )));
+    }
+    let given = [
+        ("user", destination.user.clone()),
+        ("port", destination.port.map(|port| port.to_string())),
+    ];
+    Ok(Options(
+        given.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
+    ))
 }
 
 /// ssh finds its files through the password database, not HOME, so it is pointed at them.
@@ -56,3 +66,27 @@ fn config_for(home: &Path) -> std::io::Result<NamedTempFile> {
     )?;
     Ok(file)
 }
+
+/// Lowercase keywords and their values, in the order in which they apply.
+#[derive(Default)]
+pub(super) struct Options(pub Vec<(String, String)>);
+
+impl Options {
+    pub fn all(&self, keyword: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(name, _)| name == keyword).map(|(_, value)| value.as_str())
+    }
+
+    pub fn first(&self, keyword: &str) -> Option<&str> {
+        self.all(keyword).next()
+    }
+
+    pub fn is(&self, keyword: &str, values: &[&str]) -> bool {
+        self.first(keyword).is_some_and(|value| values.contains(&value.to_lowercase().as_str()))
+    }
+
+    pub fn unless_none(&self, keyword: &str) -> Option<&str> {
+        self.first(keyword).filter(|value| !value.eq_ignore_ascii_case("none"))
+    }
+}
+
+const SYSTEM_CONFIG: &str = "/etc/ssh/ssh_config";

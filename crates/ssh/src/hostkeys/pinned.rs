@@ -1,14 +1,15 @@
 //! Our own known_hosts file.
 
-use std::fs::File;
-use std::path::Path;
+use std::{fs::File, path::Path};
 
 use russh::keys::PublicKey;
 
 use super::known_hosts::{self, Marker};
-use crate::Error;
-use crate::config::check_host;
-use crate::files::{private_folder_of, read_if_present, staged};
+use crate::{
+    Error,
+    config::check_host,
+    files::{private_folder_of, read_if_present, save_private},
+};
 
 /// Makes `key` the only one pinned for the host.
 pub(crate) fn set(path: &Path, host: &str, port: u16, key: &PublicKey) -> Result<(), Error> {
@@ -27,6 +28,5 @@ pub(crate) fn set(path: &Path, host: &str, port: u16, key: &PublicKey) -> Result
     }
     let bare = PublicKey::new(key.key_data().clone(), "").to_openssh();
     text.extend([&name, " ", &bare.map_err(|error| Error::file(path, error))?, "\n"]);
-    staged(path, &text).map_err(failed)?.persist(path).map_err(|lost| failed(lost.error))?;
-    Ok(())
+    save_private(path, text).map_err(failed)
 }

@@ -3,7 +3,7 @@
 //! It holds no script, only a loader that becomes root, prints a mark on both streams and reads
 //! the script from stdin. Any shell can pass it on, for it has no backslash, newline or `!`.
 
-use crate::{Become, Error, quote};
+use crate::{Become, Error};
 
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -95,6 +95,11 @@ pub(crate) fn build(path: Path, marks: &Marks) -> String {
         "exec /bin/sh -c {}",
         quote(&format!("export LC_ALL=C PATH=\"$PATH:{PATH}\"; {command}"))
     )
+}
+
+/// For this file's fixed text only. Quoting libraries add backslashes, which fish and csh read differently.
+fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r#"'"'"'"#))
 }
 
 /// sudo quotes the command that it refuses, and the loader would drown its words.

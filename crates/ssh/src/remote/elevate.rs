@@ -1,16 +1,14 @@
 //! Finds a way to root, and proves it.
 
-use std::net::IpAddr;
-use std::time::Duration;
+use std::{net::IpAddr, time::Duration};
 
 use secrecy::{ExposeSecret, SecretString};
 
 use super::shell::{Failure, Shell};
-use crate::config::Hop;
-use crate::connector::Shared;
-use crate::passwords::Attempts;
-use crate::prompt::Asker;
-use crate::{Become, Error, SecretKind, Stdin, Stream, Target};
+use crate::{
+    Become, Error, SecretKind, Stdin, Stream, Target, config::Hop, passwords::Attempts,
+    prompt::Asker, state::Shared,
+};
 
 /// Generous, because sudo waits for DNS when the machine's own name does not resolve.
 const PATIENCE: Duration = Duration::from_secs(90);

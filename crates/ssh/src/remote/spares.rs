@@ -3,14 +3,14 @@
 //! From nothing it takes three: sshd grants the session, then takes input only once it has started the command.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
 
-use tokio::sync::oneshot;
-use tokio::task::JoinHandle;
+use parking_lot::Mutex;
+use tokio::{sync::oneshot, task::JoinHandle};
 
-use super::output::Event;
-use super::shell::{Loader, Shell};
-use crate::shared::lock;
+use super::{
+    output::Event,
+    shell::{Loader, Shell},
+};
 
 /// Two keep up with scripts in sequence, as a new one takes two round trips.
 const WAITING: usize = 3;
@@ -36,7 +36,7 @@ impl Spares {
     /// None if there is none to be had. Once all have failed or ended by themselves, no more are started.
     pub async fn take(&self) -> Option<Loader> {
         loop {
-            let Spare { call, task } = lock(&self.waiting).pop_front()?;
+            let Spare { call, task } = self.waiting.lock().pop_front()?;
             let _may_have_ended = call.send(());
             if let Ok(Some(loader)) = task.await {
                 self.refill();
@@ -50,7 +50,7 @@ impl Spares {
         if self.shell.path.asks_password || self.shell.sessions.is_crowded() {
             return;
         }
-        let mut waiting = lock(&self.waiting);
+        let mut waiting = self.waiting.lock();
         while waiting.len() < WAITING {
             let (call, called) = oneshot::channel();
             waiting.push_back(Spare {

@@ -1,82 +1,28 @@
 //! An encrypted link to a server whose key is trusted. Nothing here sends a credential.
 
+mod link;
 mod stream;
 
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use russh::client::{self, DisconnectReason, Handle};
-use russh::keys::{Algorithm, PublicKeyOrCertificate};
-use russh::{Preferred, cipher, kex};
+pub(crate) use link::Link;
+use link::{Watcher, describe, is_hang_up};
+use parking_lot::Mutex;
+use russh::{Preferred, cipher, client, kex, keys::Algorithm};
 
-use crate::Error;
-use crate::config::Hop;
-use crate::connector::Shared;
-use crate::hostkeys::{Records, Verdict, pinned};
-use crate::prompt::{Asker, printable};
-use crate::shared::lock;
+use crate::{
+    Error,
+    config::Hop,
+    hostkeys::{Records, Verdict, pinned},
+    prompt::Asker,
+    state::Shared,
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 /// A proxy command usually has a login of its own to get through.
 const PROXY_COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 /// A server over its MaxStartups hangs up at once, and has room again a moment later.
 const PAUSES_AFTER_HANG_UP: [u64; 3] = [200, 700, 1500];
-
-pub(crate) struct Link {
-    pub handle: Handle<Watcher>,
-    pub host: String,
-    pub fingerprint: String,
-    observed: Arc<Mutex<Observed>>,
-}
-
-impl Link {
-    /// Why the connection ended, as far as is known.
-    pub fn farewell(&self) -> String {
-        lock(&self.observed).farewell.clone().unwrap_or_else(|| "it was closed".into())
-    }
-
-    pub fn lost(&self) -> Error {
-        Error::disconnected(&self.host, self.farewell())
-    }
-}
-
-#[derive(Default)]
-struct Observed {
-    verdict: Option<Verdict>,
-    farewell: Option<String>,
-}
-
-pub(crate) struct Watcher {
-    records: Records,
-    observed: Arc<Mutex<Observed>>,
-}
-
-impl client::Handler for Watcher {
-    type Error = russh::Error;
-
-    async fn check_server_key(
-        &mut self,
-        key: &PublicKeyOrCertificate,
-    ) -> Result<bool, Self::Error> {
-        let verdict = self.records.judge(key);
-        let trusted = matches!(verdict, Verdict::Trusted { .. });
-        lock(&self.observed).verdict = Some(verdict);
-        Ok(trusted)
-    }
-
-    async fn disconnected(
-        &mut self,
-        why: DisconnectReason<Self::Error>,
-    ) -> Result<(), Self::Error> {
-        lock(&self.observed).farewell = Some(match why {
-            DisconnectReason::ReceivedDisconnect(info) => {
-                format!("the server said \"{}\"", printable(&info.message))
-            }
-            DisconnectReason::Error(error) => describe(&error),
-        });
-        Ok(())
-    }
-}
 
 /// How to reach one hop, as often as a login needs to.
 pub(crate) struct Dialer<'a> {
@@ -145,7 +91,7 @@ impl Dialer<'_> {
         let exchange =
             tokio::time::timeout(timeout, client::connect_stream(config, stream, watcher));
         let outcome = exchange.await.map_err(|_| timed_out())?;
-        let verdict = lock(&observed).verdict.take();
+        let verdict = observed.lock().verdict.take();
         match (outcome, verdict) {
             (Ok(handle), Some(Verdict::Trusted { fingerprint })) => {
                 Ok(Handshake::Done(Link { handle, host: hop.host.clone(), fingerprint, observed }))
@@ -199,22 +145,5 @@ impl Dialer<'_> {
             channel_buffer_size: if self.is_bastion { 4096 } else { 128 },
             ..Default::default()
         }
-    }
-}
-
-fn is_hang_up(error: &russh::Error) -> bool {
-    matches!(error, russh::Error::Disconnect | russh::Error::HUP | russh::Error::IO(_))
-}
-
-fn describe(error: &russh::Error) -> String {
-    match error {
-        russh::Error::KeepaliveTimeout | russh::Error::InactivityTimeout => {
-            "the machine stopped answering".into()
-        }
-        russh::Error::NoCommonAlgo { theirs, .. } => {
-            format!("it offers only unsupported algorithms ({})", printable(&theirs.join(", ")))
-        }
-        error if is_hang_up(error) => "the other end hung up".into(),
-        error => printable(&error.to_string()),
     }
 }

@@ -1,23 +1,24 @@
 //! The bytes under an SSH connection: a socket, a bastion's tunnel or a proxy command.
 
-use std::io::{self, ErrorKind};
-use std::pin::Pin;
-use std::process::Stdio;
-use std::task::{Context, Poll};
-use std::time::Duration;
+use std::{
+    io::{self, ErrorKind},
+    pin::Pin,
+    process::Stdio,
+    task::{Context, Poll},
+    time::Duration,
+};
 
 use russh::ChannelOpenFailure;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
-use tokio::net::TcpStream;
-use tokio::net::tcp::OwnedReadHalf;
-use tokio::process::{Child, ChildStdout, Command};
-use tokio::task::JoinHandle;
-use tokio::time::timeout;
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf},
+    net::{TcpStream, tcp::OwnedReadHalf},
+    process::{Child, ChildStdout, Command},
+    task::JoinHandle,
+    time::timeout,
+};
 
-use super::Link;
-use crate::Error;
-use crate::config::Hop;
-use crate::prompt::printable;
+use super::link::Link;
+use crate::{Error, config::Hop, prompt::printable};
 
 pub(super) trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}

@@ -1,7 +1,9 @@
 use kubewright_ssh::Target;
 
-use crate::machine::*;
-use crate::person::{PINNED, Person, connector};
+use crate::{
+    machine::*,
+    person::{PINNED, connector},
+};
 
 const CONFIG: &str = r#"
 # Comments, case and equals signs are all allowed.
@@ -33,7 +35,7 @@ fn alias(host: &str) -> Target {
 
 #[test]
 #[ignore = "needs root and sshd"]
-fn aliases_resolve_as_in_ssh_with_and_without_the_program() {
+fn aliases_resolve_as_in_ssh() {
     isolated(async {
         sshd(22, "Port 2222");
         add_user("ops", "/bin/sh", "secret");
@@ -49,41 +51,33 @@ fn aliases_resolve_as_in_ssh_with_and_without_the_program() {
             .map(|name| sh(&format!("ssh -G -F both {name} | grep -E '^(user|hostname|port) '")));
         assert_eq!(expected[2], "user root\nhostname 127.0.0.3\nport 2222");
 
-        for installed in [true, false] {
-            if !installed {
-                hide_program("ssh");
-            }
-            for (name, expected) in aliases.iter().zip(&expected) {
-                let connection = connector().connect(&alias(name)).await.expect(name);
-                let login = connection.login();
-                let ours =
-                    format!("user {}\nhostname {}\nport {}", login.user, login.host, login.port);
-                assert_eq!((&ours, login.via_bastion), (expected, *name == "behind"));
-            }
-            sh(&format!("ssh-keygen -F four -f {PINNED}; rm {PINNED}"));
-            let overriding = Target {
-                port: Some(2222),
-                proxy_jump: Some("none".into()),
-                ..target("ops", "behind")
-            };
-            let connection = connector().connect(&overriding).await.unwrap();
+        for (name, expected) in aliases.iter().zip(&expected) {
+            let connection = connector().connect(&alias(name)).await.expect(name);
             let login = connection.login();
-            assert_eq!((&*login.user, login.port, login.via_bastion), ("ops", 2222, false));
+            let ours = format!("user {}\nhostname {}\nport {}", login.user, login.host, login.port);
+            assert_eq!((&ours, login.via_bastion), (expected, *name == "behind"));
         }
+        sh(&format!("ssh-keygen -F four -f {PINNED}; rm {PINNED}"));
+        let overriding =
+            Target { port: Some(2222), proxy_jump: Some("none".into()), ..target("ops", "behind") };
+        let connection = connector().connect(&overriding).await.unwrap();
+        let login = connection.login();
+        assert_eq!((&*login.user, login.port, login.via_bastion), ("ops", 2222, false));
     });
 }
 
 #[test]
 #[ignore = "needs root and sshd"]
-fn match_exec_is_obeyed_or_reported() {
+fn a_config_is_obeyed_or_refused_and_never_passed_over() {
     isolated(async {
         sshd_with_key("Port 2222");
         write("config", "Match exec true\n  Port 2222\n");
         assert_eq!(connector().connect(&root()).await.unwrap().login().port, 2222);
         hide_program("ssh");
-        let (connector, person) = Person::default().sit_down();
-        assert_eq!(connector.connect(&root()).await.unwrap().login().port, 22);
-        assert!(person.notices.lock().unwrap()[0].contains("Skipping a `Match` block"));
+        let error = connector().connect(&root()).await.unwrap_err();
+        assert!(error.to_string().contains("install the OpenSSH client"), "{error}");
+        write("config", "");
+        assert_eq!(connector().connect(&root()).await.unwrap().login().port, 22);
     });
 }
 

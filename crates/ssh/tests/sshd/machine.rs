@@ -88,7 +88,7 @@ pub fn add_user(name: &str, shell: &str, password: &str) {
 }
 
 pub fn set_password(name: &str, password: &str) {
-    let line = kubewright_ssh::quote(&format!("{name}:{password}"));
+    let line = shlex::try_quote(&format!("{name}:{password}")).unwrap().into_owned();
     sh(&format!("printf '%s\\n' {line} | chpasswd -c SHA512"));
 }
 
@@ -161,4 +161,14 @@ pub fn hide_program(name: &str) {
          find /run/real -maxdepth 1 -type l -exec cp -Pt /run/bin {{}} +
          rm /run/bin/{name}; mount --bind /run/bin /usr/bin"
     ));
+}
+
+pub trait FindingOf {
+    fn id(&self) -> &'static str;
+}
+
+impl FindingOf for kubewright_ssh::Error {
+    fn id(&self) -> &'static str {
+        kubewright_node::login_failure(self.clone()).cause.unwrap().as_str()
+    }
 }

@@ -5,7 +5,7 @@ mod origin;
 pub(crate) mod unrecorded;
 
 use containerd::CONTAINERD_CONFIG;
-use kubewright_model::{Change, Edit, Failure, Risk};
+use kubewright_model::{Change, Edit, Failure, Risk, ids::finding};
 use kubewright_node::{
     checksums::Checksums,
     files::{File, Owned},
@@ -79,7 +79,7 @@ pub(crate) async fn make_way(cx: &Context<'_>, changes: &[Change]) -> Outcome {
         if !cx.cluster.overwrite_edits {
             let message =
                 format!("{path} holds changes that kubewright did not make, so it was kept");
-            return Err(Failure::new(message).caused_by("file-edited"));
+            return Err(Failure::new(message).caused_by(finding::FILE_EDITED));
         }
         keep_copy(cx, path).await?;
     }

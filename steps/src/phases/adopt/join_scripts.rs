@@ -1,25 +1,18 @@
 //! Offers to delete the playbook's join scripts, and to revoke the secrets that it made for joining.
 
-use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use jiff::{SignedDuration, Timestamp};
-use kubewright_engine::Inspection;
-use kubewright_model::{Answer, Change, Question, Risk};
-use kubewright_node::{Script, files::File, kube::text};
-use serde_json::Value;
+use jiff::SignedDuration;
+use kubewright_model::{Answer, Question};
+use kubewright_node::api::objects::Data;
 
-use crate::{
-    framework::{context::Context, outcome::Outcome, step::Step},
-    phases::kubeadm::tokens::TOKENS,
-};
+use crate::{framework::prelude::*, phases::kubeadm::tokens::TOKENS};
 
 const SCRIPTS: [&str; 2] = ["/root/join-worker.sh", "/root/join-controlplane.sh"];
 /// The admin has said no. Only `--adopt` asks again.
 const KEPT: &str = "/var/lib/kubewright/join-scripts-kept";
 /// How kubeadm describes the tokens that `--upload-certs` makes.
 const FOR_CERTIFICATES: &str = "Proxy for managing TTL";
-/// Init makes this a moment before its own token, which has no description.
-const KUBEADM_CONFIG: &str = "/api/v1/namespaces/kube-system/configmaps/kubeadm-config";
+/// Init makes kubeadm-config this long, at most, before its own token, which has no description.
 const MOMENT: SignedDuration = SignedDuration::from_secs(30);
 
 pub(super) struct JoinScripts;
@@ -42,14 +35,15 @@ fn token_id(script: &str) -> Option<&str> {
     Some(words.nth(1)?.split_once('.')?.0)
 }
 
-fn made(object: &Value) -> Option<Timestamp> {
-    object["metadata"]["creationTimestamp"].as_str()?.parse().ok()
-}
-
-fn is_the_playbooks(token: &Value, ids: &[String], init: Option<Timestamp>) -> bool {
-    let field = |name: &str| BASE64_STANDARD.decode(text(&token["data"][name])).unwrap_or_default();
-    let with_init =
-        made(token).zip(init).is_some_and(|(made, init)| made.duration_since(init) < MOMENT);
+fn is_the_playbooks(token: &Data, ids: &[String], init: Option<Timestamp>) -> bool {
+    let field = |name: &str| {
+        BASE64_STANDARD.decode(token.data.get(name).map_or("", String::as_str)).unwrap_or_default()
+    };
+    let with_init = token
+        .metadata
+        .creation_timestamp
+        .zip(init)
+        .is_some_and(|(made, init)| made.duration_since(init) < MOMENT);
     ids.iter().any(|id| id.as_bytes() == field("token-id"))
         || field("description").starts_with(FOR_CERTIFICATES.as_bytes())
         || with_init && field("description").is_empty()
@@ -58,20 +52,20 @@ fn is_the_playbooks(token: &Value, ids: &[String], init: Option<Timestamp>) -> b
 /// `kubeadm-certs` holds the CA's keys, locked with the certificate key that one script has.
 async fn revoke(cx: &Context<'_>, ids: &[String]) -> Outcome {
     let api = cx.run_cx.api()?;
-    let (tokens, config) = tokio::try_join!(api.list(TOKENS), api.get(KUBEADM_CONFIG))?;
-    let init = config.as_ref().and_then(made);
+    let (tokens, config) =
+        tokio::try_join!(api.list::<Data>(TOKENS), api.config_map("kubeadm-config"))?;
+    let init = config.and_then(|config| config.metadata.creation_timestamp);
     let names = tokens.iter().filter(|token| is_the_playbooks(token, ids, init));
     let mut words =
         vec!["delete", "--namespace=kube-system", "--ignore-not-found", "secret", "kubeadm-certs"];
-    words.extend(names.filter_map(|token| token["metadata"]["name"].as_str()));
+    words.extend(names.map(|token| token.metadata.name.as_str()));
     api.run(&words, "", &cx.echo()).await
 }
 
 #[async_trait]
 impl Step for JoinScripts {
-    fn title(&self) -> &'static str {
-        "deleting the playbook's join scripts"
-    }
+    const TITLE: &'static str = "deleting the playbook's join scripts";
+    const PROVES_ITSELF: bool = true;
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let offer = |(path, _)| Change::new(format!("offer to delete {path} and revoke its token"));
@@ -96,10 +90,6 @@ impl Step for JoinScripts {
             Answer::Secret(_) | Answer::Unavailable => Ok(()),
         }
     }
-
-    fn proves_itself(&self) -> bool {
-        true
-    }
 }
 
 #[cfg(test)]
@@ -118,7 +108,11 @@ mod tests {
                 "metadata": { "creationTimestamp": format!("2026-01-01T{time}Z") },
                 "data": { "token-id": id, "description": description },
             });
-            is_the_playbooks(&token, &ids, "2026-01-01T10:00:00Z".parse().ok())
+            is_the_playbooks(
+                &serde_json::from_value(token).unwrap(),
+                &ids,
+                "2026-01-01T10:00:00Z".parse().ok(),
+            )
         };
         assert!(is_revoked("abc123", "", "11:00:00"));
         assert!(is_revoked("def456", "Proxy for managing TTL for it", "11:00:00"));

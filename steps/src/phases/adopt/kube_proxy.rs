@@ -1,12 +1,7 @@
 //! On nodes that are containers, stops an adopted cluster's kube-proxy from sizing the host's conntrack table,
 //! which it dies trying. A cluster that kubewright starts has this setting from the first.
 
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, Risk};
-use kubewright_node::kube::text;
-
-use crate::framework::{context::Context, diff::diff, outcome::Outcome, step::Step};
+use crate::framework::{diff::diff, prelude::*};
 
 const UNSET: &str = "\n  maxPerCore: null\n";
 const HOSTS_OWN: &str = "\n  maxPerCore: 0\n";
@@ -19,15 +14,17 @@ async fn unfit_config(cx: &Context<'_>) -> Outcome<Option<String>> {
     if cx.adoption().is_none() || !has_containers || !cx.facts.kube.completed {
         return Ok(None);
     }
-    let map = cx.run_cx.api()?.get("/api/v1/namespaces/kube-system/configmaps/kube-proxy").await?;
-    Ok(map.map(|map| text(&map["data"]["config.conf"])).filter(|config| config.contains(UNSET)))
+    Ok(cx
+        .run_cx
+        .api()?
+        .config("kube-proxy", "config.conf")
+        .await?
+        .filter(|config| config.contains(UNSET)))
 }
 
 #[async_trait]
 impl Step for KubeProxy {
-    fn title(&self) -> &'static str {
-        "fitting kube-proxy to containers"
-    }
+    const TITLE: &'static str = "fitting kube-proxy to containers";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         Ok(Inspection::of(unfit_config(cx).await?.map(|old| {

@@ -6,25 +6,25 @@ mod kube_proxy;
 mod old_sources;
 mod unfinished;
 
-use kubewright_model::{Adoption, Phase::*};
+use kubewright_model::{Adoption, Phase::*, ids::step::*};
 
 use crate::framework::{
-    context::Context,
-    table::{On::*, Row, Wait::*, row},
+    prelude::*,
+    table::{On::*, Wait::*},
 };
 
 /// Before anything else is changed.
 pub(crate) fn rows() -> Vec<Row> {
-    vec![row(Host, "unfinished", All, unfinished::Unfinished, &[Own("claim")])]
+    vec![row(Host, UNFINISHED, All, unfinished::Unfinished, &[Own(CLAIM)])]
 }
 
 /// Once what replaces these things is in place.
 #[rustfmt::skip]
 pub(crate) fn later_rows() -> Vec<Row> {
     vec![
-        row(Repos,   "old-sources",  All,           old_sources::OldSources,   &[Own("packages")]),
-        row(Network, "kube-proxy",   Acting,        kube_proxy::KubeProxy,     &[Own("init")]),
-        row(Verify,  "join-scripts", ControlPlanes, join_scripts::JoinScripts, &[OnActing("init"), AfterAll("join")]),
+        row(Repos,   OLD_SOURCES,  All,           old_sources::OldSources,   &[Own(PACKAGES)]),
+        row(Network, KUBE_PROXY,   Acting,        kube_proxy::KubeProxy,     &[Own(INIT)]),
+        row(Verify,  JOIN_SCRIPTS, ControlPlanes, join_scripts::JoinScripts, &[OnActing(INIT), AfterAll(JOIN)]),
     ]
 }
 

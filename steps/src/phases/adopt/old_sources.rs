@@ -1,19 +1,7 @@
-//! Retires the playbook's apt lists. They let anything in their folders be installed unsigned, and kubewright
+//! Retires the playbook's source lists. They let anything in their folders be installed unsigned, and kubewright
 //! has lists of its own by now.
 
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::Change;
-use kubewright_node::Script;
-
-use crate::framework::{context::Context, outcome::Outcome, step::Step};
-
-/// A list that also names another source is the admin's.
-const FIND: &str = r#"for list in /etc/apt/sources.list.d/offline-*.list; do
-    if grep -qs ' file:/opt/offline-repos/' "$list" && ! grep -qvE '^\s*(#|$)| file:/opt/offline-repos/' "$list"; then
-        echo "$list"
-    fi
-done"#;
+use crate::framework::prelude::*;
 
 const SET_ASIDE: &str = r#"backup=$(dated_backup)
 mv -v -- "$@" "$backup""#;
@@ -24,14 +12,12 @@ async fn lists(cx: &Context<'_>) -> Outcome<Vec<String>> {
     if cx.adoption().is_none() {
         return Ok(Vec::new());
     }
-    Ok(cx.machine.read(Script::new(FIND)).await?.lines().map(str::to_owned).collect())
+    cx.packages().list(PackageCommand::ListPlaybookSources).await
 }
 
 #[async_trait]
 impl Step for OldSources {
-    fn title(&self) -> &'static str {
-        "retiring the playbook's apt lists"
-    }
+    const TITLE: &'static str = "retiring the playbook's source lists";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let change = |list: String| Change {
@@ -43,6 +29,6 @@ impl Step for OldSources {
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         let script = Script::new(SET_ASIDE).with_backups().args(lists(cx).await?);
-        cx.run(script.named("moving the apt lists")).await
+        cx.run(script.named("moving the source lists")).await
     }
 }

@@ -2,14 +2,9 @@
 //!
 //! Preflight has refused any node whose data a cluster may depend on, and the reset looks again for itself.
 
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Answer, Change, Facts, Failure, Question, Risk};
+use kubewright_model::{Answer, Facts, Question};
 
-use crate::{
-    framework::{context::Context, outcome::Outcome, step::Step},
-    phases::remedy::reset_claimed,
-};
+use crate::{framework::prelude::*, phases::remedy::reset_claimed};
 
 pub(super) struct Unfinished;
 
@@ -19,9 +14,7 @@ fn is_unfinished(facts: &Facts) -> bool {
 
 #[async_trait]
 impl Step for Unfinished {
-    fn title(&self) -> &'static str {
-        "undoing the unfinished init or join"
-    }
+    const TITLE: &'static str = "undoing the unfinished init or join";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let is_due = cx.facts.record.is_none()
@@ -44,7 +37,7 @@ impl Step for Unfinished {
             let message = format!(
                 "{name} keeps its unfinished init or join; `kubewright doctor --fix=leftover-kubeadm-state@{name}` undoes it"
             );
-            return Err(Failure::new(message).caused_by("leftover-kubeadm-state"));
+            return Err(Failure::new(message).caused_by(finding::LEFTOVER_KUBEADM_STATE));
         }
         // The survey is from before the node was claimed.
         let facts = cx.machine.facts().await?;

@@ -1,17 +1,12 @@
 //! The backup file: a gzipped tar of `manifest.json`, the node's files under `files/`, and `etcd.db`.
 
 use std::{
-    collections::BTreeMap,
     fs::File,
     io::{self, Read, Seek},
-    path::{Path, PathBuf},
 };
 
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
-use kubewright_engine::Reporter;
-use kubewright_model::Failure;
 use kubewright_node::files::sha256;
-use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
@@ -19,7 +14,7 @@ use super::{
     Manifest,
     storage::{self, folder_of},
 };
-use crate::framework::outcome::Outcome;
+use crate::framework::prelude::*;
 
 const MANIFEST: &str = "manifest.json";
 const SNAPSHOT: &str = "etcd.db";
@@ -90,7 +85,7 @@ pub(super) fn write(
         read(&file, folder_of(path))?;
         storage::save(file, path, recipients)
     };
-    write().map_err(|error| Failure::new(format!("cannot write {}: {error}", path.display())))
+    write().map_err(|error| failure!("cannot write {}: {error}", path.display()))
 }
 
 fn manifest_from(text: &[u8]) -> io::Result<Manifest> {
@@ -151,9 +146,7 @@ impl Backup {
                 (storage::open(path, keys, reporter).await?, scratch.to_owned());
             tokio::task::spawn_blocking(move || read(content, &scratch)).await?
         };
-        open.await.map_err(|error| {
-            Failure::new(format!("cannot use the backup {}: {error}", path.display()))
-        })
+        open.await.map_err(|error| failure!("cannot use the backup {}: {error}", path.display()))
     }
 
     /// The SHA-256 of the cluster's CA certificate, as nodes report it.

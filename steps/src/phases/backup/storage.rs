@@ -3,14 +3,13 @@
 use std::{
     fs::File,
     io::{self, Read, Seek},
-    path::{Path, PathBuf},
 };
 
 use age::{DecryptError, Decryptor, Encryptor, Identity, IdentityFile, Recipient, pq, ssh, x25519};
-use jiff::Timestamp;
-use kubewright_engine::Reporter;
-use kubewright_model::{Answer, Cluster, Question, SecretKind};
+use kubewright_model::{Answer, Question, SecretKind};
 use tempfile::NamedTempFile;
+
+use crate::framework::prelude::*;
 
 const AGE_HEADER: &[u8] = b"age-encryption.org/";
 

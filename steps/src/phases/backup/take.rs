@@ -1,18 +1,7 @@
 //! Takes a backup from the acting control plane.
 
-use std::{collections::BTreeMap, path::PathBuf};
-
-use async_trait::async_trait;
-use futures::future::try_join_all;
-use jiff::Timestamp;
-use kubewright_model::{Change, Failure, Severity};
-use kubewright_node::Script;
-
 use super::{archive, manifest::Manifest, storage, stored};
-use crate::{
-    framework::{context::Context, once::OneShotStep, outcome::Outcome},
-    phases::kubeadm::static_pods,
-};
+use crate::{framework::prelude::*, phases::kubeadm::static_pods};
 
 /// Without this file, Secrets that are encrypted at rest could never be read again.
 const ENCRYPTION_CONFIG: &str = "sed -n 's/^ *- --encryption-provider-config=//p' \
@@ -60,7 +49,7 @@ impl OneShotStep for Take {
 
     async fn perform(&self, cx: &Context<'_>) -> Outcome {
         let path = self.0.clone();
-        let unwritable = |error| Failure::new(format!("cannot write {}: {error}", path.display()));
+        let unwritable = |error| failure!("cannot write {}: {error}", path.display());
         if let Some(why) = obstacle(cx).await? {
             return Err(Failure::new(why));
         }
@@ -92,7 +81,7 @@ async fn read_files(cx: &Context<'_>, paths: Vec<&str>) -> Outcome<BTreeMap<Stri
     let read = |path: &str| {
         let path = path.to_owned();
         async move {
-            let missing = || Failure::new(format!("{path} has gone"));
+            let missing = || failure!("{path} has gone");
             let content = cx.machine.read_file(&path).await?.ok_or_else(missing)?.content;
             Ok::<_, Failure>((path, content))
         }

@@ -1,16 +1,10 @@
 //! Renews one control plane's certificates, and restarts the pods that have read the old ones.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use kubewright_model::{CertificateStatus, Change, Failure, Risk};
-use kubewright_node::{Script, certificates::KUBELET_CLIENT, kube::KUBELET_CONF};
+use kubewright_model::CertificateStatus;
+use kubewright_node::{api::KUBELET_CONF, certificates::KUBELET_CLIENT};
 
 use super::offline::offline_config;
-use crate::{
-    framework::{context::Context, once::OneShotStep, outcome::Outcome},
-    phases::quorum::Quorum,
-};
+use crate::{framework::prelude::*, phases::quorum::Quorum};
 
 pub(crate) struct Renew {
     /// It can still ask the cluster for its configuration.
@@ -54,10 +48,10 @@ impl OneShotStep for Renew {
         };
         let after = cx.machine.certificates(&cx.node.name).await?;
         match before.iter().filter(is_kubeadms).find(|old| after.contains(old)) {
-            Some(old) => Err(Failure::new(format!(
+            Some(old) => Err(failure!(
                 "kubeadm did not renew {}; its CA's key may be kept elsewhere",
                 old.path
-            ))),
+            )),
             None => Ok(()),
         }
     }

@@ -1,14 +1,10 @@
 //! A kubelet renews its own certificate, but not once it has expired. Then a control plane signs it a new one.
 
-use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kubewright_engine::Inspection;
-use kubewright_model::Failure;
-use kubewright_node::{Script, certificates::KUBELET_CLIENT, kube::text, units::Refresh};
-use serde_json::Value;
+use kubewright_node::certificates::KUBELET_CLIENT;
 
 use super::offline::{node_time, offline_config};
-use crate::framework::{context::Context, outcome::Outcome, step::Step};
+use crate::framework::prelude::*;
 
 const SIGN: &str = r#"printf %s "$1" |
     kubeadm kubeconfig user --config /dev/stdin --org system:nodes --client-name "system:node:$2""#;
@@ -26,7 +22,7 @@ pub(crate) struct Reissue;
 fn credentials(kubeconfig: &str) -> Option<String> {
     let kubeconfig: Value = serde_saphyr::from_str(kubeconfig).ok()?;
     let part = |key: &str| {
-        let pem = BASE64_STANDARD.decode(text(&kubeconfig["users"][0]["user"][key])).ok()?;
+        let pem = BASE64_STANDARD.decode(kubeconfig["users"][0]["user"][key].as_str()?).ok()?;
         String::from_utf8(pem).ok().filter(|pem| !pem.is_empty())
     };
     Some(part("client-certificate-data")? + &part("client-key-data")?)
@@ -34,9 +30,7 @@ fn credentials(kubeconfig: &str) -> Option<String> {
 
 #[async_trait]
 impl Step for Reissue {
-    fn title(&self) -> &'static str {
-        "replacing the kubelet's expired certificate"
-    }
+    const TITLE: &'static str = "replacing the kubelet's expired certificate";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let certificates = cx.machine.certificates(&cx.node.name).await?;

@@ -1,10 +1,9 @@
 //! What kubeadm needs to issue certificates while the API is down.
 
-use jiff::{SignedDuration, Timestamp};
-use kubewright_model::{Cluster, Node};
+use jiff::SignedDuration;
 
 use crate::{
-    framework::{context::Context, outcome::Outcome, run_context::RunContext},
+    framework::prelude::*,
     phases::{kubeadm::config, repos::version_of},
 };
 

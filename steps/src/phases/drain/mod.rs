@@ -3,17 +3,12 @@
 mod placement;
 mod risks;
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, Failure, LiveNode, OperationOptions, Risk};
-use kubewright_node::kube::text;
+use kubewright_model::OperationOptions;
+use kubewright_node::api::objects::DisruptionBudget;
 pub use risks::DrainRisks;
-use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::framework::{context::Context, once::OneShotStep, outcome::Outcome, step::Step};
+use crate::framework::prelude::*;
 
 /// Marks a cordon as ours to lift. One that the admin made stays.
 pub(crate) const CORDONED: &str = "kubewright/cordoned";
@@ -38,23 +33,18 @@ async fn set_cordon(cx: &Context<'_>, name: &str, cordoned: bool) -> Outcome {
 }
 
 /// The spent budgets in the namespaces where kubectl's `output` says that an eviction was refused.
-fn spent_budgets(budgets: &[Value], output: &[String]) -> Vec<String> {
-    let is_in_the_way = |budget: &&Value| {
-        let namespace = format!("-n \"{}\"", text(&budget["metadata"]["namespace"]));
-        budget["status"]["disruptionsAllowed"] == 0
-            && output.iter().any(|line| line.contains("budget") && line.contains(&namespace))
+fn spent_budgets(budgets: &[DisruptionBudget], output: &[String]) -> Vec<String> {
+    let describe = |DisruptionBudget { metadata, status }: &DisruptionBudget| {
+        let (namespace, name) = (&metadata.namespace, &metadata.name);
+        let is_named = |line: &String| {
+            line.contains("budget") && line.contains(&format!("-n \"{namespace}\""))
+        };
+        let (healthy, needed) = (status.current_healthy, status.desired_healthy);
+        (status.disruptions_allowed == 0 && output.iter().any(is_named)).then(|| {
+            format!("{namespace}/{name} (healthy pods: {healthy}; it needs more than {needed})")
+        })
     };
-    let describe = |budget: &Value| {
-        let (metadata, status) = (&budget["metadata"], &budget["status"]);
-        format!(
-            "{}/{} (healthy pods: {}; it needs more than {})",
-            text(&metadata["namespace"]),
-            text(&metadata["name"]),
-            status["currentHealthy"],
-            status["desiredHealthy"]
-        )
-    };
-    budgets.iter().filter(is_in_the_way).map(describe).collect()
+    budgets.iter().filter_map(describe).collect()
 }
 
 impl Drain {
@@ -77,7 +67,9 @@ impl Drain {
                 let pods = line.rsplit("): ").next().unwrap_or_default();
                 let message =
                     format!("a drain of {name} would lose these pods or their data: {pods}");
-                return Err(Failure { message, ..failure }.caused_by("drain-would-lose-pods"));
+                return Err(
+                    Failure { message, ..failure }.caused_by(finding::DRAIN_WOULD_LOSE_PODS)
+                );
             }
             if Instant::now() >= deadline {
                 let budgets = api.list("/apis/policy/v1/poddisruptionbudgets").await?;
@@ -87,7 +79,7 @@ impl Drain {
                 };
                 let seconds = self.limit.as_secs();
                 let message = format!("{name} was not drained within {seconds} s: {why}");
-                return Err(Failure { message, ..failure }.caused_by("drain-blocked"));
+                return Err(Failure { message, ..failure }.caused_by(finding::DRAIN_BLOCKED));
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
@@ -126,9 +118,7 @@ pub(crate) struct Uncordon;
 
 #[async_trait]
 impl Step for Uncordon {
-    fn title(&self) -> &'static str {
-        "letting pods back"
-    }
+    const TITLE: &'static str = "letting pods back";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let node = node_named(cx, &cx.node.name).await?;
@@ -154,6 +144,7 @@ mod tests {
             })
         };
         let budgets = [budget("shop", "web", 0), budget("shop", "db", 1), budget("mail", "x", 0)];
+        let budgets = budgets.map(|budget| serde_json::from_value(budget).unwrap());
         let said = "error when evicting pods/\"web-1\" -n \"shop\" (will retry after 5s): Cannot \
                     evict pod as it would violate the pod's disruption budget.";
         assert_eq!(

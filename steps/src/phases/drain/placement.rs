@@ -1,64 +1,57 @@
 //! Whether the scheduler could put a pod on a node: taints, selectors, affinities and requests.
 
-use serde_json::Value;
+use kubewright_model::Taint;
+use kubewright_node::api::objects::{
+    Node, NodeAffinity, Pod, Requirement, SelectorTerm, Toleration,
+};
 
-pub(super) fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
+fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
+    let agrees = |own: &String, its: &String| own.is_empty() || own == its;
+    agrees(&toleration.key, &taint.key)
+        && agrees(&toleration.effect, &taint.effect)
+        && (toleration.operator == "Exists" || toleration.value == taint.value)
 }
 
-fn tolerates(toleration: &Value, taint: &Value) -> bool {
-    let text = |of: &Value, key: &str| of[key].as_str().unwrap_or_default().to_owned();
-    let agrees = |key: &str| text(toleration, key).is_empty() || toleration[key] == taint[key];
-    let has_value =
-        toleration["operator"] == "Exists" || text(toleration, "value") == text(taint, "value");
-    agrees("key") && agrees("effect") && has_value
-}
-
-fn meets(requirement: &Value, actual: &Value) -> bool {
-    let is_listed = items(&requirement["values"]).contains(actual);
-    let number = |value: &Value| value.as_str()?.parse::<i64>().ok();
-    let order = number(actual).zip(number(&requirement["values"][0])).map(|(own, it)| own.cmp(&it));
-    match requirement["operator"].as_str().unwrap_or_default() {
+fn meets(requirement: &Requirement, actual: Option<&String>) -> bool {
+    let is_listed = actual.is_some_and(|actual| requirement.values.contains(actual));
+    let number = |text: Option<&String>| text?.parse::<i64>().ok();
+    let order =
+        number(actual).zip(number(requirement.values.first())).map(|(own, it)| own.cmp(&it));
+    match requirement.operator.as_str() {
         "In" => is_listed,
         "NotIn" => !is_listed,
-        "Exists" => !actual.is_null(),
-        "DoesNotExist" => actual.is_null(),
+        "Exists" => actual.is_some(),
+        "DoesNotExist" => actual.is_none(),
         "Gt" => order.is_some_and(|order| order.is_gt()),
         _ => order.is_some_and(|order| order.is_lt()),
     }
 }
 
-/// `selector` is a NodeSelector, or null for none.
-pub(super) fn is_selected(node: &Value, selector: &Value) -> bool {
-    let metadata = &node["metadata"];
-    let holds = |term: &Value| {
-        let label = |it: &Value| &metadata["labels"][it["key"].as_str().unwrap_or_default()];
-        items(&term["matchExpressions"]).iter().all(|it| meets(it, label(it)))
-            && items(&term["matchFields"]).iter().all(|it| meets(it, &metadata["name"]))
+pub(super) fn is_selected(Node { metadata, .. }: &Node, affinity: &NodeAffinity) -> bool {
+    let holds = |term: &SelectorTerm| {
+        term.match_expressions.iter().all(|it| meets(it, metadata.labels.get(&it.key)))
+            && term.match_fields.iter().all(|it| meets(it, Some(&metadata.name)))
     };
-    selector.is_null() || items(&selector["nodeSelectorTerms"]).iter().any(holds)
+    affinity.required.as_ref().is_none_or(|selector| selector.node_selector_terms.iter().any(holds))
 }
 
-/// Whether `node` takes new pods, and this one's taints and selectors allow it there.
-pub(super) fn admits(node: &Value, pod: &Value) -> bool {
-    let spec = &pod["spec"];
-    let is_tolerated = |taint: &Value| {
-        taint["effect"] == "PreferNoSchedule"
-            || items(&spec["tolerations"]).iter().any(|toleration| tolerates(toleration, taint))
+/// Whether `node` takes new pods, and this one's tolerations and selectors allow it there.
+pub(super) fn admits(node: &Node, Pod { spec, .. }: &Pod) -> bool {
+    let is_tolerated = |taint: &Taint| {
+        taint.effect == "PreferNoSchedule" || spec.tolerations.iter().any(|it| tolerates(it, taint))
     };
-    let mut wanted = spec["nodeSelector"].as_object().into_iter().flatten();
-    let affinity =
-        &spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
-    kubewright_node::kube::condition(node, "Ready")["status"] == "True"
-        && node["spec"]["unschedulable"] != true
-        && items(&node["spec"]["taints"]).iter().all(is_tolerated)
-        && wanted.all(|(key, value)| node["metadata"]["labels"][key] == *value)
-        && is_selected(node, affinity)
+    node.is_ready()
+        && !node.spec.unschedulable
+        && node.spec.taints.iter().all(is_tolerated)
+        && spec
+            .node_selector
+            .iter()
+            .all(|(key, value)| node.metadata.labels.get(key) == Some(value))
+        && is_selected(node, &spec.affinity.node_affinity)
 }
 
 /// Such as `250m` or `2Gi`.
-pub(super) fn quantity(value: &Value) -> f64 {
-    let text = value.as_str().unwrap_or_default();
+pub(super) fn quantity(text: &str) -> f64 {
     let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     let unit = &text[number.len()..];
     let power =
@@ -72,8 +65,7 @@ pub(super) fn quantity(value: &Value) -> f64 {
 }
 
 /// What the pod asks for, by resource.
-pub(super) fn requests(pod: &Value) -> impl Iterator<Item = (&str, f64)> {
-    let containers = items(&pod["spec"]["containers"]).iter();
-    let lists = containers.filter_map(|container| container["resources"]["requests"].as_object());
-    lists.flatten().map(|(name, amount)| (name.as_str(), quantity(amount))).chain([("pods", 1.0)])
+pub(super) fn requests(pod: &Pod) -> impl Iterator<Item = (&str, f64)> {
+    let all = pod.spec.containers.iter().flat_map(|container| &container.resources.requests);
+    all.map(|(name, amount)| (name.as_str(), quantity(amount))).chain([("pods", 1.0)])
 }

@@ -1,13 +1,9 @@
 //! What a drain would cost, worked out before any pod is evicted.
 
-use std::collections::BTreeMap;
+use kubewright_node::api::objects::{Node, PersistentVolume, Pod};
 
-use kubewright_model::Failure;
-use kubewright_node::kube::text;
-use serde_json::Value;
-
-use super::placement::{admits, is_selected, items, quantity, requests};
-use crate::framework::run_context::RunContext;
+use super::placement::{admits, is_selected, quantity, requests};
+use crate::framework::prelude::*;
 
 const MOST_NAMED: usize = 8;
 
@@ -22,50 +18,61 @@ pub struct DrainRisks {
 /// What is left on a node, by resource.
 type Room<'a> = BTreeMap<&'a str, f64>;
 
-fn is_evicted(pod: &Value) -> bool {
-    let is_resident = |owner: &Value| owner["kind"] == "DaemonSet" || owner["kind"] == "Node";
-    !items(&pod["metadata"]["ownerReferences"]).iter().any(is_resident)
-        && pod["metadata"]["deletionTimestamp"].is_null()
+fn is_evicted(Pod { metadata, .. }: &Pod) -> bool {
+    let is_resident =
+        metadata.owner_references.iter().any(|it| it.kind == "DaemonSet" || it.kind == "Node");
+    !is_resident && metadata.deletion_timestamp.is_none()
 }
 
-fn after<'a>(room: &Room<'a>, pod: &'a Value) -> Room<'a> {
+fn after<'a>(room: &Room<'a>, pod: &'a Pod) -> Room<'a> {
     let mut room = room.clone();
     requests(pod).for_each(|(name, amount)| *room.entry(name).or_default() -= amount);
     room
 }
 
 /// `pods` are all that have not ended.
-fn judge(leaving: &[&str], nodes: &[Value], pods: &[Value], volumes: &[Value]) -> DrainRisks {
-    let is_leaving = |name: &Value| name.as_str().is_some_and(|name| leaving.contains(&name));
-    let mut others: Vec<(&Value, Room)> = Vec::new();
-    for node in nodes.iter().filter(|node| !is_leaving(&node["metadata"]["name"])) {
-        let all = node["status"]["allocatable"].as_object().into_iter().flatten();
-        let room = all.map(|(name, amount)| (name.as_str(), quantity(amount))).collect();
-        let own = pods.iter().filter(|pod| pod["spec"]["nodeName"] == node["metadata"]["name"]);
+fn judge(
+    leaving: &[&str],
+    nodes: &[Node],
+    pods: &[Pod],
+    volumes: &[PersistentVolume],
+) -> DrainRisks {
+    let mut others: Vec<(&Node, Room)> = Vec::new();
+    for node in nodes.iter().filter(|node| !leaving.contains(&&*node.metadata.name)) {
+        let room = node
+            .status
+            .allocatable
+            .iter()
+            .map(|(name, amount)| (&**name, quantity(amount)))
+            .collect();
+        let own = pods.iter().filter(|pod| pod.spec.node_name == node.metadata.name);
         others.push((node, own.fold(room, |room, pod| after(&room, pod))));
     }
     let mut risks = DrainRisks::default();
-    for pod in pods.iter().filter(|pod| is_leaving(&pod["spec"]["nodeName"]) && is_evicted(pod)) {
-        let (metadata, mounts) = (&pod["metadata"], items(&pod["spec"]["volumes"]));
-        let name = format!("{}/{}", text(&metadata["namespace"]), text(&metadata["name"]));
-        if mounts.iter().any(|volume| !volume["emptyDir"].is_null()) {
+    for pod in pods.iter().filter(|pod| leaving.contains(&&*pod.spec.node_name) && is_evicted(pod))
+    {
+        let (metadata, mounts) = (&pod.metadata, &pod.spec.volumes);
+        let name = format!("{}/{}", metadata.namespace, metadata.name);
+        if mounts.iter().any(|volume| volume.empty_dir.is_some()) {
             risks.with_data.push(name.clone());
         }
-        if !items(&metadata["ownerReferences"]).iter().any(|owner| owner["controller"] == true) {
+        if !metadata.owner_references.iter().any(|owner| owner.controller) {
             risks.unmanaged.push(name);
             continue;
         }
-        let is_mounted = |volume: &&Value| {
-            let claim = &volume["spec"]["claimRef"];
-            claim["namespace"] == metadata["namespace"]
-                && mounts.iter().any(|it| it["persistentVolumeClaim"]["claimName"] == claim["name"])
+        let is_mounted = |volume: &&PersistentVolume| {
+            let (claim, claims) =
+                (&volume.spec.claim_ref, mounts.iter().flat_map(|it| &it.persistent_volume_claim));
+            claim.namespace == metadata.namespace
+                && claims.clone().any(|it| it.claim_name == claim.name)
         };
-        let can_take = |node: &Value, room: &Room| {
+        let can_take = |node: &Node, room: &Room| {
             let left = after(room, pod);
-            let reaches =
-                |volume: &Value| is_selected(node, &volume["spec"]["nodeAffinity"]["required"]);
             admits(node, pod)
-                && volumes.iter().filter(is_mounted).all(reaches)
+                && volumes
+                    .iter()
+                    .filter(is_mounted)
+                    .all(|it| is_selected(node, &it.spec.node_affinity))
                 && requests(pod).all(|(name, _)| left[name] > -1e-6)
         };
         match others.iter_mut().find(|(node, room)| can_take(node, room)) {
@@ -116,29 +123,30 @@ impl DrainRisks {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, from_value, json};
 
     use super::*;
 
-    fn node(name: &str, taints: Value) -> Value {
-        json!({
+    fn node(name: &str, taints: Value) -> Node {
+        from_value(json!({
             "metadata": { "name": name, "labels": { "host": name } },
             "spec": { "taints": taints },
             "status": {
                 "conditions": [{ "type": "Ready", "status": "True" }],
                 "allocatable": { "cpu": "2", "memory": "4Gi", "pods": "110" },
             },
-        })
+        }))
+        .unwrap()
     }
 
-    fn pod(name: &str, owner: &str, mut spec: Value) -> Value {
+    fn pod(name: &str, owner: &str, mut spec: Value) -> Pod {
         spec["nodeName"] = json!("w1");
         let owners = if owner.is_empty() {
             json!([])
         } else {
             json!([{ "kind": owner, "controller": true }])
         };
-        json!({ "metadata": { "namespace": "a", "name": name, "ownerReferences": owners }, "spec": spec })
+        from_value(json!({ "metadata": { "namespace": "a", "name": name, "ownerReferences": owners }, "spec": spec })).unwrap()
     }
 
     #[test]
@@ -180,7 +188,7 @@ mod tests {
             "claimRef": { "namespace": "a", "name": "c" },
             "nodeAffinity": { "required": { "nodeSelectorTerms": [term] } },
         } });
-        let risks = judge(&["w1"], &nodes, &pods, &[volume]);
+        let risks = judge(&["w1"], &nodes, &pods, &[from_value(volume).unwrap()]);
         assert_eq!(risks.stranded, ["a/big-2", "a/pinned", "a/db"]);
         assert_eq!(
             (risks.with_data, risks.unmanaged),

@@ -1,13 +1,6 @@
 //! The machine takes its node's name, and keeps it across boots.
 
-use async_trait::async_trait;
-use kubewright_node::{Script, files::File};
-
-use crate::framework::{
-    context::Context,
-    desired::{Configure, Desired},
-    outcome::Outcome,
-};
+use crate::framework::prelude::*;
 
 const CLOUD_INIT: &str =
     "# Managed by kubewright.\npreserve_hostname: true\nmanage_etc_hosts: false\n";

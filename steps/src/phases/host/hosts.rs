@@ -1,17 +1,9 @@
 //! Every node can find every other by name.
 
-use async_trait::async_trait;
-use kubewright_node::files::File;
-
 use crate::framework::{
     block::{Place, without_block},
-    context::Context,
-    desired::{Configure, Desired},
-    outcome::Outcome,
+    prelude::*,
 };
-
-/// User data can make cloud-init rewrite /etc/hosts from this at each boot, whatever a drop-in says.
-const CLOUD_INIT_TEMPLATE: &str = "/etc/cloud/templates/hosts.debian.tmpl";
 
 /// The Ansible playbook's list of the nodes, which ours replaces.
 const PLAYBOOK_BLOCK: &str = "ANSIBLE K8S CLUSTER HOSTS";
@@ -21,8 +13,8 @@ pub(crate) struct Hosts;
 pub(crate) async fn hosts_files(cx: &Context<'_>, lines: &str) -> Outcome<Vec<File>> {
     let (hosts, template, has_template) = tokio::try_join!(
         cx.with_block("/etc/hosts", lines, Place::Bottom, 0o644),
-        cx.with_block(CLOUD_INIT_TEMPLATE, lines, Place::Bottom, 0o644),
-        cx.machine.exists(CLOUD_INIT_TEMPLATE)
+        cx.with_block(cx.platform().hosts_template, lines, Place::Bottom, 0o644),
+        cx.machine.exists(cx.platform().hosts_template)
     )?;
     Ok([hosts].into_iter().chain(has_template.then_some(template)).collect())
 }

@@ -1,13 +1,6 @@
 //! Kernel modules and settings, now and after a reboot.
 
-use async_trait::async_trait;
-use kubewright_node::{Script, files::File};
-
-use crate::framework::{
-    context::Context,
-    desired::{Configure, Desired},
-    outcome::Outcome,
-};
+use crate::framework::prelude::*;
 
 pub(crate) struct Modules;
 

@@ -1,13 +1,6 @@
 //! kubelet starts no pod without /etc/resolv.conf, which an isolated machine may lack.
 
-use async_trait::async_trait;
-use kubewright_node::Script;
-
-use crate::framework::{
-    context::Context,
-    desired::{Configure, Desired},
-    outcome::Outcome,
-};
+use crate::framework::prelude::*;
 
 const PATH: &str = "/etc/resolv.conf";
 

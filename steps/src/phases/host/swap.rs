@@ -1,14 +1,8 @@
 //! Swap off, for good.
 
-use async_trait::async_trait;
-use kubewright_model::{Facts, Risk};
-use kubewright_node::{Script, files::File};
+use kubewright_model::Facts;
 
-use crate::framework::{
-    context::Context,
-    desired::{Configure, Desired},
-    outcome::Outcome,
-};
+use crate::framework::prelude::*;
 
 const FSTAB: &str = "/etc/fstab";
 

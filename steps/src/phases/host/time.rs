@@ -1,22 +1,11 @@
 //! A time source for every node. Where the site has none, the control planes are it.
 
-use std::time::Duration;
+use kubewright_model::TimeSource;
 
-use async_trait::async_trait;
-use kubewright_model::{Severity, TimeSource};
-use kubewright_node::{Script, files::File, units::Refresh};
-use serde_json::json;
-
-use crate::framework::{
-    context::Context,
-    desired::{Configure, Desired},
-    outcome::Outcome,
-    run_context::RunContext,
-    template::render,
-};
+use crate::framework::prelude::*;
 
 /// Succeeds once the daemon has had an answer and the clock is right to a second.
-const IS_SET: &str = r#"if systemctl --quiet is-active chrony; then chronyc waitsync 1 1
+const IS_SET: &str = r#"if systemctl --quiet is-active "$1"; then chronyc waitsync 1 1
 else [ "$(timedatectl show -P NTPSynchronized)" = yes ]; fi"#;
 
 pub(crate) struct Time;
@@ -44,7 +33,7 @@ fn chrony_config(cx: &Context<'_>) -> Outcome<File> {
     let clients: Vec<String> = others().filter_map(address).collect();
     let values = json!({ "servers": servers, "serve": isolated && cx.node.is_control_plane(), "clients": clients });
     Ok(File::new(
-        "/etc/chrony/conf.d/kubewright.conf",
+        cx.platform().chrony_drop_in,
         render(include_str!("../../../templates/chrony.conf.j2"), values)?,
     ))
 }
@@ -57,17 +46,18 @@ impl Configure for Time {
         if !is_ours_to_keep(cx.run_cx) {
             return Ok(Desired::nothing());
         }
-        let may_start = Script::new(r#"[ "$(systemctl show -P ConditionResult chrony)" = yes ]"#);
+        let may_start = Script::new(r#"[ "$(systemctl show -P ConditionResult "$1")" = yes ]"#)
+            .arg(cx.platform().chrony_unit);
         let (packages, may_start) =
-            tokio::try_join!(cx.machine.packages(), cx.machine.test(may_start))?;
-        let has = |package: &str| packages.installed.contains_key(package);
+            tokio::try_join!(cx.packages().installed(), cx.machine.test(may_start))?;
+        let has = |package: &str| packages.contains_key(package);
         if has("chrony") {
             let desired = Desired::nothing().file(chrony_config(cx)?);
             // chrony's unit declines to start in a container, whose clock is its host's.
             return Ok(if cx.facts.container && !may_start {
                 desired
             } else {
-                desired.service("chrony", Refresh::Restart)
+                desired.service(cx.platform().chrony_unit, Refresh::Restart)
             });
         }
         if has("systemd-timesyncd") && !cx.cluster.ntp.is_empty() && !cx.facts.container {
@@ -94,8 +84,10 @@ pub(crate) async fn await_clock(cx: &Context<'_>) {
         return;
     }
     let silence = format!("no time has come from {}", cx.cluster.ntp.join(" or "));
-    let unset =
-        || async { Ok((!cx.machine.test(Script::new(IS_SET)).await?).then(|| silence.clone())) };
+    let unset = || async {
+        Ok((!cx.machine.test(Script::new(IS_SET).arg(cx.platform().chrony_unit)).await?)
+            .then(|| silence.clone()))
+    };
     if cx.wait("the clock to be set", Duration::from_secs(45), unset).await.is_err() {
         let advice = "check that the nodes reach it on UDP port 123";
         cx.remark(Severity::Warning, format!("{silence}; {advice}"));

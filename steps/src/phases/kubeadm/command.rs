@@ -1,20 +1,14 @@
 //! Runs `kubeadm init` or `join` as a job on the node.
 
-use std::time::Duration;
+use kubewright_node::COMPLETED;
 
-use kubewright_model::Failure;
-use kubewright_node::{COMPLETED, Script};
-
-use crate::{
-    framework::{context::Context, outcome::Outcome},
-    phases::host::await_clock,
-};
+use crate::{framework::prelude::*, phases::host::await_clock};
 
 /// Runs `kubeadm init` or `join` on a node that neither has touched, and marks the node if it succeeds.
 pub(super) async fn run(cx: &Context<'_>, verb: &str, config: &str) -> Outcome {
     if cx.machine.facts().await?.kube.is_touched() {
         let message = format!("an earlier kubeadm {verb} stopped halfway on this node");
-        return Err(Failure::new(message).caused_by("leftover-kubeadm-state"));
+        return Err(Failure::new(message).caused_by(finding::LEFTOVER_KUBEADM_STATE));
     }
     run_unchecked(cx, verb, config).await
 }

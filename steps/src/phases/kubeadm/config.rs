@@ -1,21 +1,20 @@
 //! kubeadm's configuration documents, with the admin's patches merged in.
 
-use kubewright_model::{Cluster, Failure, Node, Survey, Taint};
-use serde_json::{Value, json};
+use kubewright_model::{FindingId, Release, Survey, Taint};
 
 use super::tokens::DESCRIPTION;
-use crate::{framework::outcome::Outcome, phases::runtime::CRI_SOCKET};
+use crate::{framework::prelude::*, phases::runtime::CRI_SOCKET};
 
 /// Findings that the admin may ignore, and kubeadm's own names for the same checks.
-const WAIVERS: &[(&str, &[&str])] = &[
-    ("node-too-small", &["NumCPU", "Mem"]),
-    ("cgroup-v1-unsupported", &["SystemVerification"]),
-    ("kernel-unsupported", &["SystemVerification"]),
+const WAIVERS: &[(FindingId, &[&str])] = &[
+    (finding::NODE_TOO_SMALL, &["NumCPU", "Mem"]),
+    (finding::CGROUP_V1_UNSUPPORTED, &["SystemVerification"]),
+    (finding::KERNEL_UNSUPPORTED, &["SystemVerification"]),
 ];
 
 /// The checks that kubeadm must not stop at.
 pub(crate) fn waivers(cluster: &Cluster) -> Vec<&'static str> {
-    let ignored = WAIVERS.iter().filter(|(id, _)| cluster.ignores(id));
+    let ignored = WAIVERS.iter().filter(|(id, _)| cluster.ignores(*id));
     ignored.flat_map(|(_, checks)| checks.iter().copied()).collect()
 }
 
@@ -58,9 +57,8 @@ pub(crate) fn init_with_stored(
 
 fn yaml(documents: impl IntoIterator<Item = Value>) -> Outcome<String> {
     let text = |document: Value| {
-        serde_saphyr::to_string(&document).map_err(|error| {
-            Failure::new(format!("cannot write the {}: {error}", document["kind"]))
-        })
+        serde_saphyr::to_string(&document)
+            .map_err(|error| failure!("cannot write the {}: {error}", document["kind"]))
     };
     Ok(documents.into_iter().map(text).collect::<Outcome<Vec<String>>>()?.join("---\n"))
 }
@@ -75,7 +73,7 @@ pub(super) fn join(
 ) -> Outcome<String> {
     let documents = Documents::new(cluster, survey, node)?;
     let mut join = json!({
-        "apiVersion": documents.api_version(),
+        "apiVersion": documents.release().kubeadm_api,
         "kind": "JoinConfiguration",
         "discovery": { "file": { "kubeConfigPath": discovery }, "tlsBootstrapToken": token },
         "nodeRegistration": documents.registration(),
@@ -88,18 +86,13 @@ pub(super) fn join(
 
 impl<'a> Documents<'a> {
     fn new(cluster: &'a Cluster, survey: &'a Survey, node: &'a Node) -> Outcome<Self> {
-        let address = survey
-            .address_of(node)
-            .ok_or_else(|| Failure::new(format!("{} has no IPv4 address", node.name)))?;
+        let address =
+            survey.address_of(node).ok_or_else(|| failure!("{} has no IPv4 address", node.name))?;
         Ok(Self { cluster, survey, node, address: address.to_string() })
     }
 
-    fn is_v1beta3(&self) -> bool {
-        self.cluster.kubernetes.version.minor <= 30
-    }
-
-    fn api_version(&self) -> &'static str {
-        if self.is_v1beta3() { "kubeadm.k8s.io/v1beta3" } else { "kubeadm.k8s.io/v1beta4" }
+    fn release(&self) -> &'static Release {
+        Release::of(self.cluster.kubernetes.version)
     }
 
     fn local_endpoint(&self) -> Value {
@@ -122,7 +115,7 @@ impl<'a> Documents<'a> {
         let resolver = self.survey.facts.get(&self.node.name).map(|facts| facts.resolver.as_str());
         let differs = |own: &&str| self.survey.facts.values().any(|other| other.resolver != *own);
         arguments.extend(resolver.filter(differs).map(|path| ("resolv-conf", path)));
-        let arguments: Value = match self.is_v1beta3() {
+        let arguments: Value = match self.release().kubeadm_api.ends_with("v1beta3") {
             true => arguments.into_iter().collect(),
             false => arguments
                 .into_iter()
@@ -139,7 +132,7 @@ impl<'a> Documents<'a> {
 
     fn init(&self) -> Value {
         json!({
-            "apiVersion": self.api_version(),
+            "apiVersion": self.release().kubeadm_api,
             "kind": "InitConfiguration",
             // kubeadm insists on making a token. Nothing uses this one, and it is revoked at once.
             "bootstrapTokens": [{ "description": DESCRIPTION, "ttl": "10m" }],
@@ -158,7 +151,7 @@ impl<'a> Documents<'a> {
         }
         names.extend(kubernetes.cert_sans.iter().cloned());
         let mut document = json!({
-            "apiVersion": self.api_version(),
+            "apiVersion": self.release().kubeadm_api,
             "kind": "ClusterConfiguration",
             "clusterName": self.cluster.name,
             "kubernetesVersion": format!("v{}", kubernetes.version),
@@ -177,8 +170,7 @@ impl<'a> Documents<'a> {
         if self.survey.facts.values().any(|facts| facts.container && !facts.swap.is_empty()) {
             document["failSwapOn"] = json!(false);
         }
-        if self.cluster.ignores("cgroup-v1-unsupported")
-            && self.cluster.kubernetes.version.minor >= 35
+        if self.cluster.ignores(finding::CGROUP_V1_UNSUPPORTED) && self.release().refuses_cgroup_v1
         {
             document["failCgroupV1"] = json!(false);
         }

@@ -1,12 +1,7 @@
 //! The images that the installed kubeadm asks for.
 
-use kubewright_node::Script;
-
 use super::config;
-use crate::{
-    framework::{context::Context, outcome::Outcome},
-    phases::repos::version_of,
-};
+use crate::{framework::prelude::*, phases::repos::version_of};
 
 /// The images that the installed kubeadm will ask for, by their exact names. None until it is installed.
 pub(crate) async fn required_images(cx: &Context<'_>) -> Outcome<Option<Vec<String>>> {
@@ -20,8 +15,8 @@ pub(crate) async fn required_images(cx: &Context<'_>) -> Outcome<Option<Vec<Stri
             None => Outcome::Ok(cx.machine.read(script).await?.lines().map(String::from).collect()),
         }
     };
-    let (packages, list) = tokio::join!(cx.machine.packages(), list);
-    if version_of("kubeadm", &packages?.installed) != Some(cx.cluster.kubernetes.version) {
+    let (packages, list) = tokio::join!(cx.packages().installed(), list);
+    if version_of("kubeadm", &packages?) != Some(cx.cluster.kubernetes.version) {
         return Ok(None);
     }
     let list = list?;

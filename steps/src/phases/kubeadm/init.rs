@@ -1,19 +1,9 @@
 //! Starts the cluster, once. On a cluster that exists, this only waits for its API.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use futures::future::try_join_all;
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, Failure};
-use kubewright_node::{files::File, net::Reach};
-
 use super::{
     command::run, config, registration::live_node, tokens, unapplied::remark_on_unapplied,
 };
-use crate::framework::{
-    check::pending, context::Context, desired::file_change, outcome::Outcome, step::Step,
-};
+use crate::framework::{desired::file_change, prelude::*};
 
 pub(crate) struct Init;
 
@@ -56,9 +46,7 @@ async fn not_open(cx: &Context<'_>) -> Outcome<Option<String>> {
 
 #[async_trait]
 impl Step for Init {
-    fn title(&self) -> &'static str {
-        "starting the control plane"
-    }
+    const TITLE: &'static str = "starting the control plane";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let (joined, problem, ()) =

@@ -1,16 +1,7 @@
 //! Joins a node, with a token that is made for it and revoked straight after.
 
-use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use futures::future::try_join_all;
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, Failure, Risk};
-use kubewright_node::{
-    Machine, Script,
-    files::{File, sha256},
-    units::Refresh,
-};
-use serde_json::json;
+use kubewright_node::files::sha256;
 
 use super::{
     command::run,
@@ -18,7 +9,7 @@ use super::{
     registration::{await_registration, live_node, unregistered},
     tokens::Token,
 };
-use crate::framework::{check::pending, context::Context, outcome::Outcome, step::Step};
+use crate::framework::prelude::*;
 
 const DISCOVERY: &str = "/run/kubewright/discovery.conf";
 pub(crate) const SHARED_PKI: [&str; 8] = [
@@ -46,7 +37,7 @@ async fn pki_file(from: &Machine, name: &str) -> Outcome<File> {
     let found = from
         .read_file(&path)
         .await?
-        .ok_or_else(|| Failure::new(format!("the acting control plane has no {path}")))?;
+        .ok_or_else(|| failure!("the acting control plane has no {path}"))?;
     Ok(File::new(path, found.content).mode(found.mode).shared())
 }
 
@@ -75,9 +66,7 @@ async fn introduce(cx: &Context<'_>) -> Outcome {
 
 #[async_trait]
 impl Step for Join {
-    fn title(&self) -> &'static str {
-        "joining the cluster"
-    }
+    const TITLE: &'static str = "joining the cluster";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let (joined, problem) = tokio::join!(cx.has_joined(), unregistered(cx));

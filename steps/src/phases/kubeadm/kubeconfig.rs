@@ -1,18 +1,13 @@
 //! The admin kubeconfig: for root on each control plane, and on the jump host.
 
-use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, Edit, Failure};
-use kubewright_node::{files::File, kube::ADMIN_CONF};
-use serde_json::Value;
+use kubewright_model::Edit;
+use kubewright_node::api::ADMIN_CONF;
 
 use crate::framework::{
-    context::Context,
     edits::{make_way, replacing},
     jump_host,
-    outcome::Outcome,
-    step::Step,
+    prelude::*,
 };
 
 pub(crate) const ROOT_KUBECONFIG: &str = "/root/.kube/config";
@@ -84,9 +79,7 @@ async fn look(cx: &Context<'_>) -> Outcome<Option<[Option<String>; 2]>> {
 
 #[async_trait]
 impl Step for Kubeconfig {
-    fn title(&self) -> &'static str {
-        "saving the kubeconfig"
-    }
+    const TITLE: &'static str = "saving the kubeconfig";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let for_root = format!("copy admin.conf to {ROOT_KUBECONFIG}");
@@ -108,8 +101,7 @@ impl Step for Kubeconfig {
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
-        let [roots, local] =
-            look(cx).await?.ok_or_else(|| Failure::new(format!("{ADMIN_CONF} is missing")))?;
+        let [roots, local] = look(cx).await?.ok_or_else(|| failure!("{ADMIN_CONF} is missing"))?;
         if let Some(text) = roots {
             make_way(cx, &edits(cx).await?).await?;
             cx.machine.write_file(&File::new(ROOT_KUBECONFIG, text).mode(0o600).shared()).await?;

@@ -1,11 +1,7 @@
 //! The node's labels and taints. Ones that the cluster file does not name are left alone.
 
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::Change;
-
 use super::registration::live_node;
-use crate::framework::{context::Context, outcome::Outcome, step::Step};
+use crate::framework::prelude::*;
 
 pub(crate) struct Labels;
 
@@ -28,9 +24,7 @@ async fn missing(cx: &Context<'_>) -> Vec<(&'static str, String)> {
 
 #[async_trait]
 impl Step for Labels {
-    fn title(&self) -> &'static str {
-        "setting labels and taints"
-    }
+    const TITLE: &'static str = "setting labels and taints";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         Ok(Inspection::of(

@@ -1,13 +1,6 @@
 //! A node's own Node object, and the wait for it.
 
-use std::time::Duration;
-
-use kubewright_model::LiveNode;
-
-use crate::{
-    framework::{context::Context, outcome::Outcome},
-    phases::drain::node_named,
-};
+use crate::{framework::prelude::*, phases::drain::node_named};
 
 /// This node's Node object.
 pub(crate) async fn live_node(cx: &Context<'_>) -> Outcome<Option<LiveNode>> {

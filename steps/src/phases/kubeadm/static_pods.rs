@@ -1,10 +1,7 @@
 //! What has been changed by hand in the static pods' manifests, which kubeadm writes afresh from its configuration.
 
-use kubewright_node::{Script, kube::text};
-use serde_json::{Value, json};
-
 use crate::{
-    framework::{context::Context, diff::diff, outcome::Outcome},
+    framework::{diff::diff, prelude::*},
     phases::runtime::CRI_SOCKET,
 };
 
@@ -69,7 +66,7 @@ fn volumes(pod: &Value) -> Vec<Value> {
     let mounts = items(&pod["spec"]["containers"][0]["volumeMounts"]).iter();
     // kubeadm mounts those folders of CA certificates that the node has at the time.
     let is_kubeadms = |mount: &&Value| {
-        let name = text(&mount["name"]);
+        let name = mount["name"].as_str().unwrap_or_default();
         name.ends_with("ca-certificates") || name.starts_with("etc-pki")
     };
     mounts.filter(|mount| !is_kubeadms(mount)).filter_map(volume).collect()
@@ -80,7 +77,8 @@ fn other_settings(pod: &Value) -> Value {
     let containers = items(&pod["spec"]["containers"]);
     let first = &pod["spec"]["containers"][0];
     let variables = items(&first["env"]).iter();
-    let variables = variables.filter(|it| !text(&it["name"]).to_lowercase().ends_with("_proxy"));
+    let variables = variables
+        .filter(|it| !it["name"].as_str().unwrap_or_default().to_lowercase().ends_with("_proxy"));
     json!([containers.len(), first["resources"], Vec::from_iter(variables)])
 }
 

@@ -1,17 +1,11 @@
 //! Bootstrap tokens: made when needed, short-lived, and revoked afterwards.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use jiff::{SignedDuration, Timestamp};
-use kubewright_engine::Inspection;
-use kubewright_model::Failure;
-use kubewright_node::{Script, kube::text};
+use jiff::SignedDuration;
+use kubewright_node::api::objects::Data;
 use rand::distr::{Alphanumeric, SampleString};
-use serde_json::json;
 
-use crate::framework::{context::Context, outcome::Outcome, step::Step};
+use crate::framework::prelude::*;
 
 pub(crate) const TOKENS: &str =
     "/api/v1/namespaces/kube-system/secrets?fieldSelector=type%3Dbootstrap.kubernetes.io%2Ftoken";
@@ -31,7 +25,7 @@ impl Token {
         let token = Self { id: random(6), secret: random(16) };
         // The cluster's clock decides when the token expires, and it may have been set since the survey.
         let acting = cx.run_cx.machine(&cx.run_cx.acting()?.name)?;
-        let clock = acting.read(Script::command(["date", "+%s"])).await?;
+        let expiry = acting.now().await? + LIFETIME;
         let secret = json!({
             "apiVersion": "v1",
             "kind": "Secret",
@@ -41,7 +35,7 @@ impl Token {
                 "description": DESCRIPTION,
                 "token-id": token.id,
                 "token-secret": token.secret,
-                "expiration": expiry(&clock)?,
+                "expiration": format!("{expiry:.0}"),
                 "usage-bootstrap-authentication": "true",
                 "auth-extra-groups": "system:bootstrappers:kubeadm:default-node-token",
             },
@@ -67,13 +61,6 @@ impl Token {
     }
 }
 
-/// `clock` is in seconds since 1970.
-fn expiry(clock: &str) -> Outcome<String> {
-    let now = clock.trim().parse().ok().and_then(|second| Timestamp::from_second(second).ok());
-    let now = now.ok_or_else(|| Failure::new(format!("`date` gave no time: {}", clock.trim())))?;
-    Ok(format!("{:.0}", now + LIFETIME))
-}
-
 async fn delete(cx: &Context<'_>, name: &str) -> Outcome {
     let words =
         ["delete", "--namespace=kube-system", "--ignore-not-found", "--wait=false", "secret", name];
@@ -81,11 +68,10 @@ async fn delete(cx: &Context<'_>, name: &str) -> Outcome {
 }
 
 async fn ours(cx: &Context<'_>) -> Outcome<Vec<String>> {
-    let tokens = cx.run_cx.api()?.list(TOKENS).await?;
+    let tokens = cx.run_cx.api()?.list::<Data>(TOKENS).await?.into_iter();
     let ours = tokens
-        .iter()
-        .filter(|token| token["data"]["description"] == BASE64_STANDARD.encode(DESCRIPTION));
-    Ok(ours.map(|token| text(&token["metadata"]["name"])).collect())
+        .filter(|it| it.data.get("description") == Some(&BASE64_STANDARD.encode(DESCRIPTION)));
+    Ok(ours.map(|token| token.metadata.name).collect())
 }
 
 pub(crate) async fn revoke_all(cx: &Context<'_>) -> Outcome {
@@ -100,9 +86,7 @@ pub(crate) struct Revoke;
 
 #[async_trait]
 impl Step for Revoke {
-    fn title(&self) -> &'static str {
-        "revoking join tokens"
-    }
+    const TITLE: &'static str = "revoking join tokens";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let summary = "revoke leftover join tokens";
@@ -113,16 +97,5 @@ impl Step for Revoke {
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         revoke_all(cx).await
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_token_lasts_twenty_minutes_by_the_clusters_clock() {
-        assert_eq!(expiry("86400\n").unwrap(), "1970-01-02T00:20:00Z");
-        assert!(expiry("").is_err());
     }
 }

@@ -2,12 +2,9 @@
 //! taken for done.
 
 use futures::future::join_all;
-use kubewright_model::{Cluster, Severity};
-use kubewright_node::kube::text;
-use serde_json::{Value, json};
 
 use super::config::merge;
-use crate::framework::context::Context;
+use crate::framework::prelude::*;
 
 /// kubeadm's documents, each with the ConfigMap and key that the cluster keeps it under.
 const STORED: [(&str, &str, &str); 3] = [
@@ -65,9 +62,8 @@ pub(super) async fn remark_on_unapplied(cx: &Context<'_>) {
         if wish == json!({}) || !cx.facts.kube.completed {
             return None;
         }
-        let path = format!("/api/v1/namespaces/kube-system/configmaps/{map}");
-        let found = cx.run_cx.api_on(cx.node).ok()?.get(&path).await.ok()??;
-        let stored: Value = serde_saphyr::from_str(&text(&found["data"][key])).ok()?;
+        let found = cx.run_cx.api_on(cx.node).ok()?.config(map, key).await.ok()??;
+        let stored: Value = serde_saphyr::from_str(&found).ok()?;
         let paths = unmet(kind, &wish, &stored);
         (!paths.is_empty()).then(|| {
             format!(

@@ -1,18 +1,7 @@
 //! Passes the VIP's port on to whichever API servers are ready.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use kubewright_node::{Script, files::File, units::Refresh};
-use serde_json::{Value, json};
-
 use super::settings::{MONITOR_ADDRESS, settings};
-use crate::framework::{
-    context::Context,
-    desired::{Configure, Desired},
-    outcome::Outcome,
-    template::render,
-};
+use crate::framework::prelude::*;
 
 pub(crate) const CONFIG: &str = "/etc/haproxy/haproxy.cfg";
 

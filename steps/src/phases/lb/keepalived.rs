@@ -1,23 +1,12 @@
 //! Keeps the VIP on one control plane whose haproxy works.
 
-use async_trait::async_trait;
-use futures::future::try_join_all;
-use kubewright_model::Failure;
-use kubewright_node::{Script, files::File, units::Refresh};
 use rand::distr::{Alphanumeric, SampleString};
-use serde_json::{Value, json};
 
 use super::{
     settings::{MONITOR_ADDRESS, settings},
     vrrp::{self, Config},
 };
-use crate::framework::{
-    context::Context,
-    desired::{Configure, Desired},
-    outcome::Outcome,
-    run_context::{RunContext, holds_vip},
-    template::render,
-};
+use crate::framework::{prelude::*, run_context::holds_vip};
 
 pub(crate) const CONFIG: &str = "/etc/keepalived/keepalived.conf";
 pub(crate) const CHECK: &str = "/etc/keepalived/check-haproxy";
@@ -93,8 +82,8 @@ fn leg(run_cx: &RunContext, name: &str) -> Outcome<Option<(String, ipnet::Ipv4Ne
     let on_subnet = own_addresses().find(|(_, net)| net.contains(&vip.address));
     let named = || own_addresses().next().filter(|_| vip.interface.is_some());
     let missing = || {
-        Failure::new(format!("{name} has no interface for the VIP {}", vip.address))
-            .caused_by("keepalived-wrong-interface")
+        failure!("{name} has no interface for the VIP {}", vip.address)
+            .caused_by(finding::KEEPALIVED_WRONG_INTERFACE)
     };
     on_subnet.or_else(named).ok_or_else(missing).map(Some)
 }

@@ -1,8 +1,6 @@
 //! What haproxy and keepalived must agree on.
 
-use kubewright_model::{Cluster, Failure};
-
-use crate::framework::outcome::Outcome;
+use crate::framework::prelude::*;
 
 /// haproxy reports its own health here. A loopback address of its own spares the node a second port.
 pub(super) const MONITOR_ADDRESS: &str = "127.0.0.2";

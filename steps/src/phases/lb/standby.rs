@@ -1,10 +1,6 @@
 //! Proves that a control plane would take the VIP if its holder failed.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-
-use crate::framework::{check::Check, context::Context, outcome::Outcome};
+use crate::framework::prelude::*;
 
 pub(crate) struct Standby;
 

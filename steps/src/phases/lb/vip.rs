@@ -1,12 +1,7 @@
 //! Proves the VIP from each node, before kubeadm depends on it.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use kubewright_node::net::Reach;
-
 use super::settings::settings;
-use crate::framework::{check::Check, context::Context, outcome::Outcome};
+use crate::framework::prelude::*;
 
 pub(crate) struct Vip;
 

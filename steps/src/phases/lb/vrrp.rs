@@ -1,6 +1,6 @@
 //! The settings of a VRRP group. Members that disagree on them do not hear each other, and each takes the VIP.
 
-use serde_json::{Value, json};
+use crate::framework::prelude::*;
 
 const MANAGED: &str = "# Managed by kubewright.";
 const ADOPTED: &str = "# The VRRP settings are those that the cluster was adopted with.";

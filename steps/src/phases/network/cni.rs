@@ -1,16 +1,10 @@
 //! The CNI: a bridge on each node for `routed`, or a manifest that the acting control plane applies.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Cni as Kind, Failure};
-use kubewright_node::{Script, files::File};
-use serde_json::json;
+use kubewright_model::Cni as Kind;
 
 use super::flannel_manifest;
 use crate::{
-    framework::{context::Context, desired::Desired, jump_host, outcome::Outcome, step::Step},
+    framework::{jump_host, prelude::*},
     phases::kubeadm::{await_registration, live_node},
 };
 
@@ -53,16 +47,14 @@ fn manifest(cx: &Context<'_>) -> Outcome<Option<String>> {
         Kind::Flannel if cx.is_acting() => flannel_manifest(cx.cluster).map(Some),
         Kind::Manifest(path) if cx.is_acting() => String::from_utf8(jump_host::read(path)?)
             .map(Some)
-            .map_err(|_| Failure::new(format!("{} is not UTF-8 text", path.display()))),
+            .map_err(|_| failure!("{} is not UTF-8 text", path.display())),
         _ => Ok(None),
     }
 }
 
 #[async_trait]
 impl Step for Cni {
-    fn title(&self) -> &'static str {
-        "installing the pod network"
-    }
+    const TITLE: &'static str = "installing the pod network";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         match manifest(cx)? {

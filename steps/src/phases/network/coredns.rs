@@ -1,13 +1,8 @@
 //! Where CoreDNS sends outside names. As kubeadm sets it up, it crashes on a node with no nameserver.
 
-use std::{collections::BTreeSet, net::IpAddr};
+use std::net::IpAddr;
 
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::Change;
-use kubewright_node::kube::text;
-
-use crate::framework::{context::Context, diff::diff, outcome::Outcome, step::Step};
+use crate::framework::{diff::diff, prelude::*};
 
 const STOCK: &str = "forward . /etc/resolv.conf";
 /// Ends a line that replaces the stock one. A forward that the admin wrote is never touched.
@@ -47,17 +42,14 @@ fn upstreams(cx: &Context<'_>) -> Option<BTreeSet<IpAddr>> {
 
 /// The Corefile as it is, and as it should be.
 async fn look(cx: &Context<'_>) -> Outcome<(String, String)> {
-    let config = cx.run_cx.api()?.get("/api/v1/namespaces/kube-system/configmaps/coredns").await?;
-    let old = config.map(|config| text(&config["data"]["Corefile"])).unwrap_or_default();
+    let old = cx.run_cx.api()?.config("coredns", "Corefile").await?.unwrap_or_default();
     let new = corefile(&old, upstreams(cx).as_ref());
     Ok((old, new))
 }
 
 #[async_trait]
 impl Step for CoreDns {
-    fn title(&self) -> &'static str {
-        "setting where cluster DNS forwards"
-    }
+    const TITLE: &'static str = "setting where cluster DNS forwards";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let summary = "change where CoreDNS forwards outside names";

@@ -1,9 +1,6 @@
 //! Flannel, with VXLAN over each node's cluster address.
 
-use kubewright_model::{Cluster, Failure};
-use serde_json::json;
-
-use crate::framework::template::render;
+use crate::framework::prelude::*;
 
 const IMAGE: &str = "ghcr.io/flannel-io/flannel:v0.28.9";
 const PLUGIN_IMAGE: &str = "ghcr.io/flannel-io/flannel-cni-plugin:v1.9.1-flannel3";

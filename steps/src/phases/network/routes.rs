@@ -2,15 +2,9 @@
 //!
 //! A small service watches the kernel and puts them back.
 
-use async_trait::async_trait;
-use kubewright_model::Cni;
-use kubewright_node::{Script, files::File, net::ROUTE_PROTOCOL, units::Refresh};
+use kubewright_node::net::ROUTE_PROTOCOL;
 
-use crate::framework::{
-    context::Context,
-    desired::{Configure, Desired},
-    outcome::Outcome,
-};
+use crate::framework::prelude::*;
 
 pub(crate) const KEEPER: &str = "/usr/local/sbin/kubewright-routes";
 pub(crate) const KEEPER_UNIT: &str = "/etc/systemd/system/kubewright-routes.service";

@@ -1,8 +1,11 @@
 //! Gives a cloned machine an identity of its own.
 
-use kubewright_node::Script;
+use crate::framework::prelude::*;
 
-use crate::framework::{context::Context, outcome::Outcome};
+pub(super) fn preview(host_keys: bool) -> impl Iterator<Item = &'static str> {
+    let always = ["keep the DHCP client id, if it has one", "write a new /etc/machine-id"];
+    always.into_iter().chain(host_keys.then_some("replace /etc/ssh/ssh_host_* by ssh-keygen -A"))
+}
 
 pub(super) async fn renew(cx: &Context<'_>, host_keys: bool) -> Outcome {
     let script = Script::new(include_str!("../../../scripts/renew-identity.sh")).with_backups();
@@ -10,7 +13,7 @@ pub(super) async fn renew(cx: &Context<'_>, host_keys: bool) -> Outcome {
     if host_keys {
         // Read over the connection that the old key vouches for, so the new one needs no question.
         let show = Script::command(["cat", "/etc/ssh/ssh_host_ed25519_key.pub"]);
-        cx.machine.pin_host_key(cx.machine.read(show).await?.trim())?;
+        cx.machine.transport().pin_host_key(cx.machine.read(show).await?.trim())?;
     }
     Ok(())
 }

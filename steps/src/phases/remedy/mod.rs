@@ -2,7 +2,7 @@
 
 mod etcd_member;
 mod identity;
-pub(crate) mod perform;
+pub(crate) mod procedure;
 mod quorum;
 mod repairs;
 mod reset_node;

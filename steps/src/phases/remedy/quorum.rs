@@ -1,11 +1,14 @@
 //! Makes one surviving etcd member a cluster of its own.
 
-use std::time::Duration;
+use crate::framework::prelude::*;
 
-use kubewright_model::Failure;
-use kubewright_node::{Script, net::Reach};
-
-use crate::framework::{context::Context, outcome::Outcome};
+pub(super) const REBUILD: [&str; 5] = [
+    "on the other control planes, move etcd.yaml to a dated backup",
+    "stop the kubelet, the API server and etcd",
+    "copy /var/lib/etcd to a dated backup",
+    "run etcd once with --force-new-cluster",
+    "systemctl start kubelet",
+];
 
 pub(super) async fn rebuild(cx: &Context<'_>) -> Outcome {
     cx.require_managed()?;
@@ -26,7 +29,7 @@ pub(super) async fn rebuild(cx: &Context<'_>) -> Outcome {
 
 /// etcdctl also fails for other reasons, such as an expired certificate, so the peer ports are tried too.
 async fn refuse_if_there_may_be_a_quorum(cx: &Context<'_>) -> Outcome {
-    let refuse = |why: String| Err(Failure::new(format!("{why}, so etcd was not rebuilt")));
+    let refuse = |why: String| Err(failure!("{why}, so etcd was not rebuilt"));
     for node in cx.cluster.control_planes() {
         let name = &node.name;
         if let Ok(machine) = cx.run_cx.machine(name) {

@@ -3,13 +3,9 @@
 use kubewright_node::Script;
 
 pub(super) fn restart_service(name: &str) -> Script {
-    Script::new(include_str!("restart-service.sh")).arg(name).named(format!("restarting {name}"))
-}
-
-pub(super) fn disable_discs(path: &str) -> Script {
-    const EDIT: &str = r"/^[[:space:]]*deb[^#]*[[:space:]](cdrom:|file:\/+cdrom)/s/^/# /";
-    Script::command(["sed", "-i", "--follow-symlinks", "-E", EDIT, path])
-        .named(format!("editing {path}"))
+    Script::new(include_str!("restart-service.sh"))
+        .arg(name)
+        .named(format!("systemctl enable and restart {name}"))
 }
 
 /// The path is in a user's hands, and a link there could lead anywhere, so this is done as that user.
@@ -22,26 +18,29 @@ pub(super) fn stop_process(pid: u32, name: &str) -> Script {
     Script::new(include_str!("stop-process.sh"))
         .arg(pid)
         .arg(name)
-        .named(format!("stopping {name}"))
+        .named(format!("kill {pid}, if that is still {name}"))
 }
 
 pub(super) fn remove_pid_file(path: &str, daemon: &str, backups: &str) -> Script {
     Script::new(include_str!("remove-pid-file.sh"))
         .with_backups()
         .args([path, daemon, backups])
-        .named(format!("removing {path}"))
+        .named(format!("move {path} to a dated backup"))
 }
 
 pub(super) fn restore_mount(fstab: &str, source: &str, target: &str, backups: &str) -> Script {
     Script::new(include_str!("restore-mount.sh"))
         .with_backups()
         .args([fstab, source, target, backups])
-        .named(format!("editing {fstab}"))
+        .named(format!("in {fstab}, uncomment the line `{source} {target} ...`"))
 }
 
 #[cfg(test)]
 mod tests {
     use std::{fs, process::Command};
+
+    use kubewright_model::PLATFORMS;
+    use kubewright_node::packages::{PackageCommand, manager_of};
 
     use super::*;
     use crate::framework::copies::copy_script;
@@ -86,7 +85,8 @@ mod tests {
         let original = format!("deb cdrom:[Debian 12]/ bookworm main\n{rest}");
         let (_folder, file, backups) = folder(&original);
         assert!(succeeds(copy_script(&file, &backups)));
-        assert!(succeeds(disable_discs(&file)) && succeeds(disable_discs(&file)));
+        let disable = || manager_of(&PLATFORMS[0]).script(PackageCommand::DisableDiscs(&file));
+        assert!(succeeds(disable()) && succeeds(disable()));
         assert_eq!(fs::read_to_string(&file).unwrap(), format!("# {original}"));
         let dated = fs::read_dir(backups).unwrap().next().unwrap().unwrap().path();
         assert_eq!(fs::read_to_string(dated.join(&file[1..])).unwrap(), original);

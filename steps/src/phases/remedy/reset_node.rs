@@ -1,14 +1,8 @@
 //! Undoes one node's init or join, so that it can be tried again.
 
-use std::time::Duration;
+use kubewright_model::Mismatch;
 
-use kubewright_model::{Failure, Mismatch};
-use kubewright_node::Machine;
-
-use crate::{
-    framework::{context::Context, outcome::Outcome},
-    phases::reset::undo_kubeadm,
-};
+use crate::{framework::prelude::*, phases::reset::undo_kubeadm};
 
 /// Another control plane, whose etcd has a quorum.
 async fn healthy_peer<'a>(
@@ -27,16 +21,23 @@ async fn healthy_peer<'a>(
 /// etcd refuses a removal that would cost it its quorum, and any for a few seconds after a member
 /// has reconnected, as that of a half-joined node may just have done.
 async fn leave_etcd(cx: &Context<'_>, peer: &Machine) -> Outcome {
-    let own_url = format!("https://{}:2380", cx.address()?);
+    let address = cx.address()?;
     let remove = || async {
         let members = peer.etcd_members().await?;
-        for member in members.iter().filter(|member| member.peer_urls.contains(&own_url)) {
+        for member in members.iter().filter(|member| member.is_at(address)) {
             peer.remove_etcd_member(member, &cx.echo()).await?;
         }
         Ok(None)
     };
     cx.wait("etcd to let the member go", Duration::from_secs(20), remove).await
 }
+
+pub(super) const RESET: [&str; 4] = [
+    "etcdctl member remove, on another control plane, if it is a member",
+    "copy /etc/kubernetes and /var/lib/etcd to a dated backup",
+    "kubeadm reset --force",
+    "kubectl delete node, if another control plane answers",
+];
 
 pub(super) async fn reset_node(cx: &Context<'_>) -> Outcome {
     cx.require_managed()?;
@@ -65,6 +66,12 @@ pub(crate) async fn reset_claimed(cx: &Context<'_>) -> Outcome {
         None => undo_kubeadm(cx, true).await,
     }
 }
+
+pub(super) const LEAVE: [&str; 3] = [
+    "copy /etc/kubernetes and /var/lib/kubelet/pki to a dated backup",
+    "kubeadm reset --force",
+    "kubectl delete node",
+];
 
 /// `new_ca` is what the admin was shown, and agreed to trust.
 pub(super) async fn leave_old_cluster(cx: &Context<'_>, new_ca: &str) -> Outcome {

@@ -1,13 +1,7 @@
 //! What the cluster itself knows of a leaving node: its etcd member and its Node object.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, Node, Risk};
-
 use crate::{
-    framework::{context::Context, outcome::Outcome, step::Step},
+    framework::prelude::*,
     phases::{
         drain::node_named,
         quorum::{Quorum, is_member_of},
@@ -18,9 +12,7 @@ pub(crate) struct EtcdMember(pub(crate) Node);
 
 #[async_trait]
 impl Step for EtcdMember {
-    fn title(&self) -> &'static str {
-        "removing the etcd member"
-    }
+    const TITLE: &'static str = "removing the etcd member";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let members = cx.machine.etcd_members().await?;
@@ -68,9 +60,7 @@ pub(crate) struct NodeObject(pub(crate) String);
 
 #[async_trait]
 impl Step for NodeObject {
-    fn title(&self) -> &'static str {
-        "deleting the Node object"
-    }
+    const TITLE: &'static str = "deleting the Node object";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let is_listed = node_named(cx, &self.0).await?.is_some();

@@ -1,19 +1,13 @@
 //! The layers of the bundle's images: those that the node's role needs, and that its containerd lacks.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use async_trait::async_trait;
-use futures::future::try_join_all;
 use kubewright_bundle::{
     Parcel, Part, Variant, import_index,
     needs::{is_for_control_planes, short_name, split_tag},
 };
-use kubewright_engine::Inspection;
-use kubewright_model::Change;
 use kubewright_node::images::Images;
 
 use super::upload::{parts, prune, send};
-use crate::framework::{context::Context, outcome::Outcome, step::Step};
+use crate::framework::prelude::*;
 
 /// Layers wait here only until they are imported.
 const FOLDER: &str = "/var/lib/kubewright/bundle/images";
@@ -149,9 +143,7 @@ pub(crate) async fn import_images(cx: &Context<'_>) -> Outcome {
 
 #[async_trait]
 impl Step for Archives {
-    fn title(&self) -> &'static str {
-        "uploading images"
-    }
+    const TITLE: &'static str = "uploading images";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let parcels = lacking(cx).await?.parcels;

@@ -3,7 +3,6 @@
 mod archives;
 mod lists;
 mod offline;
-mod online;
 mod packages;
 mod proxy;
 mod sources;

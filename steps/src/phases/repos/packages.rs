@@ -1,29 +1,22 @@
-//! Everything that the node's role needs, in one apt transaction.
+//! Everything that the node's role needs, in one transaction.
 
-use std::collections::BTreeMap;
-
-use async_trait::async_trait;
 use kubewright_bundle::needs::{self, BALANCER, KUBERNETES, TOOLS};
-use kubewright_engine::Inspection;
-use kubewright_model::{Failure, Severity, Version};
-use kubewright_node::apt::{self, Simulation};
+use kubewright_model::{Version, WantedPackage};
+use kubewright_node::packages::{Simulation, Sources};
 
 use super::{
     lists::{refresh, sources},
     offline,
     upload::parts,
 };
-use crate::{
-    framework::{context::Context, outcome::Outcome, step::Step},
-    phases::host::wants_chrony,
-};
+use crate::{framework::prelude::*, phases::host::wants_chrony};
 
-/// chrony takes its place. apt may remove nothing else on our account.
+/// chrony takes its place. Nothing else may be removed on our account.
 const REPLACEABLE: &str = "systemd-timesyncd";
 
 pub(crate) struct Packages;
 
-/// `installed` has dpkg's versions, by package.
+/// `installed` has the versions, by package.
 pub(crate) fn version_of(package: &str, installed: &BTreeMap<String, String>) -> Option<Version> {
     Version::of_package(installed.get(package)?)
 }
@@ -40,14 +33,13 @@ pub(crate) fn runtime_package(cx: &Context<'_>) -> &'static str {
     if dockers { "containerd.io" } else { "containerd" }
 }
 
-/// What the node lacks, as arguments for apt.
 pub(super) struct Lacking {
-    pub(super) required: Vec<String>,
-    pub(super) optional: Vec<String>,
+    pub(super) required: Vec<WantedPackage>,
+    pub(super) optional: Vec<WantedPackage>,
 }
 
 pub(super) async fn lacking(cx: &Context<'_>) -> Outcome<Lacking> {
-    let installed = cx.machine.packages().await?.installed;
+    let installed = cx.packages().installed().await?;
     let version = cx.cluster.kubernetes.version;
     let mut names = needs::base_packages(version, runtime_package(cx));
     names.extend(BALANCER.into_iter().filter(|_| cx.is_balancer()));
@@ -55,42 +47,50 @@ pub(super) async fn lacking(cx: &Context<'_>) -> Outcome<Lacking> {
     names.extend(cx.cluster.salt_packages(&cx.node.name));
 
     let other_version = |name: &&str| version_of(name, &installed) != Some(version);
-    let exact =
-        KUBERNETES.into_iter().filter(other_version).map(|name| needs::exactly(name, version));
+    let exact = KUBERNETES
+        .into_iter()
+        .filter(other_version)
+        .map(|name| WantedPackage::exactly(name, version));
     let absent = |name: &&str| !installed.contains_key(*name);
     let offered = |name: &&str| is_offered(cx, name);
     let chrony = Some("chrony")
-        .filter(|name| wants_chrony(cx) && (offered(name) || sources(cx) != apt::Sources::Ours));
+        .filter(|name| wants_chrony(cx) && (offered(name) || sources(cx) != Sources::Ours));
     let tools =
         TOOLS.iter().copied().filter(offered).chain(chrony).filter(|name| !names.contains(name));
     Ok(Lacking {
-        optional: tools.filter(absent).map(str::to_owned).collect(),
-        required: names.iter().copied().filter(absent).map(str::to_owned).chain(exact).collect(),
+        optional: tools.filter(absent).map(WantedPackage::any).collect(),
+        required: names
+            .iter()
+            .copied()
+            .filter(absent)
+            .map(WantedPackage::any)
+            .chain(exact)
+            .collect(),
     })
 }
 
-/// Why apt would not install these, or would do harm by it.
+/// Why these could not be installed, or would do harm.
 async fn objection(
     cx: &Context<'_>,
-    sources: apt::Sources,
-    wanted: &[String],
+    sources: Sources,
+    wanted: &[WantedPackage],
 ) -> Outcome<Option<Failure>> {
-    Ok(harm(cx, &cx.machine.apt_simulate(sources, wanted).await?))
+    Ok(harm(cx, &cx.packages().simulate(PackageCommand::Simulate(sources, wanted)).await?))
 }
 
 pub(super) fn harm(cx: &Context<'_>, simulation: &Simulation) -> Option<Failure> {
     match simulation {
         Simulation::Impossible(failure) => Some(failure.clone()),
-        Simulation::Possible { changes_release: true, .. } => Some(Failure::new(format!(
+        Simulation::Possible { changes_release: true, .. } => Some(failure!(
             "the packages are for another release than {}: they would replace its C library",
             cx.facts.os.name
-        ))),
+        )),
         Simulation::Possible { removes, .. } => {
             removes.iter().any(|name| name != REPLACEABLE).then(|| {
-                Failure::new(format!(
+                failure!(
                     "installing the packages would remove {}; remove them yourself first",
                     removes.join(", ")
-                ))
+                )
             })
         }
     }
@@ -99,9 +99,9 @@ pub(super) fn harm(cx: &Context<'_>, simulation: &Simulation) -> Option<Failure>
 /// The optional packages that can go in beside the required ones. One that cannot does not take the rest with it.
 async fn installable(
     cx: &Context<'_>,
-    sources: apt::Sources,
+    sources: Sources,
     lacking: &Lacking,
-) -> Outcome<Vec<String>> {
+) -> Outcome<Vec<WantedPackage>> {
     let mut installable = Vec::new();
     for name in &lacking.optional {
         let wanted = [&lacking.required[..], &installable, std::slice::from_ref(name)].concat();
@@ -113,30 +113,30 @@ async fn installable(
 }
 
 /// The sources that can supply the required packages. Beside a bundle, the node's own need the file's consent.
-async fn sufficient_sources(cx: &Context<'_>, required: &[String]) -> Outcome<apt::Sources> {
+async fn sufficient_sources(cx: &Context<'_>, required: &[WantedPackage]) -> Outcome<Sources> {
     let first = sources(cx);
     let Some(why) = objection(cx, first, required).await? else { return Ok(first) };
-    if first == apt::Sources::Ours && cx.cluster.ignores("repo-missing-dependency") {
-        cx.machine.apt_update(apt::Sources::WithTheNodes, &cx.echo()).await?;
-        if objection(cx, apt::Sources::WithTheNodes, required).await?.is_none() {
-            return Ok(apt::Sources::WithTheNodes);
+    if first == Sources::Ours && cx.cluster.ignores(finding::REPO_MISSING_DEPENDENCY) {
+        cx.packages().run(PackageCommand::Update(Sources::WithTheNodes), &cx.echo()).await?;
+        if objection(cx, Sources::WithTheNodes, required).await?.is_none() {
+            return Ok(Sources::WithTheNodes);
         }
     }
     Err(why)
 }
 
-/// The one way to install packages, which `wanted` names as apt does.
-pub(crate) async fn install(cx: &Context<'_>, wanted: &[String]) -> Outcome {
+/// The one way to install packages.
+pub(crate) async fn install(cx: &Context<'_>, wanted: &[WantedPackage]) -> Outcome {
     // The lists and keys may be older than the version that is wanted.
-    if sources(cx) == apt::Sources::WithTheNodes {
+    if sources(cx) == Sources::WithTheNodes {
         refresh(cx).await?;
     }
     install_from(cx, sources(cx), wanted).await
 }
 
-async fn install_from(cx: &Context<'_>, sources: apt::Sources, wanted: &[String]) -> Outcome {
+async fn install_from(cx: &Context<'_>, sources: Sources, wanted: &[WantedPackage]) -> Outcome {
     let files = offline::deliver_packages(cx, sources, wanted).await?;
-    let installed = cx.machine.apt_install(sources, wanted, &cx.echo()).await;
+    let installed = cx.packages().run(PackageCommand::Install(sources, wanted), &cx.echo()).await;
     // After a failure too: a file that a crash has spoilt must not be used again.
     installed.and(offline::discard(cx, files).await)
 }
@@ -152,33 +152,34 @@ pub(super) async fn deliver_early(cx: &Context<'_>) -> Outcome {
 
 #[async_trait]
 impl Step for Packages {
-    fn title(&self) -> &'static str {
-        "installing packages"
-    }
+    const TITLE: &'static str = "installing packages";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let (mut lacking, indexed) =
-            tokio::try_join!(lacking(cx), cx.machine.apt_is_indexed(sources(cx)))?;
+            tokio::try_join!(lacking(cx), cx.packages().is_indexed(sources(cx)))?;
         if lacking.required.is_empty() && indexed {
             lacking.optional = installable(cx, sources(cx), &lacking).await?;
         }
         let wanted = [lacking.required, lacking.optional].concat();
         Ok(Inspection::unless(
             wanted.is_empty(),
-            format!("install {}", wanted.join(", ").replace("-*", "")),
+            format!(
+                "install {}",
+                Vec::from_iter(wanted.iter().map(WantedPackage::to_string)).join(", ")
+            ),
         ))
     }
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         let mut lacking = lacking(cx).await?;
         let mut sources = sources(cx);
-        if sources == apt::Sources::WithTheNodes {
+        if sources == Sources::WithTheNodes {
             // The lists may be from a run whose update failed, or name versions that the mirrors have since dropped.
-            cx.machine.apt_update(sources, &cx.echo()).await?;
+            cx.packages().run(PackageCommand::Update(sources), &cx.echo()).await?;
         }
         if cx.facts.packages.contains_key("kubeadm") && !cx.has_joined().await? {
             // A build that stopped before init may have held another version.
-            cx.machine.unhold(&KUBERNETES, &cx.echo()).await?;
+            cx.packages().run(PackageCommand::Unhold(&KUBERNETES), &cx.echo()).await?;
         }
         if objection(cx, sources, &[&lacking.required[..], &lacking.optional].concat())
             .await?
@@ -189,7 +190,7 @@ impl Step for Packages {
         }
         install_from(cx, sources, &[lacking.required, lacking.optional].concat()).await?;
 
-        let installed = cx.machine.packages().await?.installed;
+        let installed = cx.packages().installed().await?;
         let left_out: Vec<&str> =
             TOOLS.iter().copied().filter(|tool| !installed.contains_key(*tool)).collect();
         if !cx.run_cx.offered.packages.is_empty() && !left_out.is_empty() {

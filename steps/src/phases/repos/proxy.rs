@@ -1,14 +1,11 @@
-//! The proxy for apt, containerd and image pulls. Nothing else reads its file, so it cannot reach a pod.
+//! The proxy for packages, containerd and image pulls. Nothing else reads its file, so it cannot reach a pod.
 
-use std::net::IpAddr;
-
-use ipnet::IpNet;
 use kubewright_bundle::{Login, build::Proxies};
-use kubewright_model::{Cluster, Failure};
-use kubewright_node::{apt::PROXY_FILE, files::File, http};
+use kubewright_model::{bypasses_proxy, server_of};
+use kubewright_node::{http, net::PROXY_FILE};
 use secrecy::ExposeSecret;
 
-use crate::framework::{context::Context, outcome::Outcome};
+use crate::framework::prelude::*;
 
 /// The admin's entries, and all of the cluster.
 fn direct(cluster: &Cluster) -> Vec<String> {
@@ -53,22 +50,20 @@ pub(crate) async fn proxy_file(cx: &Context<'_>) -> Outcome<Option<File>> {
 
 /// The proxy that containerd would use for this URL.
 pub(crate) fn proxy_for(cluster: &Cluster, url: &str) -> Outcome<Option<http::Proxy>> {
-    let (Some(proxy), Some(url)) = (&cluster.proxy, http::Url::parse(url)) else { return Ok(None) };
-    let covers = |entry: &String| match (entry.parse::<IpNet>(), url.host.parse::<IpAddr>()) {
-        (Ok(range), Ok(address)) => range.contains(&address),
-        _ => {
-            let domain = format!(".{}", entry.trim_start_matches(['*', '.']));
-            ["*", url.host, url.authority].contains(&entry.as_str()) || url.host.ends_with(&domain)
-        }
+    let (Some(proxy), Some((host, port))) = (&cluster.proxy, server_of(url)) else {
+        return Ok(None);
     };
-    if direct(cluster).iter().any(covers) {
+    if direct(cluster).iter().any(|entry| bypasses_proxy(entry, &host, port)) {
         return Ok(None);
     }
     let login = Login::read("the proxy", proxy.username.as_deref(), proxy.password.as_ref())
         .map_err(Failure::new)?;
     let login = login.map(|login| (login.username, login.password.expose_secret().to_owned()));
-    let (own, other) =
-        if url.tls { (&proxy.https, &proxy.http) } else { (&proxy.http, &proxy.https) };
+    let (own, other) = if url.starts_with("https:") {
+        (&proxy.https, &proxy.http)
+    } else {
+        (&proxy.http, &proxy.https)
+    };
     Ok(own.clone().or(other.clone()).map(|url| http::Proxy { url, login }))
 }
 

@@ -1,30 +1,24 @@
-//! Gives apt its sources: the bundle's alone, or online ones beside the node's own.
-
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::Change;
+//! Gives the node its package sources: the bundle's alone, or online ones beside the node's own.
 
 use super::{
     lists::{desired, refresh, sources},
     offline,
     packages::deliver_early,
 };
-use crate::framework::{context::Context, outcome::Outcome, step::Step};
+use crate::framework::prelude::*;
 
 pub(crate) struct Sources;
 
 #[async_trait]
 impl Step for Sources {
-    fn title(&self) -> &'static str {
-        "setting up package sources"
-    }
+    const TITLE: &'static str = "setting up package sources";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
-        let (desired, _) = desired(cx).await?;
+        let desired = desired(cx).await?;
         let (missing, files, indexed) = tokio::try_join!(
             offline::missing_indexes(cx),
             desired.inspect(cx),
-            cx.machine.apt_is_indexed(sources(cx))
+            cx.packages().is_indexed(sources(cx))
         )?;
         let mut changes: Vec<Change> = missing
             .iter()
@@ -39,7 +33,7 @@ impl Step for Sources {
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         offline::deliver_indexes(cx).await?;
-        desired(cx).await?.0.apply(cx).await?;
+        desired(cx).await?.apply(cx).await?;
         refresh(cx).await?;
         deliver_early(cx).await
     }

@@ -1,16 +1,11 @@
 //! Proves, before anything is installed, that the bundle and the registries are enough for each node.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use futures::future::join_all;
 use kubewright_bundle::{Package, Unmet};
-use kubewright_engine::Reporter;
-use kubewright_model::{Failure, Node, SupplyProblem, SupplyProblemKind, Target};
+use kubewright_model::{Platform, SupplyProblem, SupplyProblemKind, Target, server_of};
 use kubewright_node::{
-    apt::{self, Simulation},
-    http::Url,
     images::Images,
-    net::Reach,
+    packages::{Simulation, Sources},
 };
 
 use super::{
@@ -19,10 +14,7 @@ use super::{
     packages::{Lacking, harm, lacking, version_of},
     upload::parts,
 };
-use crate::{
-    framework::{context::Context, outcome::Outcome, run_context::RunContext},
-    phases::runtime::unobtainable_images,
-};
+use crate::{framework::prelude::*, phases::runtime::unobtainable_images};
 
 /// Logs, etcd and the first pods.
 const WORKING_ROOM: u64 = 1 << 30;
@@ -40,7 +32,7 @@ impl RunContext {
 async fn of_node(run_cx: &RunContext, node: &Node, reporter: &Reporter) -> Vec<SupplyProblem> {
     // The doctor names a node that cannot be reached or is not supported.
     let cx = Context::new(run_cx, &node.name, reporter).ok();
-    let Some(cx) = cx.filter(|cx| cx.facts.os.is_supported()) else { return Vec::new() };
+    let Some(cx) = cx.filter(|cx| Platform::of(&cx.facts.os).is_some()) else { return Vec::new() };
     let lacks = lacks(&cx)
         .await
         .unwrap_or_else(|failure| vec![SupplyProblemKind::Unknown(failure.message)]);
@@ -58,11 +50,11 @@ async fn of_node(run_cx: &RunContext, node: &Node, reporter: &Reporter) -> Vec<S
 
 async fn lacks(cx: &Context<'_>) -> Outcome<Vec<SupplyProblemKind>> {
     let (wanted, present) = tokio::try_join!(lacking(cx), cx.machine.images())?;
-    if !wanted.required.is_empty() && sources(cx) == apt::Sources::Ours {
+    if !wanted.required.is_empty() && sources(cx) == Sources::Ours {
         // The doctor names these two itself, and every package and image would follow from them.
         let (offered, version) = (&cx.run_cx.offered, cx.cluster.kubernetes.version);
         let versions = offered.kubernetes_versions();
-        let needs_kubeadm = wanted.required.iter().any(|name| name.starts_with("kubeadm="));
+        let needs_kubeadm = wanted.required.iter().any(|wanted| wanted.name == "kubeadm");
         if !offered.architectures.contains(&cx.facts.architecture)
             || needs_kubeadm && !versions.is_empty() && !versions.contains(&version)
         {
@@ -97,17 +89,19 @@ async fn layer_bytes(cx: &Context<'_>, present: Option<&Images>) -> Outcome<u64>
     Ok(files.map(|file| (&file.sha256, file.size)).collect::<BTreeMap<_, _>>().values().sum())
 }
 
-/// Lets the node's own apt plan the installation from the bundle's index. Gives the bytes that it would take.
+/// Lets the node's own package manager plan the installation from the bundle's index. Gives the bytes that it would take.
 async fn packages(cx: &Context<'_>, wanted: Lacking) -> Outcome<Result<u64, SupplyProblemKind>> {
-    if wanted.required.is_empty() || sources(cx) != apt::Sources::Ours {
+    if wanted.required.is_empty() || sources(cx) != Sources::Ours {
         return Ok(Ok(0));
     }
     let offered: Vec<&Package> = parts(cx).flat_map(|part| part.packages()).collect();
     let index: String = offered.iter().map(|package| package.entry()).collect();
     let with_tools = [&wanted.required[..], &wanted.optional].concat();
-    let mut simulation = cx.machine.apt_try(&index, &with_tools).await?;
+    let mut simulation =
+        cx.packages().simulate(PackageCommand::SimulateFrom(&index, &with_tools)).await?;
     if harm(cx, &simulation).is_some() {
-        simulation = cx.machine.apt_try(&index, &wanted.required).await?;
+        simulation =
+            cx.packages().simulate(PackageCommand::SimulateFrom(&index, &wanted.required)).await?;
     }
     if let (Simulation::Possible { installs, .. }, None) = (&simulation, harm(cx, &simulation)) {
         let size = |package: &&Package| package.file.size + package.installed_kb * 1024;
@@ -121,7 +115,8 @@ async fn packages(cx: &Context<'_>, wanted: Lacking) -> Outcome<Result<u64, Supp
     while let Simulation::Impossible(refusal) = &simulation
         && unmet.learn(&refusal.output.join("\n"))
     {
-        simulation = cx.machine.apt_try(&index, &unmet.wanted).await?;
+        simulation =
+            cx.packages().simulate(PackageCommand::SimulateFrom(&index, &unmet.wanted)).await?;
     }
     Ok(Err(match unmet.missing.is_empty() {
         true => SupplyProblemKind::Installation { why, output },
@@ -133,13 +128,13 @@ async fn packages(cx: &Context<'_>, wanted: Lacking) -> Outcome<Result<u64, Supp
 }
 
 async fn has_own_source(cx: &Context<'_>) -> Outcome<bool> {
-    let (uris, has_proxy) = cx.machine.apt_own_sources().await?;
-    let servers: BTreeSet<_> =
-        uris.iter().filter_map(|uri| Url::parse(uri)).map(|url| (url.host, url.port)).collect();
+    let uris = cx.packages().list(PackageCommand::ListOwnSources).await?;
+    let has_proxy = uris.iter().any(|line| line == "proxy");
+    let servers: BTreeSet<_> = uris.iter().filter_map(|uri| server_of(uri)).collect();
     let is_proxied = (has_proxy || cx.cluster.proxy.is_some()) && !servers.is_empty();
     if is_proxied || uris.iter().any(|uri| uri.starts_with("file:")) {
         return Ok(true);
     }
-    let tries = servers.iter().map(|(host, port)| cx.machine.reach(*host, *port));
+    let tries = servers.iter().map(|(host, port)| cx.machine.reach(host, *port));
     Ok(join_all(tries).await.iter().any(|reach| matches!(reach, Ok(Reach::Open))))
 }

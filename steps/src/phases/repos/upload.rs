@@ -3,7 +3,7 @@
 use kubewright_bundle::{Parcel, Part};
 use kubewright_model::{EventKind, Target};
 
-use crate::framework::{context::Context, outcome::Outcome};
+use crate::framework::prelude::*;
 
 /// The bundle's parts that fit the node's system and architecture.
 pub(crate) fn parts<'a>(cx: &'a Context<'_>) -> std::vec::IntoIter<&'a Part> {
@@ -14,11 +14,6 @@ pub(crate) fn parts<'a>(cx: &'a Context<'_>) -> std::vec::IntoIter<&'a Part> {
         .map(|bundle| bundle.parts_for(&target, version))
         .unwrap_or_default()
         .into_iter()
-}
-
-/// apt tells an armoured key from a binary one by its extension.
-pub(super) fn keyring_path(sha256: &str, armored: bool) -> String {
-    format!("/etc/apt/keyrings/kubewright-{sha256:.12}.{}", if armored { "asc" } else { "gpg" })
 }
 
 pub(super) async fn send(cx: &Context<'_>, part: &Part, parcel: Parcel, folder: &str) -> Outcome {

@@ -1,16 +1,11 @@
 //! Gives the VIP up, and puts the balancers' own files back.
 
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::Change;
-use kubewright_node::{Script, files::Owned};
+use kubewright_node::files::Owned;
 
 use crate::{
     framework::{
-        context::Context,
         edits::{edits_among, make_way},
-        outcome::Outcome,
-        step::Step,
+        prelude::*,
     },
     phases::lb::{HAPROXY_CONFIG, KEEPALIVED_CHECK, KEEPALIVED_CONFIG, KEEPALIVED_MEMBERSHIP},
 };
@@ -36,9 +31,7 @@ async fn our_units(cx: &Context<'_>) -> Outcome<Vec<&'static str>> {
 
 #[async_trait]
 impl Step for Balancer {
-    fn title(&self) -> &'static str {
-        "removing the VIP"
-    }
+    const TITLE: &'static str = "removing the VIP";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let units = our_units(cx).await?;

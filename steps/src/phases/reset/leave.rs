@@ -1,15 +1,12 @@
 //! Undoes kubeadm on a node, and what the pod network and kube-proxy left in its kernel.
 
-use std::{net::IpAddr, time::Duration};
+use std::net::IpAddr;
 
-use async_trait::async_trait;
 use ipnet::{IpNet, Ipv4Net};
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, Cni, Risk};
-use kubewright_node::{COMPLETED, Script};
+use kubewright_node::COMPLETED;
 
 use crate::{
-    framework::{context::Context, outcome::Outcome, step::Step},
+    framework::prelude::*,
     phases::{network::BRIDGE_CONFIG, runtime::CRI_SOCKET},
 };
 
@@ -20,7 +17,7 @@ fn foreign_pod_subnet(cx: &Context<'_>) -> Option<Ipv4Net> {
     let live = cx.run_cx.survey.live.as_ref().and_then(|live| live.settings.as_ref()?.pod_subnet);
     let subnet = live.unwrap_or(cx.cluster.network.pod_subnet);
     let own = cx.address().ok().map(IpAddr::V4).into_iter().chain(cx.facts.login.server_address);
-    let is_safe = !cx.cluster.ignores("cidr-overlap")
+    let is_safe = !cx.cluster.ignores(finding::CIDR_OVERLAP)
         && !own.into_iter().any(|own| IpNet::V4(subnet).contains(&own));
     (is_safe && matches!(cx.cluster.network.cni, Cni::Manifest(_) | Cni::None)).then_some(subnet)
 }
@@ -40,9 +37,7 @@ pub(crate) async fn undo_kubeadm(cx: &Context<'_>, keep_backup: bool) -> Outcome
 
 #[async_trait]
 impl Step for Leave {
-    fn title(&self) -> &'static str {
-        "removing Kubernetes and its data"
-    }
+    const TITLE: &'static str = "removing Kubernetes and its data";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         // The marker goes last, so a reset that was cut short is finished by the next.

@@ -1,17 +1,11 @@
 //! Removes the routes, names, holds and credentials, and last of all our claim on the node.
 
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, Failure};
-use kubewright_node::{RECORD, Script, apt::PROXY_FILE, files::Owned};
+use kubewright_node::{RECORD, files::Owned, net::PROXY_FILE};
 
 use crate::{
     framework::{
-        context::Context,
-        desired::Desired,
         edits::{containerd::CONTAINERD_CONFIG, edits_among, make_way},
-        outcome::Outcome,
-        step::Step,
+        prelude::*,
     },
     phases::{
         host::hosts_files,
@@ -57,9 +51,7 @@ async fn forget_logins(cx: &Context<'_>) -> Outcome {
 
 #[async_trait]
 impl Step for Release {
-    fn title(&self) -> &'static str {
-        "releasing the machine"
-    }
+    const TITLE: &'static str = "releasing the machine";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         if !cx.is_managed() || !cx.machine.exists(RECORD).await? {
@@ -81,12 +73,11 @@ impl Step for Release {
         let own_line = format!("{} {}\n", cx.address()?, cx.node.name);
         Desired::nothing().files(hosts_files(cx, &own_line).await?).apply(cx).await?;
         forget_logins(cx).await?;
-        cx.machine.unhold(&held_packages(cx), &cx.echo()).await?;
+        cx.packages().run(PackageCommand::Unhold(&held_packages(cx)), &cx.echo()).await?;
         cx.run(Script::new("systemctl disable --quiet kubelet 2>/dev/null || true")).await?;
         let kubeconfig = &cx.run_cx.jump_host.kubeconfig;
         if cx.is_acting() && kubeconfig.exists() {
-            let failed =
-                |error| Failure::new(format!("cannot remove {}: {error}", kubeconfig.display()));
+            let failed = |error| failure!("cannot remove {}: {error}", kubeconfig.display());
             std::fs::remove_file(kubeconfig).map_err(failed)?;
         }
         cx.run(Script::command(["rm", "-f", RECORD])).await

@@ -1,17 +1,11 @@
 //! Before a machine leaves, what is worth keeping goes to the jump host, and no key or kubeconfig stays.
 
-use std::{
-    io::{self, Seek},
-    path::Path,
-};
+use std::io::{self, Seek};
 
-use async_trait::async_trait;
 use flate2::read::GzDecoder;
-use kubewright_model::{Change, Failure, Severity};
-use kubewright_node::Script;
 
 use crate::{
-    framework::{context::Context, copies::BACKUPS, once::OneShotStep, outcome::Outcome},
+    framework::{copies::BACKUPS, prelude::*},
     phases::backup::{dated_name, storage},
 };
 
@@ -62,7 +56,7 @@ impl Salvage {
 }
 
 async fn fetch(cx: &Context<'_>, paths: &[String], archive: &Path) -> Outcome {
-    let unwritable = |error| Failure::new(format!("cannot write {}: {error}", archive.display()));
+    let unwritable = |error| failure!("cannot write {}: {error}", archive.display());
     std::fs::create_dir_all(storage::folder_of(archive)).map_err(unwritable)?;
     let mut file = tempfile::tempfile_in(storage::folder_of(archive)).map_err(unwritable)?;
     let tar = Script::new(r#"tar -c -I 'gzip -1' -C / -- "$@""#);

@@ -1,13 +1,6 @@
 //! Lets a restore that was cut short go on from its first control plane, instead of starting over.
 
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_node::{Script, files::File};
-
-use crate::{
-    framework::{context::Context, outcome::Outcome, step::Step},
-    phases::backup::Backup,
-};
+use crate::{framework::prelude::*, phases::backup::Backup};
 
 const MARKER: &str = "/var/lib/kubewright/restoring";
 
@@ -40,9 +33,7 @@ pub(crate) struct Forget;
 
 #[async_trait]
 impl Step for Forget {
-    fn title(&self) -> &'static str {
-        "ending the restore"
-    }
+    const TITLE: &'static str = "ending the restore";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         Ok(Inspection::unless(!cx.machine.exists(MARKER).await?, "note that the restore has ended"))

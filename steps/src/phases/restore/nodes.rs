@@ -1,15 +1,8 @@
 //! What a restore does to the nodes around its first control plane.
 
-use std::time::Duration;
+use kubewright_node::api::objects::Lease;
 
-use async_trait::async_trait;
-use kubewright_model::{Change, Risk};
-use kubewright_node::{kube::text, units::Refresh};
-
-use crate::{
-    framework::{context::Context, once::OneShotStep, outcome::Outcome},
-    phases::reset::undo_kubeadm,
-};
+use crate::{framework::prelude::*, phases::reset::undo_kubeadm};
 
 pub(crate) struct SetAside;
 
@@ -32,8 +25,8 @@ pub(crate) struct Wake;
 
 async fn heartbeat(cx: &Context<'_>) -> Outcome<String> {
     let leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
-    let lease = cx.run_cx.api()?.get(&format!("{leases}/{}", cx.node.name)).await?;
-    Ok(lease.map(|lease| text(&lease["spec"]["renewTime"])).unwrap_or_default())
+    let lease = cx.run_cx.api()?.get::<Lease>(&format!("{leases}/{}", cx.node.name)).await?;
+    Ok(lease.unwrap_or_default().spec.renew_time)
 }
 
 #[async_trait]

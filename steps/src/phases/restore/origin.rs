@@ -1,16 +1,11 @@
 //! The cluster that a backup came from.
 
-use kubewright_model::Failure;
-
-use crate::{
-    framework::{outcome::Outcome, run_context::RunContext},
-    phases::backup::Backup,
-};
+use crate::{framework::prelude::*, phases::backup::Backup};
 
 pub(crate) fn pki_file<'a>(backup: &'a Backup, name: &str) -> Outcome<(String, &'a [u8])> {
     let path = format!("/etc/kubernetes/pki/{name}");
     let content = backup.files.get(&path).map(|content| (path.clone(), &content[..]));
-    content.ok_or_else(|| Failure::new(format!("the backup has no {path}")))
+    content.ok_or_else(|| failure!("the backup has no {path}"))
 }
 
 /// With no shared endpoint, clients know the API by its one control plane's address.

@@ -1,11 +1,6 @@
 //! Starts the first control plane on the backup's CAs and data. The others then join it as in any build.
 
-use std::sync::Arc;
-
-use async_trait::async_trait;
-use kubewright_model::{Change, Cluster, LiveNode};
-use kubewright_node::{COMPLETED, files::File};
-use serde_json::json;
+use kubewright_node::COMPLETED;
 
 use super::{
     marker,
@@ -14,7 +9,7 @@ use super::{
     snapshot,
 };
 use crate::{
-    framework::{context::Context, once::OneShotStep, outcome::Outcome, step::Step},
+    framework::prelude::*,
     phases::{
         backup::Backup,
         kubeadm::{SHARED_PKI, await_registration, config, run_unchecked, tokens},

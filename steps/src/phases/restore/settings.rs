@@ -1,13 +1,7 @@
 //! The control plane comes back with the settings that it had, which the cluster file may not know.
 
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, Cluster, Failure};
-use kubewright_node::files::File;
-use serde_json::Value;
-
 use crate::{
-    framework::{context::Context, copies::keep_copy, outcome::Outcome, step::Step},
+    framework::{copies::keep_copy, prelude::*},
     phases::{
         backup::{Backup, stored},
         kubeadm::{config::merge, static_pods::carry_over},
@@ -21,7 +15,7 @@ impl Settings {
     pub(crate) fn of(backup: &Backup, cluster: &Cluster) -> Outcome<Self> {
         let read = |which| {
             stored::document(backup.snapshot.as_file(), which)
-                .map_err(|error| Failure::new(format!("cannot read the snapshot: {error}")))
+                .map_err(|error| failure!("cannot read the snapshot: {error}"))
         };
         let (mut config, manifest) = (read(stored::CLUSTER)?, &backup.manifest);
         let patches =
@@ -41,10 +35,10 @@ impl Settings {
             config["imageRepository"] = cluster.kubernetes.image_repository.as_str().into();
         }
         if !encrypts(config.as_ref().unwrap_or(&Value::from_iter(patches().cloned()))) {
-            return Err(Failure::new(format!(
+            return Err(failure!(
                 "Secrets are encrypted with {}, which kubernetes.patches must give to the API server",
                 manifest.encryption_config.as_deref().unwrap_or_default()
-            )));
+            ));
         }
         Ok(Self(config.into_iter().chain(read(stored::KUBELET)?).collect()))
     }
@@ -116,9 +110,7 @@ impl NamedFiles {
 
 #[async_trait]
 impl Step for NamedFiles {
-    fn title(&self) -> &'static str {
-        "restoring the files that the control plane reads"
-    }
+    const TITLE: &'static str = "restoring the files that the control plane reads";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let restore = |file: &File| Change::new(format!("restore {}", file.path));

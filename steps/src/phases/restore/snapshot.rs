@@ -1,14 +1,9 @@
 //! Turns the backup's snapshot into etcd's data on a node: first as a rehearsal, while nothing has been reset.
 
-use std::{sync::Arc, time::Duration};
-
-use async_trait::async_trait;
 use kubewright_bundle::needs::split_tag;
-use kubewright_model::{Change, Failure};
-use kubewright_node::Script;
 
 use crate::{
-    framework::{context::Context, once::OneShotStep, outcome::Outcome},
+    framework::prelude::*,
     phases::{backup::Backup, repos::import_images, runtime::kubeadm_images},
 };
 
@@ -26,7 +21,7 @@ async fn etcd_image(cx: &Context<'_>) -> Outcome<String> {
         cx.machine.images().await?.ok_or_else(|| Failure::new("containerd does not answer"))?;
     let mut others = present.keys().filter(|name| split_tag(name).0 == split_tag(&wanted).0);
     let found = present.get_key_value(&wanted).map(|(name, _)| name).or_else(|| others.next_back());
-    found.cloned().ok_or_else(|| Failure::new(format!("the node lacks the image {wanted}")))
+    found.cloned().ok_or_else(|| failure!("the node lacks the image {wanted}"))
 }
 
 async fn unpack(cx: &Context<'_>, backup: &Backup, purpose: &str) -> Outcome {

@@ -1,24 +1,14 @@
 //! containerd's settings, in the format of the installed version.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use kubewright_model::{Failure, Version, containerd::Settings};
-use kubewright_node::{Script, apt::PROXY_FILE, files::File, images::HOSTS_DIR, units::Refresh};
-use serde_json::{Value, json};
+use kubewright_model::{Version, containerd::Settings};
+use kubewright_node::{images::HOSTS_DIR, net::PROXY_FILE};
 
 use super::{
     CRI_SOCKET,
     registries::{logins, registry_files},
 };
 use crate::{
-    framework::{
-        context::Context,
-        desired::{Configure, Desired},
-        edits::containerd::CONTAINERD_CONFIG,
-        outcome::Outcome,
-        template::render,
-    },
+    framework::{edits::containerd::CONTAINERD_CONFIG, prelude::*},
     phases::{
         kubeadm::required_images,
         repos::{proxy_file, runtime_package, version_of},
@@ -60,10 +50,10 @@ fn format_for(installed: Version, own: &Settings) -> Outcome<Version> {
     let is_newer = ["runtime", "images"].map(|part| format!("io.containerd.cri.v1.{part}"));
     let is_newer = is_newer.iter().any(|plugin| own.has_plugin(plugin));
     if is_newer && installed.major < 2 {
-        return Err(Failure::new(format!(
+        return Err(failure!(
             "containerd.config names plugins of containerd 2, which containerd {installed} would ignore; \
              use \"{OLDER_PLUGIN}\""
-        )));
+        ));
     }
     Ok(if own.has_plugin(OLDER_PLUGIN) && !is_newer { Version::new(1, 7, 0) } else { installed })
 }
@@ -112,8 +102,8 @@ impl Configure for Containerd {
     const TITLE: &'static str = "configuring containerd";
 
     async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
-        let (packages, images) = tokio::try_join!(cx.machine.packages(), required_images(cx))?;
-        let version = version_of(runtime_package(cx), &packages.installed);
+        let (packages, images) = tokio::try_join!(cx.packages().installed(), required_images(cx))?;
+        let version = version_of(runtime_package(cx), &packages);
         let later = "configure containerd for the version that gets installed";
         let Some(version) = version else { return Ok(Desired::later(later)) };
         // Before an upgrade, an edit must show while nothing has been disturbed yet.

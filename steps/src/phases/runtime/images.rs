@@ -1,13 +1,10 @@
 //! The node's images: imported from the bundle, pulled where it lacks them, and pinned.
 
-use async_trait::async_trait;
 use kubewright_bundle::{
     Endpoint,
     needs::{short_name, split_tag},
     split_name,
 };
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, Failure};
 
 use super::{
     needed::for_this_role,
@@ -15,7 +12,7 @@ use super::{
     registries::hosts_toml,
 };
 use crate::{
-    framework::{context::Context, outcome::Outcome, step::Step},
+    framework::prelude::*,
     phases::{
         kubeadm::required_images,
         repos::{bundled_images, import_images, lacking_images},
@@ -71,13 +68,13 @@ async fn pull(cx: &Context<'_>, name: &str) -> Outcome {
         Endpoint::all(&cx.cluster.registries, split_name(name).0).map_err(Failure::new)?;
     let mut hosts = None;
     if endpoints.iter().any(|endpoint| endpoint.login.is_some()) {
-        hosts = match try_pull(cx.cluster, cx.machine, name).await? {
+        hosts = match try_pull(cx.cluster, cx, name).await? {
             Pull::Possible(endpoint, header) if endpoint.login.is_some() => {
                 Some(hosts_toml(cx.cluster, &[endpoint], header.as_deref())?)
             }
             Pull::Possible(..) => None,
             Pull::Blocked(_, why) => {
-                return Err(Failure::new(format!("cannot pull {name} from {why}")));
+                return Err(failure!("cannot pull {name} from {why}"));
             }
         };
     }
@@ -86,9 +83,7 @@ async fn pull(cx: &Context<'_>, name: &str) -> Outcome {
 
 #[async_trait]
 impl Step for Images {
-    fn title(&self) -> &'static str {
-        "loading images"
-    }
+    const TITLE: &'static str = "loading images";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let Some(Gaps { import, replace, pull, pin, unpin }) = look(cx).await? else {

@@ -1,16 +1,6 @@
 //! Holds the versions, and has kubelet start at boot.
 
-use async_trait::async_trait;
-use kubewright_node::{Script, apt, units::Refresh};
-
-use crate::{
-    framework::{
-        context::Context,
-        desired::{Configure, Desired},
-        outcome::Outcome,
-    },
-    phases::repos::runtime_package,
-};
+use crate::{framework::prelude::*, phases::repos::runtime_package};
 
 pub(crate) struct Kubelet;
 
@@ -24,13 +14,11 @@ impl Configure for Kubelet {
 
     async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
         let packages = held_packages(cx);
-        let held = Script::new(
-            r#"[ "$(dpkg-query -W -f '${db:Status-Want}\n' "$@" | grep -cx hold)" = $# ]"#,
-        );
+        let script = |command| cx.packages().manager.script(command);
         let desired = Desired::nothing().state(
             format!("hold {}", packages.join(", ")),
-            held.args(packages),
-            apt::hold_script(true, &packages),
+            script(PackageCommand::IsHeld(&packages)),
+            script(PackageCommand::Hold(&packages)),
         );
         if cx.has_joined().await? {
             return Ok(desired.service("kubelet", Refresh::Restart));

@@ -1,18 +1,15 @@
 //! The images that a node will be asked for, and which of them it could not get.
 
-use std::collections::BTreeSet;
-
-use futures::future::try_join_all;
 use kubewright_bundle::{
     full_name,
     needs::{self, is_for_control_planes, short_name, split_tag},
 };
-use kubewright_model::{Cluster, Cni, Failure, MissingImage, Obstacle};
+use kubewright_model::{MissingImage, Obstacle};
 use kubewright_node::images::Images;
 
 use super::pullable::{Pull, try_pull};
 use crate::{
-    framework::{context::Context, jump_host, outcome::Outcome},
+    framework::{jump_host, prelude::*},
     phases::{
         kubeadm::required_images,
         network::flannel_manifest,
@@ -30,7 +27,7 @@ pub fn cni_images(cluster: &Cluster) -> Result<BTreeSet<String>, Failure> {
         ),
         Cni::Routed | Cni::None => return Ok(BTreeSet::new()),
     };
-    needs::manifest_images(&manifest).map_err(|why| Failure::new(format!("{name} {why}")))
+    needs::manifest_images(&manifest).map_err(|why| failure!("{name} {why}"))
 }
 
 /// As containerd stores it, or without a tag if it has none.
@@ -83,8 +80,7 @@ pub(crate) async fn unobtainable_images(
     };
     names.retain(|name| !at_hand().any(|have| have == name || split_tag(have).0 == name));
 
-    let verdicts =
-        try_join_all(names.iter().map(|name| try_pull(cx.cluster, cx.machine, name))).await?;
+    let verdicts = try_join_all(names.iter().map(|name| try_pull(cx.cluster, cx, name))).await?;
     let missing = |(name, verdict): (&String, Pull)| {
         let Pull::Blocked(obstacle, detail) = verdict else { return None };
         let (tag, is_pinned) = (split_tag(name).1, name.contains('@'));

@@ -1,16 +1,7 @@
 //! Lets an air-gapped node get its pause image back by itself. Older containerds ignore an image's pin.
 
-use async_trait::async_trait;
-use kubewright_node::{Script, files::File};
-use serde_json::json;
-
 use crate::{
-    framework::{
-        context::Context,
-        desired::{Configure, Desired},
-        outcome::Outcome,
-        template::render,
-    },
+    framework::prelude::*,
     phases::{kubeadm::required_images, repos::bundled_images},
 };
 

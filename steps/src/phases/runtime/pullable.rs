@@ -1,17 +1,13 @@
 //! Asks a registry for an image's manifest from the node, as containerd would, before containerd is there.
 
-use async_trait::async_trait;
 use kubewright_bundle::{Endpoint, split_name};
-use kubewright_model::{Cluster, Failure, Obstacle};
-use kubewright_node::{
-    Machine,
-    http::{Exchange, Request, Response, Url, basic},
-};
+use kubewright_model::{Obstacle, server_of};
+use kubewright_node::http::{Exchange, Method, Request, Response, Tls, basic};
 use secrecy::ExposeSecret;
-use serde_json::Value;
+use url::Url;
 
 use crate::{
-    framework::{jump_host, outcome::Outcome},
+    framework::{jump_host, prelude::*},
     phases::repos::proxy_for,
 };
 
@@ -21,13 +17,23 @@ const MAX_REQUESTS: usize = 6;
 
 #[async_trait]
 pub(super) trait Web: Sync {
-    async fn send(&self, request: &Request) -> Outcome<Exchange>;
+    /// Adds the node's own authorities and time to `request`.
+    async fn send(&self, request: Request) -> Outcome<Exchange>;
 }
 
 #[async_trait]
-impl Web for Machine {
-    async fn send(&self, request: &Request) -> Outcome<Exchange> {
-        self.http(request).await
+impl Web for Context<'_> {
+    async fn send(&self, mut request: Request) -> Outcome<Exchange> {
+        let (own, now) = tokio::try_join!(
+            self.machine.read_file(self.platform().ca_bundle),
+            self.machine.now()
+        )?;
+        request
+            .tls
+            .authorities
+            .extend(own.into_iter().flat_map(|file| [b"\n".into(), file.content].concat()));
+        request.tls.now = now;
+        self.machine.transport().http(&request).await
     }
 }
 
@@ -82,47 +88,53 @@ impl Asker<'_> {
     /// None if the node cannot ask.
     async fn ask(
         &self,
-        method: &'static str,
+        method: Method,
         url: &str,
         authorization: Option<String>,
     ) -> Asked<Option<Response>> {
         let ca = self.endpoint.ca.as_deref().map(jump_host::read).transpose()?.unwrap_or_default();
         let mut headers =
-            vec![("Accept", if method == "HEAD" { ACCEPT } else { "*/*" }.to_owned())];
+            vec![("Accept", if method == Method::HEAD { ACCEPT } else { "*/*" }.to_owned())];
         headers.extend(authorization.map(|value| ("Authorization", value)));
-        let (ca, proxy) =
-            (String::from_utf8_lossy(&ca).into_owned(), proxy_for(self.cluster, url)?);
-        Ok(
-            match self
-                .web
-                .send(&Request { method, url: url.to_owned(), headers, ca, proxy })
-                .await?
-            {
-                Exchange::Answered(response) => Ok(Some(response)),
-                Exchange::Untried => Ok(None),
-                Exchange::Unreachable(why) => Err((Obstacle::Unreachable, why)),
-                Exchange::Untrusted(why) => Err((Obstacle::Untrusted, why)),
-                Exchange::NotTls => Err((Obstacle::PlainHttp, "it speaks plain HTTP".to_owned())),
-            },
-        )
+        let (tls, proxy) =
+            (Tls { authorities: ca, ..Tls::default() }, proxy_for(self.cluster, url)?);
+        let request = Request {
+            method,
+            url: url.to_owned(),
+            headers,
+            tls,
+            proxy,
+            limit: Duration::from_secs(8),
+        };
+        Ok(match self.web.send(request).await? {
+            Exchange::Answered(response) => Ok(Some(response)),
+            Exchange::Untried => Ok(None),
+            Exchange::Unreachable(why) => Err((Obstacle::Unreachable, why)),
+            Exchange::Untrusted(why) => Err((Obstacle::Untrusted, why)),
+            Exchange::NotTls => Err((Obstacle::PlainHttp, "it speaks plain HTTP".to_owned())),
+        })
     }
 
     async fn manifest(&self, mut url: String) -> Asked<Option<String>> {
-        let (home, mut authorization) = (origin(&url).to_owned(), None);
+        let (home, mut authorization) = (server_of(&url), None);
         for _ in 0..MAX_REQUESTS {
-            let is_home = origin(&url) == home;
-            let response =
-                match self.ask("HEAD", &url, authorization.clone().filter(|_| is_home)).await? {
-                    Ok(Some(response)) => response,
-                    Ok(None) => break,
-                    Err(obstacle) => return Ok(Err(obstacle)),
-                };
+            let is_home = server_of(&url) == home;
+            let response = match self
+                .ask(Method::HEAD, &url, authorization.clone().filter(|_| is_home))
+                .await?
+            {
+                Ok(Some(response)) => response,
+                Ok(None) => break,
+                Err(obstacle) => return Ok(Err(obstacle)),
+            };
             match (response.status, response.header("location")) {
                 (200, _) => return Ok(Ok(authorization)),
-                (300..=308, Some(path)) if path.starts_with('/') => {
-                    url = format!("{}{path}", origin(&url))
+                (300..=308, Some(place)) => {
+                    match Url::parse(&url).and_then(|url| url.join(place)) {
+                        Ok(next) => url = next.into(),
+                        Err(_) => break,
+                    }
                 }
-                (300..=308, Some(other)) => url = other.to_owned(),
                 // The login is not for another host, which may still hand out tokens to anyone.
                 (401, _) if !is_home => return Ok(Ok(authorization)),
                 (401, _) if authorization.is_none() => match self.answer(&response).await? {
@@ -155,19 +167,15 @@ impl Asker<'_> {
         let url =
             format!("{realm}{}{}", if realm.contains('?') { '&' } else { '?' }, query.join("&"));
         let is_downgrade = self.endpoint.url.starts_with("https:") && !realm.starts_with("https:");
-        let reply = self.ask("GET", &url, self.login().filter(|_| !is_downgrade)).await?;
+        let reply = self.ask(Method::GET, &url, self.login().filter(|_| !is_downgrade)).await?;
         Ok(reply.and_then(|response| {
             let body: Value = response
-                .and_then(|response| serde_json::from_str(&response.body).ok())
+                .and_then(|response| serde_json::from_slice(&response.body).ok())
                 .unwrap_or_default();
             let token = body["token"].as_str().or(body["access_token"].as_str());
             token.map(|token| format!("Bearer {token}")).ok_or_else(|| self.denied())
         }))
     }
-}
-
-fn origin(url: &str) -> &str {
-    Url::parse(url).and_then(|parsed| url.strip_suffix(parsed.path)).unwrap_or(url)
 }
 
 #[cfg(test)]
@@ -182,7 +190,7 @@ mod tests {
 
     #[async_trait]
     impl Web for Fake {
-        async fn send(&self, request: &Request) -> Outcome<Exchange> {
+        async fn send(&self, request: Request) -> Outcome<Exchange> {
             let given = request.headers.iter().find(|(name, _)| *name == "Authorization");
             let challenge =
                 r#"Bearer realm="https://r.example/token",service="r",scope="repository:app:pull""#;
@@ -204,8 +212,11 @@ mod tests {
                     }
                     other => panic!("a login went astray: {other:?}"),
                 };
-            let headers = vec![(header.0.to_owned(), header.1.to_owned())];
-            Ok(Exchange::Answered(Response { status, headers, body: body.to_owned() }))
+            let named = [header].into_iter().filter(|(name, _)| !name.is_empty());
+            let headers = named
+                .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
+                .collect();
+            Ok(Exchange::Answered(Response { status, headers, body: body.into() }))
         }
     }
 

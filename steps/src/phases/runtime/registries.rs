@@ -1,12 +1,10 @@
 //! Each registry's mirrors, CA, protocol and login. containerd reads all but the login at every pull.
 
 use kubewright_bundle::{Endpoint, Login};
-use kubewright_model::{Cluster, Failure};
-use kubewright_node::{files::File, http::basic, images::HOSTS_DIR};
+use kubewright_node::{http::basic, images::HOSTS_DIR};
 use secrecy::ExposeSecret;
-use serde_json::{Value, json};
 
-use crate::framework::{jump_host, outcome::Outcome, template::render};
+use crate::framework::{jump_host, prelude::*};
 
 pub(super) fn registry_files(cluster: &Cluster) -> Outcome<Vec<File>> {
     let mut files = Vec::new();

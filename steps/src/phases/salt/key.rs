@@ -1,24 +1,17 @@
 //! Has the master accept a minion's key, once both machines have given the same fingerprint for it.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Failure, SaltDaemon, SaltKeyState, Severity};
-use kubewright_node::{
-    Machine,
-    salt::{self, Daemon},
-};
+use kubewright_model::{SaltDaemon, SaltKeyState, SaltReport};
+use kubewright_node::salt;
 
 use super::settings::{master_machine, section};
-use crate::framework::{context::Context, outcome::Outcome, step::Step};
+use crate::framework::prelude::*;
 
 const LIMIT: Duration = Duration::from_secs(90);
 
 pub(super) struct Key;
 
 /// Its id and its key's fingerprint, which it has from its first start on.
-pub(super) fn identity(minion: &Daemon) -> Option<(&str, &str)> {
+pub(super) fn identity(minion: &SaltReport) -> Option<(&str, &str)> {
     minion.get("id").zip(minion.get("key"))
 }
 
@@ -40,7 +33,7 @@ pub(super) async fn offered(
 fn instruct(cx: &Context<'_>, id: &str, key: &str) -> Outcome {
     let master = &section(cx)?.master.address;
     if !id.chars().all(|c| c.is_ascii_alphanumeric() || "._@:-".contains(c)) {
-        return Err(Failure::new(format!("the minion id {id} is not safe to hand to salt-key")));
+        return Err(failure!("the minion id {id} is not safe to hand to salt-key"));
     }
     let text = format!(
         "the minion {id} has the key {key}. On {master}, run `salt-key -f {id}`; \
@@ -52,9 +45,7 @@ fn instruct(cx: &Context<'_>, id: &str, key: &str) -> Outcome {
 
 #[async_trait]
 impl Step for Key {
-    fn title(&self) -> &'static str {
-        "accepting the minion's key"
-    }
+    const TITLE: &'static str = "accepting the minion's key";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let minion = cx.machine.salt_daemon(SaltDaemon::Minion).await?;
@@ -90,14 +81,10 @@ impl Step for Key {
             SaltKeyState::Pending | SaltKeyState::Unknown => {
                 master.run(salt::accept_key(id, key), &cx.echo()).await
             }
-            SaltKeyState::Rejected => {
-                Err(Failure::new(format!("the Salt master has rejected the key of {id}"))
-                    .caused_by("salt-minion-key-rejected"))
-            }
-            SaltKeyState::Denied => {
-                Err(Failure::new(format!("the Salt master holds another key for {id}"))
-                    .caused_by("salt-minion-key-denied"))
-            }
+            SaltKeyState::Rejected => Err(failure!("the Salt master has rejected the key of {id}")
+                .caused_by(finding::SALT_MINION_KEY_REJECTED)),
+            SaltKeyState::Denied => Err(failure!("the Salt master holds another key for {id}")
+                .caused_by(finding::SALT_MINION_KEY_DENIED)),
         }
     }
 }

@@ -1,17 +1,9 @@
 //! The Salt master, where the cluster file asks for it to be set up.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, SaltDaemon};
-use kubewright_node::units::Refresh;
+use kubewright_model::{SaltDaemon, WantedPackage};
 
 use super::settings::{drop_in, section};
-use crate::{
-    framework::{context::Context, desired::Desired, outcome::Outcome, step::Step},
-    phases::repos,
-};
+use crate::{framework::prelude::*, phases::repos};
 
 const PACKAGE: &str = "salt-master";
 
@@ -40,9 +32,7 @@ async fn is_missing(on_master: &Context<'_>) -> Outcome<bool> {
 
 #[async_trait]
 impl Step for Master {
-    fn title(&self) -> &'static str {
-        "setting up the Salt master"
-    }
+    const TITLE: &'static str = "setting up the Salt master";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let Some((on_master, desired)) = work(cx)? else { return Ok(Inspection::Done) };
@@ -64,7 +54,7 @@ impl Step for Master {
         let Some((on_master, desired)) = work(cx)? else { return Ok(()) };
         if is_missing(&on_master).await? {
             repos::Sources.apply(&on_master).await?;
-            repos::install(&on_master, &[PACKAGE.to_owned()]).await?;
+            repos::install(&on_master, &[WantedPackage::any(PACKAGE)]).await?;
         }
         desired.apply(&on_master).await?;
         let problem = || async {

@@ -1,14 +1,8 @@
 //! A Salt master keeps its id when its machine is renamed. Under another, it would make a new key.
 
-use async_trait::async_trait;
-use kubewright_node::{files::File, salt::unpinned_master_id};
-use serde_json::json;
+use kubewright_node::salt::unpinned_master_id;
 
-use crate::framework::{
-    context::Context,
-    desired::{Configure, Desired},
-    outcome::Outcome,
-};
+use crate::framework::prelude::*;
 
 pub(crate) struct MasterId;
 

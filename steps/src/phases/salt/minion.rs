@@ -1,21 +1,15 @@
 //! A minion's settings and grains, with its master's key pinned.
 
-use async_trait::async_trait;
-use kubewright_model::{Failure, MinionId, SaltDaemon, Severity};
-use kubewright_node::{salt::Daemon, units::Refresh};
-use serde_json::{Map, json};
+use kubewright_model::{MinionId, SaltDaemon, SaltReport};
+use serde_json::Map;
 
 use super::settings::{drop_in, master_machine, section};
-use crate::framework::{
-    context::Context,
-    desired::{Configure, Desired},
-    outcome::Outcome,
-};
+use crate::framework::prelude::*;
 
 pub(super) struct Minion;
 
 fn changed(message: String) -> Failure {
-    Failure::new(message).caused_by("salt-master-key-changed")
+    Failure::new(message).caused_by(finding::SALT_MASTER_KEY_CHANGED)
 }
 
 /// None until the master has made its key.
@@ -32,11 +26,11 @@ async fn fingerprint(cx: &Context<'_>) -> Outcome<Option<String>> {
 }
 
 /// `apply` never moves a minion's trust from one key to another: that takes the admin's own decision.
-fn check_trust(minion: &Daemon, fingerprint: &str, is_written: bool) -> Outcome {
+fn check_trust(minion: &SaltReport, fingerprint: &str, is_written: bool) -> Outcome {
     let pin = minion.get("pin").filter(|pin| !is_written && pin.len() == fingerprint.len());
     match minion.get("cached").or(pin) {
         Some("damaged") => Err(Failure::new("the minion's copy of its master's key is damaged")
-            .caused_by("salt-master-key-cache-corrupt")),
+            .caused_by(finding::SALT_MASTER_KEY_CACHE_CORRUPT)),
         Some(trusted) if trusted != fingerprint => Err(changed(format!(
             "the Salt master's key is {fingerprint}, but the minion trusts {trusted}"
         ))),
@@ -45,7 +39,7 @@ fn check_trust(minion: &Daemon, fingerprint: &str, is_written: bool) -> Outcome 
 }
 
 /// A minion that is already in use is matched by its id and grains, and the plan shows only a new file.
-async fn warn_of_overrides(cx: &Context<'_>, minion: &Daemon, id: Option<&str>) -> Outcome {
+async fn warn_of_overrides(cx: &Context<'_>, minion: &SaltReport, id: Option<&str>) -> Outcome {
     let (main, grains) = tokio::try_join!(
         cx.machine.read_text("/etc/salt/minion"),
         cx.machine.read_text("/etc/salt/grains")
@@ -90,10 +84,10 @@ impl Configure for Minion {
             if salt.master.setup.is_some() {
                 return Ok(Desired::later("set up the Salt minion with its master's key"));
             }
-            return Err(Failure::new(format!(
+            return Err(failure!(
                 "{} has no Salt master with a key; start it, or set salt.master.install",
                 salt.master.address
-            )));
+            ));
         };
         check_trust(&minion, &fingerprint, salt.master.fingerprint.is_some())?;
 

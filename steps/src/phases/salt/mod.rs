@@ -5,21 +5,23 @@ mod master;
 mod master_id;
 mod minion;
 mod ping;
-mod remedy;
+pub(crate) mod remedy;
 mod settings;
 
-use kubewright_model::Phase;
+use kubewright_model::ids::step::*;
 pub(crate) use master_id::MasterId;
-pub(crate) use remedy::perform;
 
-use crate::framework::table::{On::WithSalt, Row, Wait::*, row};
+use crate::framework::{
+    prelude::*,
+    table::{On::WithSalt, Wait::*},
+};
 
 #[rustfmt::skip]
 pub(crate) fn rows() -> Vec<Row> {
     vec![
-        row(Phase::Salt, "salt-master", WithSalt, master::Master, &[Own("pod-routes")]),
-        row(Phase::Salt, "salt-minion", WithSalt, minion::Minion, &[Own("salt-master"), AfterAll("salt-master")]),
-        row(Phase::Salt, "salt-key",    WithSalt, key::Key,       &[Own("salt-minion")]),
-        row(Phase::Salt, "salt-ping",   WithSalt, ping::Ping,     &[Own("salt-key")]),
+        row(Phase::Salt, SALT_MASTER, WithSalt, master::Master, &[Own(POD_ROUTES)]),
+        row(Phase::Salt, SALT_MINION, WithSalt, minion::Minion, &[Own(SALT_MASTER), AfterAll(SALT_MASTER)]),
+        row(Phase::Salt, SALT_KEY,    WithSalt, key::Key,       &[Own(SALT_MINION)]),
+        row(Phase::Salt, SALT_PING,   WithSalt, ping::Ping,     &[Own(SALT_KEY)]),
     ]
 }

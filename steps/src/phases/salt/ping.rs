@@ -1,15 +1,10 @@
 //! The proof of enrolment: the master's `test.ping` is answered.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
 use kubewright_model::SaltDaemon;
-use kubewright_node::Machine;
 use tokio::sync::Semaphore;
 
 use super::settings::master_machine;
-use crate::framework::{context::Context, outcome::Outcome, step::Step};
+use crate::framework::prelude::*;
 
 const GOAL: &str = "the minion to answer test.ping";
 
@@ -31,9 +26,8 @@ async fn problem(cx: &Context<'_>, master: &Machine) -> Outcome<Option<String>> 
 
 #[async_trait]
 impl Step for Ping {
-    fn title(&self) -> &'static str {
-        "waiting for the minion to answer"
-    }
+    const TITLE: &'static str = "waiting for the minion to answer";
+    const PROVES_ITSELF: bool = true;
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let Some(master) = master_machine(cx)? else { return Ok(Inspection::Done) };
@@ -44,9 +38,5 @@ impl Step for Ping {
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         let Some(master) = master_machine(cx)? else { return Ok(()) };
         cx.wait(GOAL, Duration::from_secs(120), || problem(cx, master)).await
-    }
-
-    fn proves_itself(&self) -> bool {
-        true
     }
 }

@@ -1,40 +1,32 @@
-//! Remedies for any minion or master. They need no cluster file, systemd or apt.
+//! Remedies for any minion or master. They need no cluster file, systemd or package manager.
 
-use std::time::Duration;
-
-use kubewright_model::{Failure, SaltAction, SaltDaemon, SaltKeyState};
+use kubewright_model::{SaltDaemon, SaltKeyState};
 use kubewright_node::salt;
 use tokio::time::{Instant, sleep};
 
 use super::key::{identity, offered};
-use crate::framework::{context::Context, outcome::Outcome};
+use crate::framework::prelude::*;
 
 const SETTLING: Duration = Duration::from_secs(60);
 /// A daemon that forks has no process for a moment.
 const FORKING: Duration = Duration::from_secs(3);
 const PENDING: &str = "has cached the public key for this node";
 
-pub(crate) async fn perform(cx: &Context<'_>, action: &SaltAction) -> Outcome {
-    match action {
-        SaltAction::Restart { daemon } => {
-            cx.run(salt::restart(*daemon)).await?;
-            settle(cx, *daemon, Some(PENDING)).await
-        }
-        SaltAction::RemovePidFile { daemon, path } => {
-            cx.run(salt::remove_pid_file(*daemon, path)).await
-        }
-        SaltAction::StopOrphans { daemon, pids } => cx.run(salt::stop_orphans(*daemon, pids)).await,
-        SaltAction::TrustMaster { master, fingerprint } => {
-            let key = match master {
-                Some(master) => Some(public_key(cx, master).await?),
-                None => None,
-            };
-            cx.run(salt::trust_master(fingerprint.as_deref(), key.as_deref())).await
-        }
-        SaltAction::AcceptKey { master, id, fingerprint, replace } => {
-            accept(cx, master, (id, fingerprint), *replace).await
-        }
-    }
+pub(crate) async fn restart(cx: &Context<'_>, daemon: SaltDaemon) -> Outcome {
+    cx.run(salt::restart(daemon)).await?;
+    settle(cx, daemon, Some(PENDING)).await
+}
+
+pub(crate) async fn trust_master(
+    cx: &Context<'_>,
+    master: Option<&str>,
+    fingerprint: Option<&str>,
+) -> Outcome {
+    let key = match master {
+        Some(master) => Some(public_key(cx, master).await?),
+        None => None,
+    };
+    cx.run(salt::trust_master(fingerprint, key.as_deref())).await
 }
 
 async fn public_key(cx: &Context<'_>, master: &str) -> Outcome<String> {
@@ -42,10 +34,15 @@ async fn public_key(cx: &Context<'_>, master: &str) -> Outcome<String> {
     let found = machine.salt_daemon(SaltDaemon::Master).await?;
     let path = format!("{}/master.pub", found.get("pki").unwrap_or_default());
     let key = machine.read_text(&path).await?;
-    Ok(key.ok_or_else(|| Failure::new(format!("{master} has no {path}")))?.trim_end().to_owned())
+    Ok(key.ok_or_else(|| failure!("{master} has no {path}"))?.trim_end().to_owned())
 }
 
-async fn accept(cx: &Context<'_>, master: &str, shown: (&str, &str), replace: bool) -> Outcome {
+pub(crate) async fn accept(
+    cx: &Context<'_>,
+    master: &str,
+    shown: (&str, &str),
+    replace: bool,
+) -> Outcome {
     let (master, (id, key)) = (cx.run_cx.machine(master)?, shown);
     let minion = cx.machine.salt_daemon(SaltDaemon::Minion).await?;
     if identity(&minion) != Some(shown) {
@@ -59,7 +56,7 @@ async fn accept(cx: &Context<'_>, master: &str, shown: (&str, &str), replace: bo
         cx.run(salt::restart(SaltDaemon::Minion)).await?;
     }
     if offered(cx, master, id, key).await? == SaltKeyState::Denied {
-        return Err(Failure::new(format!("the master now holds another machine's key for {id}")));
+        return Err(failure!("the master now holds another machine's key for {id}"));
     }
     master.run(salt::accept_key(id, key), &cx.echo()).await?;
     // A minion that was rejected has exited, or is about to.
@@ -78,7 +75,7 @@ async fn settle(cx: &Context<'_>, daemon: SaltDaemon, enough: Option<&str>) -> O
         let found = cx.machine.salt_daemon(daemon).await?;
         let said = |words: &str| found.all("log").filter(|line| line.contains(words)).last();
         let works = match daemon {
-            SaltDaemon::Minion => found.is_signed_in() || found.is_masterless(),
+            SaltDaemon::Minion => found.is_signed_in() || found.has("masterless"),
             SaltDaemon::Master => found.is_listening(),
         };
         if found.is_running() && (works || enough.and_then(said).is_some()) {
@@ -94,7 +91,7 @@ async fn settle(cx: &Context<'_>, daemon: SaltDaemon, enough: Option<&str>) -> O
         if let Some(state) = state {
             let why = said("[CRITICAL").or_else(|| said("[ERROR")).or_else(|| said("Error"));
             let why = why.map(|line| format!(": {line}")).unwrap_or_default();
-            return Err(Failure::new(format!("{daemon} {state}{why}")));
+            return Err(failure!("{daemon} {state}{why}"));
         }
         sleep(Duration::from_secs(1)).await;
     }

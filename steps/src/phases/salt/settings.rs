@@ -1,12 +1,10 @@
 //! The file's `salt` section, and the drop-ins that are made from it.
 
-use std::{collections::BTreeMap, fmt::Write};
+use std::fmt::Write;
 
-use kubewright_model::{Failure, Salt, SaltDaemon};
-use kubewright_node::{Machine, files::File};
-use serde_json::Value;
+use kubewright_model::{Salt, SaltDaemon};
 
-use crate::framework::{context::Context, outcome::Outcome};
+use crate::framework::prelude::*;
 
 pub(super) fn section<'a>(cx: &Context<'a>) -> Outcome<&'a Salt> {
     cx.cluster.salt.as_ref().ok_or_else(|| Failure::new("the cluster file has no salt section"))

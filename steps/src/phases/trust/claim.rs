@@ -1,15 +1,9 @@
 //! Records on the node which cluster it is for, before anything else is done to it.
 
-use async_trait::async_trait;
 use kubewright_model::NodeRecord;
-use kubewright_node::{COMPLETED, RECORD, files::File};
-use serde_json::json;
+use kubewright_node::{COMPLETED, RECORD};
 
-use crate::framework::{
-    context::Context,
-    desired::{Configure, Desired},
-    outcome::Outcome,
-};
+use crate::framework::prelude::*;
 
 pub(crate) struct Claim;
 

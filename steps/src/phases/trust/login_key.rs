@@ -1,18 +1,12 @@
 //! Makes a key if there is none, installs it, and proves that it logs in.
 
-use std::path::PathBuf;
-
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Failure, Trust};
+use kubewright_model::{Trust, ids::finding::KEY_LOGIN_REFUSED};
 use kubewright_node::{
-    Script, login_failure,
+    login_failure,
     ssh::{self, LoginMethod},
 };
 
-use crate::framework::{context::Context, outcome::Outcome, step::Step};
-
-const REFUSED: &str = "key-login-refused";
+use crate::framework::prelude::*;
 
 pub(crate) struct LoginKey;
 
@@ -57,13 +51,11 @@ fn authorize(cx: &Context<'_>, verb: &str, public: &str) -> Script {
 
 #[async_trait]
 impl Step for LoginKey {
-    fn title(&self) -> &'static str {
-        "installing the SSH key"
-    }
+    const TITLE: &'static str = "installing the SSH key";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let key = key_path(cx);
-        if works_already(cx)? || cx.cluster.ignores(REFUSED) {
+        if works_already(cx)? || cx.cluster.ignores(KEY_LOGIN_REFUSED) {
             return Ok(Inspection::Done);
         }
         // An agent may have got in first with another key, although this one works too.
@@ -84,10 +76,10 @@ impl Step for LoginKey {
         cx.run(authorize(cx, "add", &public)).await?;
         cx.machine.prove_key(&key).await.map_err(|failure| {
             let message = format!(
-                "the key {} was installed but does not log in: {failure} To go on with passwords, add {REFUSED} to `ignore`.",
+                "the key {} was installed but does not log in: {failure} To go on with passwords, add {KEY_LOGIN_REFUSED} to `ignore`.",
                 key.display()
             );
-            Failure::new(message).caused_by(REFUSED)
+            Failure::new(message).caused_by(KEY_LOGIN_REFUSED)
         })
     }
 }

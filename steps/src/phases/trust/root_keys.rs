@@ -1,16 +1,9 @@
 //! The opt-in keys for root: the admin's (`trust.rootLogin`) and the other nodes' (`trust.nodeToNode`).
 
-use async_trait::async_trait;
-use futures::future::try_join_all;
-use kubewright_node::{Script, login_failure, ssh};
+use kubewright_node::{login_failure, ssh};
 
 use super::login_key::{bare, key_path};
-use crate::framework::{
-    block::Place,
-    context::Context,
-    desired::{Configure, Desired},
-    outcome::Outcome,
-};
+use crate::framework::{block::Place, prelude::*};
 
 const NODE_KEY: &str = "/root/.ssh/id_ed25519";
 const AUTHORIZED_KEYS: &str = "/root/.ssh/authorized_keys";

@@ -1,19 +1,11 @@
 //! The opt-in entries in the admin's ~/.ssh/config, so that `ssh NAME` reaches each node.
 
-use std::path::{Path, PathBuf};
-
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, Failure};
-
 use super::login_key::key_path;
 use crate::framework::{
     block::{Place, with_block},
-    context::Context,
     diff::diff,
     jump_host,
-    outcome::Outcome,
-    step::Step,
+    prelude::*,
 };
 
 pub(crate) struct SshConfig;
@@ -25,9 +17,7 @@ fn quoted(path: &Path) -> Outcome<String> {
         .filter(|text| !text.contains(['"', '\\', '$']) && !text.contains(char::is_control))
     {
         Some(text) => Ok(format!("\"{}\"", text.replace('%', "%%"))),
-        None => {
-            Err(Failure::new(format!("{path:?} cannot be written in an ssh config; rename it")))
-        }
+        None => Err(failure!("{path:?} cannot be written in an ssh config; rename it")),
     }
 }
 
@@ -63,15 +53,13 @@ fn edit(cx: &Context<'_>) -> Outcome<(PathBuf, Vec<u8>, Vec<u8>)> {
     let old = jump_host::read_or_empty(&path)?;
     let new =
         with_block(&old, &format!("kubewright {}", cx.cluster.name), &entries(cx)?, Place::Top)
-            .map_err(|why| Failure::new(format!("cannot edit {}: {why}", path.display())))?;
+            .map_err(|why| failure!("cannot edit {}: {why}", path.display()))?;
     Ok((path, old, new))
 }
 
 #[async_trait]
 impl Step for SshConfig {
-    fn title(&self) -> &'static str {
-        "adding the nodes to ~/.ssh/config"
-    }
+    const TITLE: &'static str = "adding the nodes to ~/.ssh/config";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         if !cx.cluster.trust.write_ssh_config {

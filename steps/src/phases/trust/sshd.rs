@@ -1,17 +1,12 @@
 //! The opt-in sshd settings. They undo themselves unless a new login succeeds under them.
 
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, Failure, Trust};
-use kubewright_node::{Script, files::File};
+use kubewright_model::Trust;
 
 use super::login_key::key_path;
 use crate::framework::{
-    context::Context,
     desired::file_change,
     edits::{edit_in, make_way, replacing},
-    outcome::Outcome,
-    step::Step,
+    prelude::*,
 };
 
 /// sshd keeps the first value that it reads, so this name must sort before cloud-init's `50-`.
@@ -66,9 +61,7 @@ async fn edits(cx: &Context<'_>, file: &File) -> Outcome<Vec<Change>> {
 
 #[async_trait]
 impl Step for Sshd {
-    fn title(&self) -> &'static str {
-        "changing sshd's settings"
-    }
+    const TITLE: &'static str = "changing sshd's settings";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let found = cx.machine.read_file(DROP_IN).await?;
@@ -105,9 +98,9 @@ impl Step for Sshd {
             cx.run(script("reload")).await?;
             if let Some(setting) = not_in_force(&settings, &cx.machine.read(script("show")).await?)
             {
-                return Err(Failure::new(format!(
+                return Err(failure!(
                     "/etc/ssh/sshd_config overrides \"{setting}\", or includes no drop-ins"
-                )));
+                ));
             }
             cx.machine.prove_key(&key).await.map_err(|failure| refused("stopped working", failure))
         };

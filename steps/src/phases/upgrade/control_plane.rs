@@ -1,16 +1,7 @@
 //! `kubeadm upgrade`: a control plane's static pods, and on any node the kubelet's configuration.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use kubewright_model::{Change, Risk};
-use kubewright_node::Script;
-
 use super::{health::await_health, packages::has_new};
-use crate::{
-    framework::{context::Context, once::OneShotStep, outcome::Outcome},
-    phases::kubeadm::config::waivers,
-};
+use crate::{framework::prelude::*, phases::kubeadm::config::waivers};
 
 /// kubeadm would copy a proxy's address into the control plane's pods.
 const WITHOUT_PROXY: &str = r#"unset HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy; kubeadm upgrade "$@""#;

@@ -1,13 +1,10 @@
 //! No node is disturbed while another is unwell.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use kubewright_model::{Change, Cni, LiveNode, OperationOptions, Risk};
+use kubewright_model::OperationOptions;
 
 use super::packages::has_new;
 use crate::{
-    framework::{context::Context, once::OneShotStep, outcome::Outcome},
+    framework::prelude::*,
     phases::{
         drain::{CORDONED, Drain},
         quorum::Quorum,
@@ -33,7 +30,7 @@ async fn problem(cx: &Context<'_>) -> Outcome<Option<String>> {
 
 pub(super) async fn await_health(cx: &Context<'_>) -> Outcome {
     let healthy = cx.wait("the cluster to be healthy", Duration::from_secs(90), || problem(cx));
-    healthy.await.map_err(|failure| failure.caused_by("upgrade-halted"))
+    healthy.await.map_err(|failure| failure.caused_by(finding::UPGRADE_HALTED))
 }
 
 /// A drain, for a node whose kubelet is still to be replaced.

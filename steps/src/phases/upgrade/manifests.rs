@@ -1,17 +1,11 @@
 //! `kubeadm upgrade` writes the static pods afresh, and so drops what was changed in them by hand.
 
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Change, Edit, Failure};
-use kubewright_node::kube::text;
-use serde_json::Value;
+use kubewright_model::Edit;
 
 use crate::{
     framework::{
-        context::Context,
         edits::{make_way, replacing},
-        outcome::Outcome,
-        step::Step,
+        prelude::*,
     },
     phases::kubeadm::static_pods,
 };
@@ -20,17 +14,16 @@ pub(crate) struct HandEdits;
 
 async fn changes(cx: &Context<'_>) -> Outcome<Vec<Change>> {
     let api = cx.run_cx.api()?;
-    let (map, manifest) = tokio::try_join!(
-        api.get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config"),
+    let (config, manifest) = tokio::try_join!(
+        api.config("kubeadm-config", "ClusterConfiguration"),
         cx.machine.read_text("/etc/kubernetes/manifests/kube-apiserver.yaml")
     )?;
     let upgraded = format!("/kube-apiserver:v{}", cx.cluster.kubernetes.version);
     if manifest.is_some_and(|manifest| manifest.lines().any(|line| line.ends_with(&upgraded))) {
         return Ok(Vec::new());
     }
-    let config = text(&map.unwrap_or_default()["data"]["ClusterConfiguration"]);
-    let config: Value = serde_saphyr::from_str(&config)
-        .map_err(|error| Failure::new(format!("kubeadm's configuration is unreadable: {error}")))?;
+    let config: Value = serde_saphyr::from_str(&config.unwrap_or_default())
+        .map_err(|error| failure!("kubeadm's configuration is unreadable: {error}"))?;
     let change = |edit: static_pods::PodEdit| {
         let (path, diff) = (edit.path.clone(), edit.diff.clone());
         let patch = static_pods::as_patch(&[edit], &config);
@@ -47,9 +40,8 @@ async fn changes(cx: &Context<'_>) -> Outcome<Vec<Change>> {
 
 #[async_trait]
 impl Step for HandEdits {
-    fn title(&self) -> &'static str {
-        "looking for changes made by hand in the static pods"
-    }
+    const TITLE: &'static str = "looking for changes made by hand in the static pods";
+    const PROVES_ITSELF: bool = true;
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         Ok(Inspection::of(changes(cx).await?))
@@ -57,9 +49,5 @@ impl Step for HandEdits {
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         make_way(cx, &changes(cx).await?).await
-    }
-
-    fn proves_itself(&self) -> bool {
-        true
     }
 }

@@ -1,28 +1,23 @@
 //! The new packages: kubeadm ahead of time, the kubelet once its node is drained.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use kubewright_bundle::needs::exactly;
-use kubewright_engine::Inspection;
-use kubewright_node::{Script, apt::hold_script, units::Refresh};
+use kubewright_model::WantedPackage;
 
 use crate::{
-    framework::{context::Context, outcome::Outcome, step::Step},
+    framework::prelude::*,
     phases::{kubeadm::live_node, repos},
 };
 
 pub(super) async fn has_new(cx: &Context<'_>, package: &str) -> Outcome<bool> {
-    let installed = cx.machine.packages().await?.installed;
+    let installed = cx.packages().installed().await?;
     Ok(repos::version_of(package, &installed) == Some(cx.cluster.kubernetes.version))
 }
 
 async fn replace(cx: &Context<'_>, packages: &[&str]) -> Outcome {
     let version = cx.cluster.kubernetes.version;
-    let wanted: Vec<String> = packages.iter().map(|name| exactly(name, version)).collect();
-    cx.machine.unhold(packages, &cx.echo()).await?;
+    let wanted = Vec::from_iter(packages.iter().map(|name| WantedPackage::exactly(name, version)));
+    cx.packages().run(PackageCommand::Unhold(packages), &cx.echo()).await?;
     let installed = repos::install(cx, &wanted).await;
-    let held = cx.run(hold_script(true, packages)).await;
+    let held = cx.packages().run(PackageCommand::Hold(packages), &cx.echo()).await;
     installed.and(held)
 }
 
@@ -30,9 +25,7 @@ pub(crate) struct Kubeadm;
 
 #[async_trait]
 impl Step for Kubeadm {
-    fn title(&self) -> &'static str {
-        "installing the new kubeadm"
-    }
+    const TITLE: &'static str = "installing the new kubeadm";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let summary = format!("install kubeadm {}", cx.cluster.kubernetes.version);
@@ -57,9 +50,7 @@ async fn old_report(cx: &Context<'_>) -> Outcome<Option<String>> {
 
 #[async_trait]
 impl Step for Kubelet {
-    fn title(&self) -> &'static str {
-        "replacing the kubelet"
-    }
+    const TITLE: &'static str = "replacing the kubelet";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let (kubelet, kubectl, old) =

@@ -1,8 +1,8 @@
 //! Whether the cluster can get to the file's version from where it is.
 
-use kubewright_model::{Cluster, Failure, Survey, Version};
+use kubewright_model::{Survey, Version};
 
-use crate::framework::outcome::Outcome;
+use crate::framework::prelude::*;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Way {

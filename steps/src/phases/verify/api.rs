@@ -1,12 +1,9 @@
 //! The node reaches the API through the cluster's endpoint, and no two balancers hold the VIP.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
 use futures::future::join_all;
-use kubewright_node::kube::KUBELET_CONF;
+use kubewright_node::api::KUBELET_CONF;
 
-use crate::framework::{check::Check, context::Context, outcome::Outcome};
+use crate::framework::prelude::*;
 
 pub(crate) struct Api;
 

@@ -1,13 +1,7 @@
 //! Cluster DNS answers everywhere, and does not depend on one node.
 
-use std::{collections::BTreeSet, net::Ipv4Addr, time::Duration};
-
-use async_trait::async_trait;
-use kubewright_engine::Inspection;
-use kubewright_model::{Cni, LiveNode};
-
-use super::pods::{Pod, system_pods};
-use crate::framework::{check::Check, context::Context, outcome::Outcome, step::Step};
+use super::pods::system_pods;
+use crate::framework::prelude::*;
 
 pub(crate) struct Dns;
 
@@ -46,27 +40,28 @@ enum Placement {
     Fine,
     Pending,
     /// All are on one node, and another could take this one.
-    Crowded(Pod),
+    Crowded(String),
 }
 
 async fn placement(cx: &Context<'_>) -> Outcome<Placement> {
     let api = cx.run_cx.api()?;
     let (nodes, mut pods) = tokio::try_join!(api.nodes(), system_pods(cx, "kube-dns"))?;
-    let used: BTreeSet<&str> = pods.iter().map(|pod| pod.node.as_str()).collect();
+    let used: BTreeSet<&str> = pods.iter().map(|pod| pod.spec.node_name.as_str()).collect();
     if used.contains("") {
         return Ok(Placement::Pending);
     }
     let has_room = nodes.iter().any(|node| can_run_dns(node) && !used.contains(node.name.as_str()));
     let crowded = pods.len() > 1 && used.len() == 1 && has_room;
-    pods.sort_by_key(|pod| !pod.ready);
-    Ok(pods.pop().filter(|_| crowded).map_or(Placement::Fine, Placement::Crowded))
+    pods.sort_by_key(|pod| !pod.is_ready());
+    Ok(pods
+        .pop()
+        .filter(|_| crowded)
+        .map_or(Placement::Fine, |pod| Placement::Crowded(pod.metadata.name)))
 }
 
 #[async_trait]
 impl Step for DnsSpread {
-    fn title(&self) -> &'static str {
-        "spreading cluster DNS over two nodes"
-    }
+    const TITLE: &'static str = "spreading cluster DNS over two nodes";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let summary = "move a DNS pod to a second node";
@@ -90,7 +85,7 @@ impl Step for DnsSpread {
                 Placement::Fine | Placement::Pending => {}
                 Placement::Crowded(pod) => {
                     api.run(
-                        &["delete", "--namespace=kube-system", "--wait=false", "pod", &pod.name],
+                        &["delete", "--namespace=kube-system", "--wait=false", "pod", &pod],
                         "",
                         &cx.echo(),
                     )

@@ -1,8 +1,6 @@
 //! The control plane's etcd member is a healthy voter.
 
-use async_trait::async_trait;
-
-use crate::framework::{check::Check, context::Context, outcome::Outcome};
+use crate::framework::prelude::*;
 
 pub(crate) struct Etcd;
 

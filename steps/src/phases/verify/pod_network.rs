@@ -1,19 +1,7 @@
 //! Pods reach each other across nodes. Proven once for each node, with a short-lived pod on it.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-use futures::future::try_join_all;
-use kubewright_engine::Inspection;
-use kubewright_model::{Cni, Failure};
-use kubewright_node::net::Reach;
-use serde_json::json;
-
-use super::pods::{Pod, pods_path, system_pods};
-use crate::{
-    framework::{context::Context, outcome::Outcome, step::Step, template::render},
-    phases::kubeadm::required_images,
-};
+use super::pods::{all_pods, system_pods};
+use crate::{framework::prelude::*, phases::kubeadm::required_images};
 
 const NAME: &str = "kubewright-network-check";
 const PROVEN: &str = "kubewright/pod-network-proven";
@@ -34,8 +22,9 @@ async fn problem(cx: &Context<'_>, nodes: &[&str]) -> Outcome<Option<String>> {
     let pods = system_pods(cx, NAME).await?;
     let mut ring = Vec::new();
     for node in nodes {
-        match pods.iter().find(|pod| pod.node == *node) {
-            Some(Pod { address: Some(address), .. }) => ring.push((*node, *address)),
+        let pod = pods.iter().find(|pod| pod.spec.node_name == *node);
+        match pod.and_then(|pod| pod.status.pod_ip.parse::<Ipv4Addr>().ok()) {
+            Some(address) => ring.push((*node, address)),
             _ => return Ok(Some(format!("the test pod on {node} has no address"))),
         }
     }
@@ -57,9 +46,7 @@ async fn problem(cx: &Context<'_>, nodes: &[&str]) -> Outcome<Option<String>> {
 
 #[async_trait]
 impl Step for PodNetwork {
-    fn title(&self) -> &'static str {
-        "checking the pod network"
-    }
+    const TITLE: &'static str = "checking the pod network";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
         let summary = "prove the pod network with a short-lived pod on each node";
@@ -99,9 +86,8 @@ impl Step for PodNetwork {
         proof.and(removal)?;
         // A pod on a node that is down never goes, and that is no fault of the network.
         let gone = || async {
-            let pods = api.list(&pods_path(NAME)).await?;
-            let stays =
-                pods.iter().any(|pod| nodes.iter().any(|node| pod["spec"]["nodeName"] == *node));
+            let pods = all_pods(cx, NAME).await?;
+            let stays = pods.iter().any(|pod| nodes.contains(&pod.spec.node_name.as_str()));
             Ok(stays.then(|| "they are stopping".to_owned()))
         };
         cx.wait("the test pods to go", Duration::from_secs(20), gone).await.ok();

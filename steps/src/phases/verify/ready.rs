@@ -1,13 +1,6 @@
 //! The node is Ready.
 
-use std::time::Duration;
-
-use async_trait::async_trait;
-
-use crate::{
-    framework::{check::Check, context::Context, outcome::Outcome},
-    phases::kubeadm::live_node,
-};
+use crate::{framework::prelude::*, phases::kubeadm::live_node};
 
 pub(crate) struct Ready;
 

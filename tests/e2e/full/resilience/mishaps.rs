@@ -56,10 +56,10 @@ fn apply_through(
 fn expect_causes(events: &[Event], node: Node, causes: &[&str]) -> Result<()> {
     let own = || events.iter().filter(|event| event.node == Some(node.to_string()));
     let first_cause = |event: &Event| match &event.kind {
-        EventKind::Diagnosed { findings } => Some(findings.first()?.id.clone()),
+        EventKind::Diagnosed { findings } => Some(findings.first()?.id),
         _ => None,
     };
-    let named: Vec<String> = own().filter_map(first_cause).collect();
+    let named: Vec<String> = own().filter_map(first_cause).map(|id| id.to_string()).collect();
     let is_right = named.iter().all(|id| causes.contains(&id.as_str()));
     ensure!(
         is_right && named.is_empty() == causes.is_empty(),

@@ -75,7 +75,8 @@ fn account(events: &[Event]) -> String {
             EventKind::OperationFinished { message, .. } => message,
             _ => return None,
         };
-        let place = [&event.node, &event.step].map(|part| part.as_deref().unwrap_or("-"));
+        let place = [event.node.as_deref(), event.step.map(|step| step.as_str())]
+            .map(|part| part.unwrap_or("-"));
         Some(format!("{}: {text}", place.join(" ")))
     });
     let found = errors(events).map(|it| format!("{}: {} {:?}", it.id, it.summary, it.evidence));

@@ -1,13 +1,17 @@
 //! Where a build is killed. The points come from the build's own plan and a seed, so they follow a change of its steps.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
-use std::time::{Duration, Instant};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
-use kubewright_lab::harness::{Process, Witness};
-use kubewright_lab::{Node, Options};
-use kubewright_model::{Event, EventKind, Phase, PlannedChange, TaskId};
+use kubewright_lab::{
+    Node, Options,
+    harness::{Process, Witness},
+};
+use kubewright_model::{Event, EventKind, Phase, PlannedChange, StepId, TaskId};
 use kubewright_node::files::sha256;
 
 use super::{FIRST, IN_APT, IN_ETCD_JOIN, IN_INIT, shape};
@@ -95,7 +99,7 @@ impl Ambush {
             else {
                 continue;
             };
-            let task = TaskId::new(node, phase, step);
+            let task = TaskId::new(node, phase, *step);
             match event.kind {
                 EventKind::StepStarted { .. } => drop(self.started.insert(task, Instant::now())),
                 EventKind::StepDone { .. } => drop(self.ended.insert(task)),
@@ -123,8 +127,9 @@ fn a_seed_gives_the_same_points_whatever_the_order_of_the_steps() {
         change: kubewright_model::Change::new(""),
         certain: true,
     };
-    let mut plan = ["a", "b", "c", "d", "d"].map(|step| change(Phase::Host, step)).to_vec();
-    plan.push(change(Phase::Init, "init"));
+    let mut plan =
+        ["a", "b", "c", "d", "d"].map(|step| change(Phase::Host, StepId::new(step))).to_vec();
+    plan.push(change(Phase::Init, StepId::new("init")));
     let points = in_steps(1, &plan);
     plan.reverse();
     assert_eq!((points.len(), &points), (5, &in_steps(1, &plan)));

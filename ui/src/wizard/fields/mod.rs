@@ -2,63 +2,15 @@
 
 mod words;
 
-use kubewright_model::Severity;
-
-use super::{network, salt::SaltField, state::WizardState, versions};
+use super::{
+    kinds::{Field, Kind, Remark},
+    network,
+    state::WizardState,
+    versions,
+};
 use crate::context::Context;
 
 const ALIYUN_IMAGES: &str = "registry.aliyuncs.com/google_containers";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Field {
-    User,
-    Password,
-    KeyFile,
-    Become,
-    RootPassword,
-    Port,
-    Bastion,
-    Vip,
-    Endpoint,
-    Pods,
-    Services,
-    /// Every node's at once.
-    Interfaces,
-    Bundle,
-    Version,
-    Images,
-    Cni,
-    Manifest,
-    ProxyMode,
-    Name,
-    NodeName(usize),
-    NodeAddress(usize),
-    NodeRole(usize),
-    NodeUser(usize),
-    NodePort(usize),
-    NodeKeyFile(usize),
-    NodeInterface(usize),
-    Salt(SaltField),
-}
-
-pub enum Kind {
-    Text,
-    Secret,
-    Path {
-        folders: bool,
-    },
-    /// One of these. The empty one stands for the default.
-    Choice(Vec<String>),
-    /// One of these, or anything typed.
-    Suggested(Vec<String>),
-}
-
-/// What is known about a field's value.
-pub enum Remark {
-    Good(String),
-    Busy(String),
-    Said(Severity, String),
-}
 
 /// One list of places, borrowed either way.
 macro_rules! place {

@@ -2,10 +2,9 @@
 
 use kubewright_model::{DEFAULT_IMAGE_REPOSITORY, Network};
 
-use super::Field;
 use crate::{
     context::Context,
-    wizard::{network, state::WizardState},
+    wizard::{kinds::Field, network, state::WizardState},
 };
 
 impl Field {

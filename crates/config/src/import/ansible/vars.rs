@@ -9,8 +9,7 @@ use std::{
 use super::inventory::{Host, Inventory, Vars, vars_of};
 use crate::{
     Problem,
-    file::read_text,
-    import::found::Surroundings,
+    import::{found::Surroundings, text::read_list},
     yaml::{self, Yaml},
 };
 
@@ -141,7 +140,7 @@ fn read_vars(
 }
 
 fn read_document(path: &Path, notes: &mut Vec<Problem>) -> Result<Yaml, Vec<Problem>> {
-    let text = read_text(path)?;
+    let text = read_list(path)?;
     if text.starts_with("$ANSIBLE_VAULT") {
         notes.push(Problem::warning("", format!("skipped {}, which is encrypted", path.display())));
         return Ok(Yaml::string("", 1));

@@ -1,0 +1,64 @@
+//! Every file that declares causes and rules.
+
+use std::sync::LazyLock;
+
+use crate::{
+    cause::{Cause, Causes},
+    rule::Rule,
+};
+
+pub struct Topic {
+    pub area: &'static str,
+    pub causes: &'static [Cause],
+    pub rules: &'static [Rule],
+}
+
+macro_rules! topics {
+    ($($area:ident::$file:ident,)+) => {
+        &[$(Topic { area: stringify!($area), causes: crate::$area::$file::CAUSES, rules: crate::$area::$file::RULES }),+]
+    };
+}
+
+/// From the ground up: when two findings are unrelated, the one from the earlier file comes first.
+pub const TOPICS: &[Topic] = topics! {
+    etcd::quorum, login::ssh, membership::foreign, membership::adoption, membership::in_use, membership::edits,
+    membership::roles, membership::settings, membership::census, host::machine, host::kernel, host::clones,
+    host::clocks, network::addresses, login::surroundings, kubeadm::prerequisites, packages::sources,
+    packages::versions, packages::database, packages::supply, balancer::vip, kubeadm::ports, runtime::containerd,
+    runtime::images, runtime::registries, balancer::haproxy, balancer::keepalived, balancer::holders,
+    network::paths, certificates::validity, certificates::join, network::resolver, kubeadm::kubelet,
+    etcd::members, kubeadm::static_pods, balancer::backends, network::pod_network, kubeadm::readiness,
+    kubeadm::system_pods, membership::leftovers, salt::checkup, salt::master_key, salt::minion_key, salt::service,
+    salt::minion, operations::halts, general::services, general::strays, general::unknown,
+};
+
+/// Each folder and its heading, in the order of the manual. Of two signs that fit equally, the earlier wins.
+pub const AREAS: &[(&str, &str)] = &[
+    ("login", "Logging in"),
+    ("host", "The machine"),
+    ("packages", "Packages"),
+    ("runtime", "containerd and images"),
+    ("balancer", "The VIP and the balancer"),
+    ("membership", "Which cluster a node is in"),
+    ("kubeadm", "kubeadm and the kubelet"),
+    ("certificates", "Certificates and tokens"),
+    ("etcd", "etcd"),
+    ("network", "The network"),
+    ("operations", "Operations"),
+    ("salt", "Salt"),
+    ("general", "General"),
+];
+
+pub fn causes_in(area: &str) -> impl Iterator<Item = &'static Cause> {
+    TOPICS.iter().filter(move |topic| topic.area == area).flat_map(|topic| topic.causes)
+}
+
+pub fn causes() -> Causes {
+    static ALL: LazyLock<Vec<&Cause>> =
+        LazyLock::new(|| AREAS.iter().flat_map(|(area, _)| causes_in(area)).collect());
+    Causes(&ALL)
+}
+
+pub fn rules() -> impl Iterator<Item = &'static Rule> {
+    TOPICS.iter().flat_map(|topic| topic.rules)
+}

@@ -1,0 +1,4 @@
+//! Certificates and tokens.
+
+pub mod join;
+pub mod validity;

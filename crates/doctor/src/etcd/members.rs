@@ -1,0 +1,123 @@
+//! etcd's members, against the nodes that should be them.
+
+use kubewright_model::EtcdMember;
+
+use crate::{general::services::processes, membership::leftovers::reset, prelude::*};
+
+causes! {
+    ETCD_STALE_MEMBER {
+        meaning: "etcd still lists a member whose node was reset or removed.",
+        check: "`etcdctl member list` shows it, and its node runs no etcd. If it does run one, suspect a firewall.",
+        fix(Destructive): "Take a snapshot, make sure of the quorum, remove the member, and join the node again.",
+        signs: &[
+            "failed to get etcd status | etcd cluster is not healthy | not enough started members | etcdserver: unhealthy cluster",
+            "failed to dial endpoint & maintenance client",
+            "peer urls already exists | has already been bootstrapped | member count is unequal",
+            "error validating peerurls | failed to check etcd cluster | error adding member & context deadline | unmatched | exists",
+        ],
+    }
+    ETCD_LEARNER_NOT_SYNCING {
+        meaning: "A joining etcd member never caught up with the leader.",
+        check: "Try port 2380 in both directions, and see whether the new etcd started. A few such warnings during a join are normal.",
+        fix(Destructive): "Open the path between the members, remove the learner, reset that node and join it again.",
+        signs: &[
+            "can only promote a learner member | rpc not supported for learner",
+            "learner & not ready to be promoted | is not started | was not promoted",
+            "promoting the learner & failed | error",
+            "the etcd member & is not started",
+            "learner is not ready | learner is not yet ready",
+        ],
+    }
+    ETCD_CONCURRENT_JOIN {
+        meaning: "etcd takes one new member at a time, and another is still joining.",
+        check: "`etcdctl member list` shows a learner.",
+        fix(Safe): "Let that join end, then try again.",
+        signs: &["too many learner members"],
+    }
+    ETCD_STALE_DATA_DIR {
+        meaning: "/var/lib/etcd holds data from an earlier cluster.",
+        check: "Its cluster id differs from that of the other members.",
+        fix(Destructive): "On that node alone, move /var/lib/etcd aside and join it again.",
+        signs: &[
+            "diravailable--var-lib-etcd | /var/lib/etcd is not empty",
+            "cluster id mismatch | member has been permanently removed | data-dir used by this member must be removed",
+            "cluster_id_mismatch | couldnt find local name",
+        ],
+        follows: &[LEFTOVER_KUBEADM_STATE],
+        on_nodes: true,
+    }
+}
+
+rules! {
+    Member Cluster members => ETCD_STALE_MEMBER ETCD_LEARNER_NOT_SYNCING ETCD_CONCURRENT_JOIN;
+}
+
+fn members(cx: &RuleContext) -> Option<Vec<Report>> {
+    // Without a quorum the question would only time out.
+    let live = cx.live()?;
+    let asked = cx.machine(&live.answered_by).filter(|m| m.is_member() && m.runs("etcd"))?;
+    let lines = cx.observe(asked, Probe::EtcdMembers)?.lines();
+    let members = Vec::from_iter(lines.filter_map(|line| Some((line, EtcdMember::parse(line)?))));
+    let is_listed = |m: &Machine| {
+        members.iter().filter_map(|(_, member)| address_of(member)).any(|it| m.holds(it))
+    };
+    let is_shut_out = |m: &&Machine| {
+        let has_moved = m.live.and_then(|live| live.address).is_some_and(|old| !m.holds(old));
+        m.is_member() && m.facts.kube.etcd_data && is_listed(asked) && !is_listed(m) && !has_moved
+    };
+    let shut_out = cx.control_planes().filter(is_shut_out).map(|machine| {
+        let summary =
+            format!("{} has etcd data, and is no longer one of its members.", machine.name);
+        machine.report(ETCD_STALE_DATA_DIR, summary).after(&[CLUSTER_CA_CHANGED])
+    });
+    let shut_out: Vec<Report> = shut_out.collect();
+    let report = |(line, member): (&str, EtcdMember)| {
+        let report = judge(cx, &member)?.quoting([line]);
+        // The list was answered, so there is a quorum, and losing a dead member only widens it.
+        let remove = remedy("remove-etcd-member", Risk::Destructive, "Remove the dead member")
+            .doing(asked.name, Action::RemoveEtcdMember { id: member.id });
+        let is_stale = report.id == ETCD_STALE_MEMBER;
+        Some(if is_stale { report.offering(remove) } else { report })
+    };
+    Some(members.into_iter().filter_map(report).chain(shut_out).collect())
+}
+
+fn address_of(member: &EtcdMember) -> Option<Ipv4Addr> {
+    member.peer()?.0.parse().ok()
+}
+
+fn judge(cx: &RuleContext, member: &EtcdMember) -> Option<Report> {
+    let address = Some(address_of(member)?);
+    let Some(machine) = cx.machines.iter().find(|machine| machine.address == address) else {
+        let survey = cx.input.survey;
+        let is_listed = cx.cluster()?.nodes.iter().any(|node| survey.address_of(node) == address);
+        let is_registered = cx.live()?.nodes.iter().any(|node| node.address == address);
+        let summary =
+            format!("etcd lists a member at {}, which is no node of the cluster.", address?);
+        return (!is_listed && !is_registered)
+            .then(|| Report::of(ETCD_STALE_MEMBER).saying(summary));
+    };
+    let name = machine.name;
+    let has_etcd = machine.facts.kube.etcd_data || machine.runs("etcd");
+    if has_etcd && !member.learner {
+        return None;
+    }
+    if processes(cx.observe(machine, Probe::Processes)?).any(|p| p.name == "kubeadm") {
+        let report = machine.report(ETCD_CONCURRENT_JOIN, format!("{name} is still joining etcd."));
+        return Some(report.error_if(!cx.is_doctor()));
+    }
+    Some(if has_etcd {
+        let summary = format!("{name} joined etcd as a learner and never caught up.");
+        // A learner has no vote, and no data that the leader lacks.
+        let reset = reset(machine).into_iter().filter(|_| machine.is_ours);
+        machine
+            .report(ETCD_LEARNER_NOT_SYNCING, summary)
+            .after_anywhere(&[API_PORT_FIREWALLED])
+            .offering(reset)
+    } else {
+        machine.report(
+            ETCD_STALE_MEMBER,
+            format!("etcd still lists {name}, which has none of its data."),
+        )
+    })
+}

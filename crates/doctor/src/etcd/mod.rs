@@ -1,0 +1,4 @@
+//! etcd.
+
+pub mod members;
+pub mod quorum;

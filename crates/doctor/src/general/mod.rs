@@ -1,0 +1,5 @@
+//! General.
+
+pub mod services;
+pub mod strays;
+pub mod unknown;

@@ -1,0 +1,82 @@
+//! Whether the nodes agree on the time, and will go on agreeing.
+
+use kubewright_model::TimeSource;
+
+use crate::prelude::*;
+
+causes! {
+    CLOCK_SKEW {
+        meaning: "A clock is wrong, so certificates and repositories from other machines look invalid.",
+        check: "Compare `date -u` on every node.",
+        fix(Disruptive): "Set the clock, and name a server that the nodes can reach in `ntp`.",
+        signs: &[
+            "x509 | certificate & current time & is before",
+            "release file & is not valid yet",
+            "clock difference against peer | prober found high clock drift | certificate is not yet valid | token used before issued",
+            "certificate | token & is not valid yet",
+            "还没有生效 | 尚未生效 & release",
+        ],
+    }
+    NO_TIME_SOURCE "no-time-source" {
+        meaning: "No node keeps time from a server, so the control planes will serve time to the rest.",
+        check: "`timedatectl` says whether the clock is synchronised.",
+        fix(Safe): "If the site has a time server, name it in `ntp`.",
+    }
+    MIXED_TIME_SOURCES "mixed-time-sources" {
+        meaning: "Only some nodes keep time from a server, so their clocks can drift apart.",
+        check: "`timedatectl` says whether the clock is synchronised.",
+        fix(Safe): "Name one server for all of them in `ntp`.",
+    }
+}
+
+rules! {
+    Always Node    skew    => CLOCK_SKEW;
+    Build  Cluster sources => NO_TIME_SOURCE MIXED_TIME_SOURCES;
+}
+
+/// Offsets are measured over SSH, so a smaller difference may be only a slow answer.
+const NOTICEABLE_MS: u64 = 5_000;
+const HARMFUL_MS: u64 = 60_000;
+
+fn skew(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let offset = |machine: &Machine| machine.facts.clock_offset_ms;
+    let apart = |a: &Machine, b: &Machine| offset(a).abs_diff(offset(b));
+    let mut offsets: Vec<i64> = cx.machines.iter().map(offset).collect();
+    offsets.sort_unstable();
+    // The right time is what most nodes have; the jump host breaks a tie.
+    let reference = cx.machines.iter().min_by_key(|candidate| {
+        let own = offset(candidate);
+        let is_far = |other: &i64| other.abs_diff(own) > NOTICEABLE_MS;
+        let behind = offsets.partition_point(|other| *other < own && is_far(other));
+        let not_ahead = offsets.partition_point(|other| *other < own || !is_far(other));
+        (behind + offsets.len() - not_ahead, own.unsigned_abs())
+    })?;
+    let difference = apart(machine, reference);
+    if difference <= NOTICEABLE_MS + machine.facts.login.latency_ms {
+        return None;
+    }
+    let way = if offset(machine) > offset(reference) { "ahead of" } else { "behind" };
+    let seconds = difference / 1000;
+    let summary = format!("{}'s clock is {seconds} s {way} {}'s.", machine.name, reference.name);
+    let against_here = [machine, reference]
+        .map(|m| format!("{}: {:+} s against the jump host", m.name, offset(m) / 1000));
+    Some(
+        machine.report(CLOCK_SKEW, summary).error_if(difference > HARMFUL_MS).quoting(against_here),
+    )
+}
+
+fn sources(cx: &RuleContext) -> Option<Vec<Report>> {
+    if !cx.cluster()?.ntp.is_empty() {
+        return None;
+    }
+    let (own, without): (Vec<_>, Vec<_>) =
+        cx.machines.iter().partition(|machine| machine.facts.time_source == TimeSource::Own);
+    if own.is_empty() {
+        let is_news = without.iter().any(|machine| machine.facts.time_source == TimeSource::None);
+        return is_news.then(|| vec![Report::of(NO_TIME_SOURCE).severity(Severity::Info)]);
+    }
+    (!without.is_empty()).then(|| {
+        let lines = [format!("with one: {}", names(own)), format!("without: {}", names(without))];
+        vec![Report::of(MIXED_TIME_SOURCES).severity(Severity::Warning).quoting(lines)]
+    })
+}

@@ -1,0 +1,8 @@
+//! kubeadm and the kubelet.
+
+pub mod kubelet;
+pub mod ports;
+pub mod prerequisites;
+pub mod readiness;
+pub mod static_pods;
+pub mod system_pods;

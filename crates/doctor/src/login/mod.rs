@@ -1,0 +1,4 @@
+//! Logging in.
+
+pub mod ssh;
+pub mod surroundings;

@@ -1,0 +1,6 @@
+//! The network.
+
+pub mod addresses;
+pub mod paths;
+pub mod pod_network;
+pub mod resolver;

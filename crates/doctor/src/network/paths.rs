@@ -1,0 +1,115 @@
+//! Whether packets get from one node to another.
+
+use kubewright_model::bypasses_proxy;
+
+use crate::prelude::*;
+
+causes! {
+    API_PORT_FIREWALLED {
+        meaning: "A firewall blocks a port that the cluster needs between its nodes.",
+        check: "The port answers on the node itself, and not from another node that can reach its SSH port.",
+        fix(Trust): "Open 6443, the VIP's port, 2379, 2380 and 10250 to the other nodes.",
+        signs: &[
+            "cluster-info | cluster info & i/o timeout | no route to host | timed out | client.timeout | deadline exceeded | will try again: [get | request canceled & !x509 & !refused & !forbidden & !proxyconnect",
+            "dial tcp & :6443 | :10250 & i/o timeout | connection timed out",
+            "ufw block | _reject: | _drop: & dpt=6443 | dpt=16443 | dpt=10250 | dpt=2379 | dpt=2380",
+            "error dialing backend & no route to host | i/o timeout",
+            "cluster-info?timeout & connect: no route to host | i/o timeout",
+        ],
+    }
+    ENDPOINT_UNREACHABLE {
+        meaning: "The node cannot connect to the load balancer named in `endpoint`.",
+        check: "See whether its name resolves on the node, and whether it forwards the port to the control planes.",
+        fix(Safe): "Fix the load balancer or its DNS name.",
+    }
+    PROXY_INTERCEPTS_CLUSTER_TRAFFIC {
+        meaning: "Traffic inside the cluster is being sent to an HTTP proxy.",
+        check: "Look for https_proxy in the environment of kubeadm, the kubelet and containerd.",
+        fix(Safe): "Add the VIP, the nodes and both ranges to NO_PROXY.",
+        signs: &[
+            "[warning httpproxy | uses proxy http",
+            "proxyconnect tcp & !/v2/",
+            ":6443 & timeout=10s: forbidden | proxy authentication required | : bad gateway | cannotconnect",
+            ":6443 | :10250 | :16443 | :8443 & : forbidden | : service unavailable | : gateway timeout | : tunnel connection failed | : method not allowed & !is forbidden & !user system:",
+            "unable to connect to the server: forbidden | unable to connect to the server: service unavailable | from proxy after connect",
+        ],
+    }
+}
+
+rules! {
+    Haproxy Cluster firewall => API_PORT_FIREWALLED;
+    Member  Node    endpoint => ENDPOINT_UNREACHABLE;
+    Member  Node    proxy    => PROXY_INTERCEPTS_CLUSTER_TRAFFIC;
+}
+
+/// The ports on `to` that `from` has business with, and on which the right program is listening.
+fn open_to(cx: &RuleContext, from: &Machine, to: &Machine) -> Vec<u16> {
+    let mut wanted = Vec::new();
+    if to.is_control_plane {
+        wanted.push(cx.api_port());
+        wanted.extend(cx.cluster().and_then(|cluster| Some(cluster.vip.as_ref()?.port)));
+    }
+    if from.is_control_plane {
+        wanted.push(10250);
+        wanted.extend([2379, 2380].into_iter().filter(|_| to.is_control_plane));
+    }
+    let address = to.address.map(|address| address.to_string()).unwrap_or_default();
+    wanted.retain(|port| {
+        let mut listeners = to.facts.listeners.iter().filter(|listener| listener.port == *port);
+        listeners.any(|l| ["*", "0.0.0.0", "[::]", &address].contains(&l.address.as_str()))
+    });
+    wanted
+}
+
+fn firewall(cx: &RuleContext) -> Option<Vec<Report>> {
+    // A program that keeps crashing may listen during one probe and not the next.
+    const SHUT_PORTS: [FindingId; 2] = [ADVERTISE_ADDRESS_NOT_LOCAL, ETCD_STALE_DATA_DIR];
+    let is_involved = |m: &Machine| cx.failed_task().is_none() || cx.failed_on(m);
+    let reports = cx.machines.iter().filter_map(|to| {
+        let host = to.address?.to_string();
+        let mut blocked = Vec::new();
+        for from in &cx.machines {
+            if from.name == to.name || !(is_involved(from) || is_involved(to)) {
+                continue;
+            }
+            for port in open_to(cx, from, to) {
+                let answer = cx.observe(from, Probe::Connect { host: host.clone(), port });
+                let refusal = answer.map(str::trim).filter(|answer| *answer != "open");
+                blocked.extend(refusal.map(|how| format!("{} to {host}:{port}: {how}", from.name)));
+            }
+        }
+        let summary = format!("{} listens on ports that other nodes cannot reach.", to.name);
+        (!blocked.is_empty()).then(|| to.report(API_PORT_FIREWALLED, summary).quoting(blocked))
+    });
+    Some(reports.map(|report| report.after(&SHUT_PORTS)).collect())
+}
+
+fn endpoint(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let endpoint = cx.cluster()?.endpoint.as_ref()?;
+    cx.control_planes().find(|peer| peer.runs("kube-apiserver"))?;
+    let probe = Probe::Connect { host: endpoint.host.clone(), port: endpoint.port };
+    let answer = Some(cx.observe(machine, probe)?.trim()).filter(|answer| *answer != "open")?;
+    Some(
+        Report::of(ENDPOINT_UNREACHABLE)
+            .on(machine.name)
+            .quoting([format!("{endpoint}: {answer}")]),
+    )
+}
+
+fn proxy(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let (host, port) = match cx.cluster().and_then(|cluster| cluster.shared_endpoint()) {
+        Some(endpoint) => (endpoint.host, endpoint.port),
+        None => (cx.control_planes().next()?.address?.to_string(), cx.api_port()),
+    };
+    let environment = cx.observe(machine, Probe::KubeletProxy)?;
+    environment.lines().find(|line| *line == "proxy")?;
+    let exceptions = tagged(environment, "except").next().unwrap_or_default();
+    let covers = |entry| bypasses_proxy(entry, &host, port);
+    let summary = format!("The kubelet on {} reaches {host} through a proxy.", machine.name);
+    let report = machine
+        .report(PROXY_INTERCEPTS_CLUSTER_TRAFFIC, summary)
+        .quoting([quote(&format!("NO_PROXY={exceptions}"))]);
+    // Some proxies do pass it on.
+    (!exceptions.split(',').any(covers))
+        .then(|| report.error_if(!machine.live.is_some_and(|live| live.ready)))
+}

@@ -1,0 +1,44 @@
+//! The resolver that the kubelet hands to pods.
+
+use crate::{prelude::*, rerun::rerun};
+
+causes! {
+    RESOLV_CONF_MISSING {
+        meaning: "The resolver file that the kubelet hands to pods does not exist on this node.",
+        check: "Read `resolvConf` in /var/lib/kubelet/config.yaml.",
+        fix(Safe): "Point `resolvConf` at a file that exists, or start systemd-resolved.",
+        signs: &[
+            "resolv.conf: no such file",
+            "resolv.conf & could not open | could not find | does not exist",
+        ],
+        stops_kubeadm: true,
+    }
+    COREDNS_FORWARD_LOOP {
+        meaning: "CoreDNS forwards queries to itself, through a loopback nameserver.",
+        check: "The file named by the kubelet's `resolvConf` has a 127.x address.",
+        fix(Safe): "Point `resolvConf` at a file with real nameservers, then restart the kubelet and CoreDNS.",
+        signs: &["plugin/loop & detected | more than twice", "forwarding loop detected"],
+    }
+}
+
+rules! {
+    Member Node resolver => RESOLV_CONF_MISSING COREDNS_FORWARD_LOOP;
+}
+
+fn resolver(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let (name, config) = (machine.name, cx.observe(machine, Probe::KubeletConfig)?);
+    if let Some(path) = tagged(config, "missing").next() {
+        let summary = format!("The kubelet on {name} gives pods {path}, which does not exist.");
+        let create = rerun(name, Risk::Safe, &[step::RESOLVER], "Create it, with no nameserver");
+        let create = create.into_iter().filter(|_| machine.is_ours && path == "/etc/resolv.conf");
+        return Some(machine.report(RESOLV_CONF_MISSING, summary).offering(create));
+    }
+    let loopback = tagged(config, "nameserver").find(|server| server.starts_with("127."))?;
+    let log = cx.log(cx.observe(machine, Probe::PodLog { pod: "coredns".into() })?);
+    let seen = log.reports().into_iter().find(|report| report.id == COREDNS_FORWARD_LOOP);
+    let summary =
+        format!("Pods on {name} get a loopback nameserver, so CoreDNS there would ask itself.");
+    let report =
+        machine.report(COREDNS_FORWARD_LOOP, summary).quoting([format!("nameserver {loopback}")]);
+    Some(report.error_if(seen.is_some()).quoting(seen.into_iter().flat_map(|seen| seen.evidence)))
+}

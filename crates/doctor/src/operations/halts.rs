@@ -1,0 +1,30 @@
+//! Why a removal, an upgrade or a new control plane has stopped. The step that fails names these itself.
+
+use crate::prelude::*;
+
+causes! {
+    DRAIN_BLOCKED {
+        meaning: "A node could not be emptied in time, most often because a disruption budget allows no eviction.",
+        check: "Run `kubectl get poddisruptionbudgets -A`, and look for 0 allowed disruptions.",
+        fix(Safe): "Add replicas, or room for them on other nodes, or relax the budget; then run the command again. `--drain-timeout` waits longer.",
+        signs: &["cannot evict pod & disruption budget"],
+    }
+    DRAIN_WOULD_LOSE_PODS {
+        meaning: "A drain would lose pods that no controller starts again, or their emptyDir data.",
+        check: "`kubectl drain NODE --ignore-daemonsets --dry-run=client` lists them.",
+        fix(Destructive): "Move those pods yourself, or add `--force-drain` to delete them.",
+        signs: &["cannot delete & declare no controller | not managed by replicationcontroller"],
+    }
+    UPGRADE_HALTED {
+        meaning: "An upgrade disturbs no further node while any node or etcd member is unhealthy.",
+        check: "Run `kubewright doctor`.",
+        fix(Safe): "Fix that node, and run `kubewright upgrade` again: it goes on where it stopped.",
+    }
+    ETCD_NOT_WHOLE {
+        meaning: "etcd takes no new member while one of its members is down.",
+        check: "`kubewright status` shows each control plane's etcd.",
+        fix(Destructive): "Start that control plane again, or run `kubewright node remove NAME --gone` on it first.",
+    }
+}
+
+rules! {}

@@ -1,0 +1,107 @@
+//! What in the package database stands in the way of an installation.
+
+use super::versions::{CONTAINERD, installed};
+use crate::{Stage, prelude::*};
+
+causes! {
+    DPKG_LOCK_HELD "dpkg-lock-held" {
+        meaning: "Another program, often unattended-upgrades, is using the package database.",
+        check: "`lslocks` names the process.",
+        fix(Safe): "Let it finish, then try again. Do not delete the lock or kill dpkg.",
+        signs: &[
+            "could not get lock | unable to acquire the dpkg frontend lock | unable to lock & !permission denied & !are you root",
+            "dpkg & locked by another process",
+            "waiting for cache lock | failed to lock apt | holding the yum lock",
+            "debconf & is locked by another process",
+            "无法获得锁 | 无法获取 dpkg 前端锁",
+        ],
+    }
+    DPKG_INTERRUPTED "dpkg-interrupted" {
+        meaning: "An earlier dpkg run was cut short, and apt will do nothing until it is finished.",
+        check: "/var/lib/dpkg/updates is not empty, and nothing holds the lock.",
+        fix(Disruptive): "Run `dpkg --configure -a`.",
+        signs: &[
+            "dpkg was interrupted",
+            "must manually run & dpkg --configure -a",
+            "dpkg 被中断 | very bad inconsistent state",
+        ],
+    }
+    PACKAGES_HELD {
+        meaning: "A package is held at another version than the one wanted.",
+        check: "`apt-mark showhold` lists them.",
+        fix(Disruptive): "If the change is meant, run `apt-mark unhold`, install, and hold it again.",
+        signs: &["held packages were changed | held packages will be changed", "without --allow-change-held-packages", "filtered out by exclude filtering"],
+    }
+    CONTAINERD_RUNC_CONFLICT {
+        meaning: "Docker's containerd.io and the distribution's containerd or runc cannot be installed together.",
+        check: "See which of them is installed, and whether podman or Docker uses it.",
+        fix(Destructive): "Keep one family of packages and remove the other.",
+        signs: &[
+            "containerd & conflicts with | conflicts: | obsoletes & runc | : containerd | containerd.io",
+            "package podman | package buildah & requires runc",
+            "trying to overwrite & /runc | /containerd | /ctr",
+        ],
+    }
+}
+
+rules! {
+    Review   Node held        => PACKAGES_HELD;
+    Build    Node runc        => CONTAINERD_RUNC_CONFLICT;
+    Packages Node interrupted => DPKG_LOCK_HELD DPKG_INTERRUPTED;
+}
+
+/// Holds on what `apply` has yet to install. It lifts those that an unfinished build put on Kubernetes.
+fn held(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let cluster = cx.cluster().filter(|_| !machine.is_member())?;
+    let has = |package: &str| machine.facts.packages.contains_key(package);
+    let is_in_the_way = |package: &&str| match *package {
+        "kubelet" | "kubeadm" | "kubectl" => {
+            !has("kubeadm") && installed(machine, package) != Some(cluster.kubernetes.version)
+        }
+        "haproxy" | "keepalived" => {
+            machine.is_control_plane && cluster.vip.is_some() && !has(package)
+        }
+        "containerd" => !CONTAINERD.into_iter().any(has),
+        _ => false,
+    };
+    let held = tagged(cx.observe(machine, Probe::PackageDatabase)?, "held").filter(is_in_the_way);
+    let held = Some(Vec::from_iter(held).join(" ")).filter(|list| !list.is_empty())?;
+    let summary = format!("apt on {} may not install what the build needs.", machine.name);
+    let advice = format!("Unless the hold is meant, run `apt-mark unhold {held}` on the node.");
+    let report = machine.report(PACKAGES_HELD, summary).error_if(cx.is_preflight());
+    Some(report.quoting([format!("on hold: {held}")]).advising(advice))
+}
+
+/// A containerd that is installed stays, so only a runc that came without one is in the way.
+fn runc(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    cx.input.bundle?.packages.get("containerd.io")?;
+    CONTAINERD.iter().all(|package| installed(machine, package).is_none()).then_some(())?;
+    machine.facts.packages.get("runc")?;
+    let summary = format!("The bundle's containerd.io would replace {}'s runc.", machine.name);
+    let advice = "If nothing there uses runc (podman and buildah do), run `apt-get remove runc`. \
+        Otherwise install the distribution's containerd first, which kubewright then keeps.";
+    Some(machine.report(CONTAINERD_RUNC_CONFLICT, summary).advising(advice))
+}
+
+fn interrupted(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    if let Stage::Failed { failure, .. } = cx.input.stage {
+        let mut words = failure.output.iter().chain([&failure.message]);
+        words.find(|line| line.contains("dpkg") || line.contains("lock"))?;
+    }
+    let (name, state) = (machine.name, cx.observe(machine, Probe::PackageDatabase)?);
+    // A dpkg that is still at work leaves the same traces as one that was cut short.
+    if let Some(holder) = tagged(state, "locked").next() {
+        let summary = format!("Another program is using the package database on {name}.");
+        let report = machine.report(DPKG_LOCK_HELD, summary).error_if(!cx.is_doctor());
+        return Some(report.quoting([format!("the lock is held by pid {holder}")]));
+    }
+    let file = tagged(state, "interrupted").next()?;
+    let report = machine
+        .report(DPKG_INTERRUPTED, format!("An earlier dpkg run on {name} was cut short."))
+        .quoting([format!("{file} is left over, and nothing holds the lock")])
+        .offering(
+            remedy("configure-packages", Risk::Disruptive, "Finish configuring the packages")
+                .doing(name, Action::ConfigurePackages),
+        );
+    Some(report)
+}

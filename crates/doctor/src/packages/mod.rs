@@ -1,0 +1,6 @@
+//! Packages.
+
+pub mod database;
+pub mod sources;
+pub mod supply;
+pub mod versions;

@@ -1,0 +1,149 @@
+//! The node's own apt sources. kubewright keeps sources of its own, so what is wrong here only warns.
+
+use kubewright_model::{RepositoryKey, is_unprotected, server_of};
+
+use crate::prelude::*;
+
+causes! {
+    APT_CDROM_SOURCE {
+        meaning: "apt still lists the installation disc as a source.",
+        check: "Search /etc/apt/sources.list and sources.list.d for `cdrom`.",
+        fix(Safe): "Comment that entry out.",
+        signs: &[
+            "cdrom: | file:/cdrom | file:///cdrom & release | failed | err:",
+            "please use apt-cdrom | please insert the disc labeled",
+        ],
+    }
+    APT_KEY_MISSING {
+        meaning: "apt does not have the key that signs a repository.",
+        check: "See whether the file named by `signed-by` exists, holds that key and can be read by `_apt`.",
+        fix(Trust): "Verify the key's fingerprint and install it, or name it under `repositories`.",
+        signs: &[
+            "no_pubkey | public key is not available",
+            "missing key & verify signature",
+            "public key for & is not installed",
+            "keyring & no such file | unsupported filetype | not readable by user _apt",
+            "gpg check failed | gpg key retrieval failed",
+            "gpg signature verification error | signing key not found | no valid openpgp data found",
+        ],
+    }
+    APT_KEY_OVER_HTTP "apt-key-over-http" {
+        meaning: "A repository's signing key would be fetched over plain HTTP, so its signatures would prove nothing.",
+        check: "The evidence gives each key's URL. A flat repository with no `key` takes the `Release.key` beside it.",
+        fix(Trust): "Download the key, check its fingerprint, and give its path as that repository's `key`; or give an https URL.",
+    }
+    APT_KEY_EXPIRED {
+        meaning: "The key that signs a repository has expired.",
+        check: "Make sure of the node's date, then read the expiry with `gpg --show-keys`.",
+        fix(Trust): "Verify the renewed key's fingerprint and install it.",
+        signs: &["expkeysig | keyexpired", "signing key | primary key | sqv | openpgp & expired | not live"],
+    }
+    APT_RELEASE_EXPIRED {
+        meaning: "A mirror's index is past its Valid-Until date.",
+        check: "Make sure of the node's date first: a clock that is ahead looks the same.",
+        fix(Trust): "Refresh the mirror, or set `check-valid-until=no` on that one source.",
+        signs: &["release file & expired"],
+    }
+    OFFLINE_REPO_INDEX_MISSING {
+        meaning: "A local repository has no index where its source entry points.",
+        check: "Look for Packages.gz or repomd.xml at that path, and whether the medium is mounted.",
+        fix(Safe): "Correct the path, mount the medium, or build the index.",
+        signs: &[
+            "file:/ | copy:/ & packages | release | repomd.xml & not found | couldnt open | couldnt read | could not read | no such file | failed to fetch | does not have a release & !cdrom",
+            "file not found - / & packages & !cdrom",
+            "repomd.xml | /packages & error 404 | 404 not found | status code: 404",
+            "curl error (37) | couldnt read a file:// file & repomd.xml",
+        ],
+    }
+    ONLINE_REPO_IN_AIRGAP {
+        meaning: "The package manager is trying a repository that this node cannot reach.",
+        check: "See whether the failing URL is outside the site.",
+        fix(Safe): "Set `bundle` to install offline, or point the node's sources at a mirror that it can reach.",
+        signs: &[
+            "downloading metadata for repository | failed to download metadata for repo | could not retrieve mirrorlist | cannot find a valid baseurl",
+            "failed to fetch http | repomd.xml | curl error | curl# & resolv | connect | timed out | unreachable | timeout",
+            "temporary failure resolving | cannot initiate the connection to",
+            "could not resolve | could not connect to | unable to connect to & archive. | mirror | deb. | pkgs. | download.docker | packages. & !/v2/",
+            "暂时不能解析域名 | 无法解析域名",
+        ],
+    }
+}
+
+rules! {
+    Checkup NodeMany broken           => APT_CDROM_SOURCE OFFLINE_REPO_INDEX_MISSING APT_KEY_MISSING APT_KEY_EXPIRED APT_RELEASE_EXPIRED;
+    Checkup Node     unreachable      => ONLINE_REPO_IN_AIRGAP;
+    Build   Cluster  unprotected_keys => APT_KEY_OVER_HTTP;
+}
+
+fn sources(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    tagged(text, "source").filter_map(|line| line.rsplit_once(' '))
+}
+
+fn is_disc(uri: &str) -> bool {
+    uri.starts_with("cdrom:") || (uri.starts_with("file:") && uri.contains("/cdrom"))
+}
+
+fn warning(machine: &Machine, cause: FindingId, lines: Vec<String>) -> Option<Report> {
+    let report = Report::of(cause).on(machine.name).error_if(false);
+    (!lines.is_empty()).then(|| report.quoting(lines.iter().map(|line| quote(line))))
+}
+
+fn broken(cx: &RuleContext, machine: &Machine) -> Option<Vec<Report>> {
+    let text = cx.observe(machine, Probe::PackageSources)?;
+    let kinds = [
+        (OFFLINE_REPO_INDEX_MISSING, "no-index", "no index at"),
+        (APT_KEY_MISSING, "no-key", "signed-by names a missing or empty file:"),
+        (APT_KEY_EXPIRED, "expired-key", "every key has expired in"),
+        (APT_RELEASE_EXPIRED, "expired-release", "past its Valid-Until:"),
+    ];
+    let reports = kinds.into_iter().filter_map(|(cause, tag, what)| {
+        let places = tagged(text, tag).filter(|place| !is_disc(place));
+        let report = warning(machine, cause, places.map(|p| format!("{what} {p}")).collect())?;
+        Some(if tag.starts_with("expired") { report.after(&[CLOCK_SKEW]) } else { report })
+    });
+    Some(discs(machine, text).into_iter().chain(reports).collect())
+}
+
+fn discs(machine: &Machine, text: &str) -> Option<Report> {
+    let files: BTreeSet<&str> =
+        sources(text).filter(|(_, uri)| is_disc(uri)).map(|(file, _)| file).collect();
+    let lines = files.iter().map(|file| format!("{file} lists a disc")).collect();
+    let start = remedy("disable-disc", Risk::Safe, "Comment the disc out");
+    let disable = files.iter().fold(start, |remedy, file| {
+        remedy
+            .doing(machine.name, Action::KeepCopy { path: (*file).to_owned() })
+            .doing(machine.name, Action::DisableDiscSources { path: (*file).to_owned() })
+    });
+    let are_lists = files.iter().all(|file| file.ends_with(".list"));
+    Some(
+        warning(machine, APT_CDROM_SOURCE, lines)?
+            .offering(disable.into_iter().filter(|_| are_lists)),
+    )
+}
+
+fn unreachable(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    // With a bundle the node is expected to reach nothing.
+    cx.cluster().is_none_or(|cluster| cluster.bundles.is_empty()).then_some(())?;
+    let text = cx.observe(machine, Probe::PackageSources)?;
+    text.lines().all(|line| line != "proxy").then_some(())?;
+    let lines = sources(text).filter_map(|(file, uri)| {
+        let (host, port) = server_of(uri)?;
+        let probe = Probe::Connect { host, port };
+        let answer = cx.observe(machine, probe)?.trim();
+        (answer != "open").then(|| format!("{uri} in {file}: {answer}"))
+    });
+    warning(machine, ONLINE_REPO_IN_AIRGAP, lines.collect())
+}
+
+/// Whoever can alter the packages on the way could alter a key that comes the same way.
+fn unprotected_keys(cx: &RuleContext) -> Option<Vec<Report>> {
+    let repositories = &cx.cluster()?.repositories;
+    cx.input.bundle.is_none_or(|bundle| bundle.packages.is_empty()).then_some(())?;
+    let all = repositories.kubernetes.iter().chain(&repositories.extra);
+    let urls = all.filter_map(|repository| match repository.key_source()? {
+        RepositoryKey::Url(url) if is_unprotected(&url) => Some(quote(&url)),
+        _ => None,
+    });
+    let urls: Vec<String> = urls.collect();
+    (!urls.is_empty()).then(|| vec![Report::of(APT_KEY_OVER_HTTP).quoting(urls)])
+}

@@ -1,0 +1,122 @@
+//! The versions in the bundle and on the nodes.
+
+use kubewright_model::Target;
+
+use super::supply::build_command;
+use crate::prelude::*;
+
+causes! {
+    KUBELET_VERSION_SKEW {
+        meaning: "The node's Kubernetes packages are not at the cluster's version.",
+        check: "Compare `kubelet --version` and `kubeadm version` with the control plane.",
+        fix(Disruptive): "Install the cluster's version of kubelet, kubeadm and kubectl, and hold them.",
+        signs: &[
+            "kubelet version is higher than | [error kubeletversion] | not a supported version skew",
+            "kubelet version & is lower than kubeadm can support | too old",
+            "version of kubeadm only supports deploying clusters",
+            "configmaps kubelet-config-1. & forbidden | not found",
+            "kubelets in this cluster that are too old",
+        ],
+    }
+    PACKAGE_VERSION_NOT_IN_REPO {
+        meaning: "No source offers the version that was asked for.",
+        check: "`kubewright bundle list`, or the package manager, lists what there is. Upstream keeps one repository for each minor version.",
+        fix(Safe): "Set `kubernetes.version` to one that is there, or use a bundle or repository that has it.",
+        signs: &[
+            "version & for & was not found",
+            "no match for argument | unable to find a match | no available installation candidate for",
+            "no package & available | found available & kube | containerd | docker",
+            "package version & not found | not available",
+            "e: 未找到 & 版本",
+        ],
+    }
+    CONTAINERD_TOO_OLD {
+        meaning: "containerd is older than 1.6 and lacks the CRI version that the kubelet speaks.",
+        check: "Run `containerd --version`; `ctr plugins ls` shows cri as ok.",
+        fix(Disruptive): "Install a newer containerd.",
+        signs: &["containerd & does not support cri v1 | version is too old"],
+    }
+    CONTAINERD_OLDER_THAN_RECOMMENDED "containerd-older-than-recommended" {
+        meaning: "containerd works, but is older than its makers recommend for this Kubernetes.",
+        check: "Run `containerd --version`.",
+        fix(Disruptive): "Put a newer containerd in the bundle or in the node's sources.",
+    }
+}
+
+rules! {
+    Build  Cluster bundled_version   => PACKAGE_VERSION_NOT_IN_REPO;
+    Review Node    installed_version => KUBELET_VERSION_SKEW;
+    Review Cluster containerd        => CONTAINERD_TOO_OLD CONTAINERD_OLDER_THAN_RECOMMENDED;
+}
+
+const KUBERNETES: [&str; 3] = ["kubelet", "kubeadm", "kubectl"];
+
+pub const CONTAINERD: [&str; 2] = ["containerd", "containerd.io"];
+
+pub fn installed(machine: &Machine, package: &str) -> Option<Version> {
+    Version::of_package(machine.facts.packages.get(package)?)
+}
+
+fn bundled_version(cx: &RuleContext) -> Option<Vec<Report>> {
+    let wanted = cx.cluster()?.kubernetes.version;
+    let bundled = cx.input.bundle?.kubernetes_versions();
+    let has_it =
+        |machine: &Machine| KUBERNETES.iter().all(|p| installed(machine, p) == Some(wanted));
+    if bundled.is_empty() || bundled.contains(&wanted) || cx.machines.iter().all(has_it) {
+        return None;
+    }
+    let bundled = bundled.iter().map(Version::to_string).collect::<Vec<_>>().join(", ");
+    let summary = format!("The file asks for Kubernetes {wanted}, and the bundle holds {bundled}.");
+    let targets: BTreeSet<Target> = cx.machines.iter().map(|m| Target::of(m.facts)).collect();
+    let commands: Vec<String> =
+        targets.iter().map(|target| format!("`{}`", build_command(target))).collect();
+    let advice = format!(
+        "Set `kubernetes.version` to one that is there, or run {} on a connected machine.",
+        commands.join(" and ")
+    );
+    Some(vec![Report::of(PACKAGE_VERSION_NOT_IN_REPO).saying(summary).advising(advice)])
+}
+
+fn installed_version(cx: &RuleContext, machine: &Machine) -> Option<Report> {
+    let running = cx.live().and_then(|live| live.settings.as_ref()?.version);
+    let filed = cx.cluster().map(|cluster| cluster.kubernetes.version);
+    let wanted = if cx.is_preflight() { filed } else { running.or(filed) }?;
+    let others: Vec<_> = KUBERNETES
+        .into_iter()
+        .filter_map(|package| Some((package, installed(machine, package)?)))
+        .filter(|(_, version)| *version != wanted)
+        .collect();
+    let too_new = installed(machine, "kubelet").is_some_and(|own| own.minor > wanted.minor);
+    (machine.is_member() && !others.is_empty()).then(|| {
+        let summary = format!("{} has Kubernetes packages that are not {wanted}.", machine.name);
+        machine
+            .report(KUBELET_VERSION_SKEW, summary)
+            .error_if(cx.is_preflight() || too_new)
+            .quoting(others.iter().map(|(package, version)| format!("{package} {version}")))
+            .after(&[CLUSTER_VERSION_DIFFERS, FOREIGN_CLUSTER])
+    })
+}
+
+fn containerd(cx: &RuleContext) -> Option<Vec<Report>> {
+    let kubernetes = cx.cluster()?.kubernetes.version;
+    let offered = CONTAINERD.iter().filter_map(|name| cx.input.bundle?.packages.get(*name));
+    let bundled = offered.flatten().filter_map(|text| Version::of_package(text)).max();
+    let mut users: BTreeMap<Version, Vec<&Machine>> = BTreeMap::new();
+    for machine in &cx.machines {
+        if let Some(version) = CONTAINERD.iter().find_map(|p| installed(machine, p)).or(bundled) {
+            users.entry(version).or_default().push(machine);
+        }
+    }
+    let reports = users.into_iter().filter_map(|(version, machines)| {
+        let series = (version.major, version.minor);
+        let least = Release::of(kubernetes).better_containerd(version)?;
+        let has = format!("containerd {version} ({})", names(machines));
+        if series < (1, 6) {
+            let summary = format!("{has} is too old for Kubernetes {kubernetes}.");
+            return Some(Report::of(CONTAINERD_TOO_OLD).saying(summary));
+        }
+        let summary = format!("{has} is older than the {least} recommended for {kubernetes}.");
+        Some(Report::of(CONTAINERD_OLDER_THAN_RECOMMENDED).saying(summary).error_if(false))
+    });
+    Some(reports.collect())
+}

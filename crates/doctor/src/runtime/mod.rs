@@ -1,0 +1,5 @@
+//! containerd and images.
+
+pub mod containerd;
+pub mod images;
+pub mod registries;

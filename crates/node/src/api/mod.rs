@@ -1,0 +1,179 @@
+//! The Kubernetes API, from a node and with that node's credentials. Reads are HTTP; changes go through its kubectl.
+
+mod kubeconfig;
+pub mod objects;
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use kubewright_model::{Failure, LiveCluster, LiveNode, LiveSettings, failure};
+use objects::{Data, Node, Status};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::{
+    Machine, OnLine, Script,
+    http::{Exchange, Request},
+};
+
+pub const ADMIN_CONF: &str = "/etc/kubernetes/admin.conf";
+pub const KUBELET_CONF: &str = "/etc/kubernetes/kubelet.conf";
+
+/// The API pauses while a control plane joins etcd.
+const LONGEST_PAUSE: Duration = Duration::from_secs(45);
+const SERVER_SIDE: &[&str] =
+    &["--server-side", "--force-conflicts", "--field-manager=kubewright", "-f", "-"];
+
+#[derive(Clone)]
+pub struct Api {
+    machine: Machine,
+    kubeconfig: &'static str,
+    /// None for the one that the kubeconfig names.
+    server: Option<String>,
+    has_answered: Option<Arc<AtomicBool>>,
+}
+
+impl Machine {
+    /// `server` is `host:port`.
+    pub fn api(&self, kubeconfig: &'static str, server: Option<String>) -> Api {
+        let server = server.map(|server| format!("https://{server}"));
+        Api { machine: self.clone(), kubeconfig, server, has_answered: None }
+    }
+}
+
+impl Api {
+    /// Has reads sit out a pause, once `has_answered` shows that there is an API to wait for.
+    pub fn patient(self, has_answered: Arc<AtomicBool>) -> Self {
+        Self { has_answered: Some(has_answered), ..self }
+    }
+
+    /// `input` may be secret; `words` may not.
+    fn kubectl(&self, words: &[&str], input: &str) -> Script {
+        let script = Script::new(include_str!("../../scripts/kubectl.sh"));
+        let script =
+            script.args([self.kubeconfig, self.server.as_deref().unwrap_or_default(), input]);
+        script.args(words).named(format!("kubectl {}", words.join(" ")))
+    }
+
+    pub async fn run(
+        &self,
+        words: &[&str],
+        input: &str,
+        on_line: OnLine<'_>,
+    ) -> Result<(), Failure> {
+        self.machine.run(self.kubectl(words, input), on_line).await
+    }
+
+    pub async fn apply(&self, manifest: &str, on_line: OnLine<'_>) -> Result<(), Failure> {
+        self.run(&[&["apply"], SERVER_SIDE].concat(), manifest, on_line).await
+    }
+
+    pub async fn is_applied(&self, manifest: &str) -> Result<bool, Failure> {
+        self.machine.test(self.kubectl(&[&["diff"], SERVER_SIDE].concat(), manifest)).await
+    }
+
+    /// The body at `path`, or None if there is nothing there. A failure with a cause is the node's, not the API's.
+    async fn fetch(&self, path: &str, seconds: u64) -> Result<Option<Vec<u8>>, Failure> {
+        let base = kubeconfig::request(&self.machine, self.kubeconfig).await?;
+        let url = format!("{}{path}", self.server.as_ref().unwrap_or(&base.url));
+        let request = Request { url, limit: Duration::from_secs(seconds), ..base };
+        let why = match self.machine.fetch(self.kubeconfig, &request).await? {
+            Exchange::Answered(answer) if answer.status == 200 => return Ok(Some(answer.body)),
+            Exchange::Answered(answer) if answer.status == 404 => return Ok(None),
+            Exchange::Answered(answer) => match serde_json::from_slice(&answer.body) {
+                Ok(Status { message }) => message,
+                // /readyz lists all of its checks.
+                Err(_) => {
+                    let text = String::from_utf8_lossy(&answer.body);
+                    let failed = text.lines().filter(|line| !line.starts_with("[+]"));
+                    format!("{} {}", answer.status, Vec::from_iter(failed.take(4)).join("; "))
+                }
+            },
+            Exchange::Unreachable(why) | Exchange::Untrusted(why) => why,
+            Exchange::NotTls => "it speaks plain HTTP".to_owned(),
+            Exchange::Untried => "its address or its certificate cannot be used".to_owned(),
+        };
+        Err(failure!("{}: {why}", request.url))
+    }
+
+    /// The object at an API path, or None if there is none.
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, Failure> {
+        let parse = |body: Vec<u8>| serde_json::from_slice(&body);
+        let object = self.fetch_patiently(path).await?.map(parse).transpose();
+        object.map_err(|error| failure!("the API's {path} is unreadable: {error}"))
+    }
+
+    async fn fetch_patiently(&self, path: &str) -> Result<Option<Vec<u8>>, Failure> {
+        let started = Instant::now();
+        loop {
+            let result = self.fetch(path, 8).await;
+            let Some(has_answered) = &self.has_answered else { return result };
+            let is_pause = result.as_ref().is_err_and(|failure| failure.cause.is_none());
+            if !(is_pause
+                && has_answered.load(Ordering::Relaxed)
+                && started.elapsed() < LONGEST_PAUSE)
+            {
+                has_answered.store(result.is_ok(), Ordering::Relaxed);
+                return result;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    pub async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>, Failure> {
+        #[derive(Deserialize)]
+        struct List<T> {
+            items: Option<Vec<T>>,
+        }
+        Ok(self.get::<List<T>>(path).await?.and_then(|list| list.items).unwrap_or_default())
+    }
+
+    /// Why the API server is not ready, if it is not.
+    pub async fn problem(&self) -> Result<Option<String>, Failure> {
+        match self.fetch("/readyz", 4).await {
+            Ok(body) => Ok(body.is_none().then(|| "it is no API server".to_owned())),
+            Err(failure) if failure.cause.is_none() => Ok(Some(failure.message)),
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// A ConfigMap of kube-system.
+    pub async fn config_map(&self, name: &str) -> Result<Option<Data>, Failure> {
+        self.get(&format!("/api/v1/namespaces/kube-system/configmaps/{name}")).await
+    }
+
+    /// One entry of such a ConfigMap.
+    pub async fn config(&self, map: &str, key: &str) -> Result<Option<String>, Failure> {
+        Ok(self.config_map(map).await?.and_then(|mut map| map.data.remove(key)))
+    }
+
+    pub async fn nodes(&self) -> Result<Vec<LiveNode>, Failure> {
+        Ok(self.list::<Node>("/api/v1/nodes").await?.into_iter().map(LiveNode::from).collect())
+    }
+
+    pub async fn live_cluster(&self, answered_by: &str) -> Result<LiveCluster, Failure> {
+        let (nodes, config) =
+            tokio::try_join!(self.nodes(), self.config("kubeadm-config", "ClusterConfiguration"))?;
+        let settings = config.as_deref().and_then(live_settings);
+        Ok(LiveCluster { answered_by: answered_by.to_owned(), settings, nodes })
+    }
+}
+
+fn live_settings(yaml: &str) -> Option<LiveSettings> {
+    let config: Value = serde_saphyr::from_str(yaml).ok()?;
+    let text = |pointer| config.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    Some(LiveSettings {
+        version: text("/kubernetesVersion").parse().ok(),
+        endpoint: config["controlPlaneEndpoint"].as_str().map(str::to_owned),
+        image_repository: text("/imageRepository").to_owned(),
+        pod_subnet: text("/networking/podSubnet").parse().ok(),
+        service_subnet: text("/networking/serviceSubnet").parse().ok(),
+        domain: text("/networking/dnsDomain").to_owned(),
+    })
+}

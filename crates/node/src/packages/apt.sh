@@ -1,0 +1,143 @@
+#!/bin/sh
+# VERB ours|all ARGUMENT...
+verb=$1 sources=$2
+shift 2
+list=/var/lib/kubewright/apt/sources.list
+state=/var/lib/kubewright/apt/$sources
+export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 APT_LISTCHANGES_FRONTEND=none
+if [ -r /var/lib/kubewright/proxy.env ]; then
+    set -a
+    # shellcheck source=/dev/null
+    . /var/lib/kubewright/proxy.env
+    set +a
+fi
+
+# Exists from the start of an install until one succeeds. Only our own broken installs are ours to fix.
+unfinished=/var/lib/kubewright/apt/unfinished
+fix=false
+if [ -e "$unfinished" ]; then fix=true; fi
+
+apt_get() {
+    apt-get -q -y -o Dir::Etc::SourceList="$list" -o Dir::Etc::SourceParts="$state/sources" \
+        -o Dir::State::Lists="$state/lists" -o Dir::Cache::pkgcache= \
+        -o Dir::Cache::srcpkgcache="$state/sources.bin" \
+        -o Acquire::Languages=none -o Acquire::Retries=1 -o Acquire::http::Timeout=20 \
+        -o APT::Get::Fix-Broken="$fix" \
+        -o APT::Install-Recommends=false -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=false \
+        -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@"
+}
+
+# apt refuses one repository listed twice with different keys, so the node's entries for ours are left out.
+copy_the_nodes_sources() {
+    unwanted=$(echo cdrom; grep -o 'https\?://[^ ]*' "$list" | sed 's|/*$||')
+    for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources; do
+        [ -f "$file" ] || continue
+        copy=$state/sources/$(printf %s "${file#/etc/apt/}" | tr / _)
+        case $file in
+        *.list) grep -vF "$unwanted" "$file" || true ;;
+        *)
+            unwanted=$unwanted awk -v RS= -v ORS='\n\n' '
+                BEGIN { count = split(ENVIRON["unwanted"], words, "\n") }
+                { for (i = 1; i <= count; i++) if (index($0, words[i])) next; print }' "$file"
+            ;;
+        esac >"$copy"
+    done
+}
+
+case $verb in
+indexed) cmp -s "$list" "$state/indexed" ;;
+update)
+    rm -rf "$state/indexed" "$state/sources"
+    mkdir -p "$state/lists/partial" "$state/sources"
+    if [ "$sources" = all ]; then
+        copy_the_nodes_sources
+        # One dead source of the node's is no reason to stop: the install names whatever is then missing.
+        apt_get update || true
+    else
+        apt_get update --error-on=any
+    fi
+    cp "$list" "$state/indexed"
+    ;;
+simulate) apt_get --simulate --allow-downgrades install -- "$@" ;;
+try)
+    # INDEX PACKAGE...: leaves no trace, and needs nothing that an earlier step makes.
+    state=$(mktemp -d -p /dev/shm)
+    trap 'rm -rf "$state"' EXIT
+    mkdir -p "$state/lists/partial" "$state/sources"
+    printf %s "$1" >"$state/Packages"
+    shift
+    list=/dev/null
+    export LC_ALL=C
+    apt_get -o Dir::Log="$state" --with-source "$state/Packages" --simulate --allow-downgrades --allow-change-held-packages install -- "$@"
+    ;;
+uris) apt_get -o Debug::NoLocking=true --print-uris --allow-downgrades install -- "$@" ;;
+install)
+    if "$fix"; then
+        echo "finishing an installation that was cut short"
+        # It fails on what is only half unpacked, which apt then unpacks again.
+        dpkg --force-confdef --force-confold --configure -a || true
+    fi
+    : >"$unfinished"
+    sync "$unfinished"
+    apt_get --allow-downgrades install -- "$@"
+    rm "$unfinished"
+    ;;
+list)
+    # shellcheck disable=SC2016
+    dpkg-query -W -f '${db:Status-Want} ${db:Status-Status} ${Package} ${Version}\n'
+    ;;
+held)
+    # shellcheck disable=SC2016
+    [ "$(dpkg-query -W -f '${db:Status-Want}\n' "$@" | grep -cx hold)" = $# ]
+    ;;
+hold | unhold)
+    want=install
+    if [ "$verb" = hold ]; then want=hold; fi
+    # shellcheck disable=SC2016
+    selections=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null | sed -n "s/^installed \(.*\)/\1 $want/p")
+    # Unlike apt, dpkg does not wait for its lock, which unattended upgrades may have.
+    for _ in $(seq 120); do
+        error=$(printf '%s\n' "$selections" | dpkg --set-selections 2>&1) && exit 0
+        case $error in *lock*) sleep 2 ;; *) break ;; esac
+    done
+    echo "$error" >&2
+    exit 1
+    ;;
+download)
+    mkdir -p "${2%/*}"
+    rm -f "$2.part"
+    /usr/lib/apt/apt-helper -o APT::Sandbox::User=root -o Acquire::http::Timeout=20 download-file "$1" "$2.part"
+    mv "$2.part" "$2"
+    shift
+    # apt goes by a key's extension, and a URL does not say whether its key is armoured.
+    if grep -qa '^-----BEGIN PGP' "$1"; then form=asc; else form=gpg; fi
+    case ${1##*.}:$form in
+    gpg:asc) tr -d '\r' <"$1" | awk '/^(=|-----END)/ { body = 0 } body; /^-----BEGIN/ { head = 1 } head && !NF { head = 0; body = 1 }' | base64 -d ;;
+    asc:gpg) printf -- '-----BEGIN PGP PUBLIC KEY BLOCK-----\n\n%s\n-----END PGP PUBLIC KEY BLOCK-----\n' "$(base64 -w 64 "$1")" ;;
+    *) exit 0 ;;
+    esac >"$1.part"
+    chmod 644 "$1.part"
+    mv "$1.part" "$1"
+    ;;
+own-sources)
+    # The URIs of the node's own sources, but for local ones that are not there.
+    if apt-config dump | grep -qi '::proxy'; then echo proxy; fi
+    # shellcheck disable=SC2016
+    apt-get indextargets --no-release-info --format '$(REPO_URI)' | sort -u | while read -r uri; do
+        path=${uri#*:}
+        case $uri in
+        mirror+file:*) awk '/^http/ { print $1 }' "${path%/}" || true ;;
+        file:*) if [ -n "$(ls -A "$path")" ]; then echo "$uri"; fi ;;
+        *) echo "${uri#mirror+}" ;;
+        esac
+    done
+    ;;
+playbook-sources)
+    # A list that also names another source is the admin's.
+    for list in /etc/apt/sources.list.d/offline-*.list; do
+        if grep -qs ' file:/opt/offline-repos/' "$list" && ! grep -qvE '^\s*(#|$)| file:/opt/offline-repos/' "$list"; then
+            echo "$list"
+        fi
+    done
+    ;;
+esac

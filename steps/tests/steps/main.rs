@@ -1,0 +1,22 @@
+//! Every step on fake nodes: when its work is absent, already right, different, and failing.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod build;
+mod case;
+mod operations;
+mod site;
+mod ssh_config;
+
+use site::{Setting, Site};
+
+#[tokio::test(start_paused = true)]
+async fn every_step_of_every_operation_has_a_case() {
+    let tested = [build::TESTED, operations::TESTED, &["ssh_config"]].concat();
+    for setting in Setting::ALL {
+        for task in Site::new(setting).await.tasks().await {
+            let name = task.id.step.as_str().replace('-', "_");
+            assert!(tested.contains(&name.as_str()), "{name} of {setting:?} has no case");
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! Fake nodes, a jump host's folder, and an operation to run on them.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use kubewright_bundle::Bundle;
+use kubewright_engine::{Inspection, Listener, Reporter, Scope, Task};
+use kubewright_fake::{State, World, cluster, write_bundle};
+use kubewright_model::*;
+use kubewright_node::{COMPLETED, RECORD, api::ADMIN_CONF};
+use kubewright_steps::*;
+use tempfile::TempDir;
+use tokio::sync::OnceCell;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Setting {
+    /// Of bare machines, offline, with every option that has a step.
+    Build,
+    /// The same, online and with Flannel.
+    Online,
+    /// Of a cluster that something else built, on which the join of master2 did not finish.
+    Adopt,
+    Backup,
+    Upgrade,
+    Renew,
+    /// Of master2.
+    Remove,
+    Reset,
+    Restore,
+    /// That restarts haproxy on master1.
+    Remedy,
+}
+
+impl Setting {
+    pub const ALL: [Self; 10] = {
+        use Setting::*;
+        [Build, Online, Adopt, Backup, Upgrade, Renew, Remove, Reset, Restore, Remedy]
+    };
+}
+
+struct Admin;
+
+#[async_trait::async_trait]
+impl Listener for Admin {
+    fn hear(&self, _: &Scope, _: EventKind) {}
+
+    async fn ask(&self, _: &Scope, _: Question) -> Answer {
+        Answer::Yes
+    }
+}
+
+pub struct Site {
+    pub setting: Setting,
+    pub world: World,
+    pub cluster: Cluster,
+    pub folder: TempDir,
+}
+
+/// Does what the engine does with one task.
+pub async fn carry_out(task: &Task) -> Result<(), Failure> {
+    if task.work.inspect().await? != Inspection::Done {
+        task.work.apply().await?;
+        if !task.work.proves_itself() {
+            assert_eq!(task.work.inspect().await?, Inspection::Done, "{:?}", task.id);
+        }
+    }
+    Ok(())
+}
+
+pub async fn carry_out_all(tasks: &[Task]) {
+    for task in tasks {
+        carry_out(task).await.unwrap_or_else(|failure| panic!("{:?}: {failure}", task.id));
+    }
+}
+
+fn with_every_option(cluster: &mut Cluster) {
+    cluster.trust = Trust {
+        node_to_node: true,
+        root_login: true,
+        disable_password_login: true,
+        write_ssh_config: true,
+    };
+    cluster.nodes[2].labels.insert("tier".into(), "web".into());
+    let master = SaltMaster {
+        address: "master1".into(),
+        port: DEFAULT_SALT_PORT,
+        fingerprint: None,
+        node: Some("master1".into()),
+        login: Some(cluster.nodes[0].clone()),
+        setup: Some(SaltMasterSetup::default()),
+    };
+    cluster.salt =
+        Some(Salt { master, minion_id: MinionId::Name, settings: [].into(), grains: [].into() });
+}
+
+/// Takes away every sign of kubewright, and leaves what the Ansible playbook does.
+fn disown(state: &mut State) {
+    for node in state.nodes.values_mut() {
+        [RECORD, COMPLETED].iter().for_each(|path| node.remove(path));
+        node.write(
+            "/etc/apt/sources.list.d/offline-k8s.list",
+            "deb file:/opt/offline-repos/k8s ./",
+        );
+        node.switches.insert("container");
+    }
+    state
+        .node("master1")
+        .write("/root/join-worker.sh", "kubeadm join --token abc123.0123456789abcdef");
+    let token = serde_json::json!({ "metadata": { "name": "bootstrap-token-abc123" }, "data": { "token-id": "YWJjMTIz" } });
+    state.kube.secrets.insert("bootstrap-token-abc123".into(), token);
+    state.kube.config_maps.get_mut("kube-proxy").unwrap()["data"]["config.conf"] =
+        "conntrack:\n  maxPerCore: null\n".into();
+    ["/var/lib/kubelet", "/var/lib/etcd"]
+        .iter()
+        .for_each(|path| state.node("master2").remove(path));
+    state.node("master2").remove("/etc/kubernetes/kubelet.conf");
+    state.kube.members.remove("master2");
+    state.kube.nodes.remove("master2");
+}
+
+impl Site {
+    fn bare(setting: Setting) -> Self {
+        let (cluster, folder) =
+            (cluster(&["master1", "master2", "worker1"]), tempfile::tempdir().unwrap());
+        write_bundle(&folder.path().join("bundle"), &["1.33.4", "1.34.1"]);
+        Self { setting, world: World::new(&cluster), cluster, folder }
+    }
+
+    pub async fn new(setting: Setting) -> Self {
+        static BUILT: OnceCell<State> = OnceCell::const_new();
+        let mut site = Self::bare(setting);
+        match setting {
+            Setting::Build => with_every_option(&mut site.cluster),
+            Setting::Online => site.cluster.network.cni = Cni::Flannel,
+            _ => {
+                let build = async || {
+                    let site = Self::bare(Setting::Build);
+                    carry_out_all(&site.tasks().await).await;
+                    site.world.state()
+                };
+                site.world = World::of(BUILT.get_or_init(build).await.clone());
+            }
+        }
+        match setting {
+            Setting::Adopt => {
+                site.cluster.adopt = true;
+                site.world.with(disown);
+            }
+            Setting::Upgrade => site.cluster.kubernetes.version = Version::new(1, 34, 1),
+            Setting::Restore => {
+                let path = site.folder.path().join("old.tar.gz");
+                site.world
+                    .with(|state| state.node("master1").write("/etc/audit.yaml", "rules: []"));
+                carry_out_all(&backup_tasks(
+                    &site.context(&site.cluster).await,
+                    &path,
+                    &reporter(),
+                ))
+                .await;
+                site.world.with(|state| state.kube.manifests.insert("made since".into()));
+            }
+            _ => {}
+        }
+        site
+    }
+
+    /// From a fresh survey, for the cluster as `cluster` describes it.
+    async fn context(&self, cluster: &Cluster) -> Arc<RunContext> {
+        let (mut survey, mut machines) = (Survey::default(), BTreeMap::new());
+        for node in &self.cluster.nodes {
+            let machine = self.world.machine(&node.name);
+            survey.facts.insert(node.name.clone(), machine.facts().await.unwrap());
+            machines.insert(node.name.clone(), machine);
+        }
+        let api = machines["master1"].api(ADMIN_CONF, Some("192.0.2.11:6443".into()));
+        survey.live = api.live_cluster("master1").await.ok();
+        let cluster = survey.recognise(cluster);
+        let path = |name: &str| self.folder.path().join(name);
+        let bundle = (self.setting != Setting::Online)
+            .then(|| Arc::new(Bundle::open(&[path("bundle")], None).unwrap()));
+        let [home, pinned_hosts, kubeconfig, backups] =
+            ["home", "known_hosts", "kubeconfig", "backups"].map(path);
+        RunContext::new(
+            cluster.into(),
+            survey.into(),
+            machines,
+            bundle,
+            JumpHost { home, pinned_hosts, kubeconfig, backups },
+        )
+    }
+
+    pub async fn tasks(&self) -> Vec<Task> {
+        let (run_cx, reporter) = (&self.context(&self.cluster).await, &reporter());
+        let backup = &self
+            .folder
+            .path()
+            .join(format!("{}.tar.gz", self.world.with(|state| state.node("master1").clock)));
+        let options =
+            OperationOptions { nodes: vec!["master2".into()], ..OperationOptions::default() };
+        match self.setting {
+            Setting::Build | Setting::Online | Setting::Adopt => apply_tasks(run_cx, reporter),
+            Setting::Backup => backup_tasks(run_cx, backup, reporter),
+            Setting::Upgrade => upgrade_tasks(run_cx, &options, backup, reporter).unwrap(),
+            Setting::Renew => renewal_tasks(run_cx, &[], reporter).await.unwrap(),
+            Setting::Reset => reset_tasks(run_cx, backup, reporter).await.unwrap().0,
+            Setting::Remove => {
+                let mut rest = self.cluster.clone();
+                rest.nodes.remove(1);
+                removal_tasks(run_cx, Some(&self.context(&rest).await), &options, reporter)
+                    .await
+                    .unwrap()
+            }
+            Setting::Restore => {
+                let folder = self.folder.path();
+                let old =
+                    Backup::open(&folder.join("old.tar.gz"), folder, &[], reporter).await.unwrap();
+                restore_tasks(run_cx, &Arc::new(old), &[], backup, reporter).await.unwrap().tasks
+            }
+            Setting::Remedy => {
+                let action = Action::RestartUnit { unit: "haproxy".into() };
+                remedy_tasks(run_cx, &[NodeAction { node: "master1".into(), action }], reporter)
+                    .unwrap()
+            }
+        }
+    }
+}
+
+fn reporter() -> Reporter {
+    Reporter::new(Arc::new(Admin))
+}

@@ -1,0 +1,69 @@
+//! What the API server answers.
+
+use kubewright_node::http::{Exchange, Response};
+use serde_json::{Value, json};
+
+use crate::{recorded, state::State};
+
+fn node(state: &State, name: &str, object: &Value) -> Value {
+    let is_ready = state
+        .nodes
+        .get(name)
+        .is_some_and(|node| node.runs("kubelet") && node.has("/etc/cni/net.d"));
+    let mut object = object.clone();
+    let conditions = object["status"]["conditions"].as_array_mut().unwrap().iter_mut();
+    for condition in conditions.filter(|condition| condition["type"] == "Ready" && !is_ready) {
+        (condition["status"], condition["message"]) =
+            (json!("Unknown"), json!("Kubelet stopped posting node status."));
+    }
+    object
+}
+
+/// A copy of a recorded pod on each of these nodes.
+fn pods<'a>(name: &str, nodes: impl IntoIterator<Item = &'a String>) -> Vec<Value> {
+    let model = &recorded::json("dns-pods.json")["items"][0];
+    let pod = |(index, node)| {
+        let mut pod = model.clone();
+        (pod["metadata"]["name"], pod["spec"]["nodeName"]) =
+            (json!(format!("{name}-{index}")), json!(node));
+        pod
+    };
+    nodes.into_iter().enumerate().map(pod).collect()
+}
+
+fn object(state: &State, path: &str) -> Option<Value> {
+    let (kube, list) = (&state.kube, |items: Vec<Value>| Some(json!({ "items": items })));
+    let is_checking =
+        kube.manifests.iter().any(|manifest| manifest.contains("kubewright-network-check"));
+    match Vec::from_iter(path.split(['/', '?']))[..] {
+        [.., "readyz"] => Some(json!("ok")),
+        [.., "nodes"] => {
+            list(kube.nodes.iter().map(|(name, object)| node(state, name, object)).collect())
+        }
+        [.., "configmaps", name] => kube.config_maps.get(name).cloned(),
+        [.., "secrets", _] => list(kube.secrets.values().cloned().collect()),
+        [.., "pods", query] if query.ends_with("kube-dns") => list(pods("coredns", &kube.dns)),
+        [.., "pods", query] if query.ends_with("network-check") => {
+            list(pods("check", kube.nodes.keys().filter(|_| is_checking)))
+        }
+        [.., "pods", _] => list(kube.pods.clone()),
+        [.., "persistentvolumes" | "poddisruptionbudgets"] => list(Vec::new()),
+        [.., "leases", name] => {
+            let mut lease = recorded::json("lease.json");
+            lease["spec"]["renewTime"] =
+                json!(format!("{:?}", state.nodes[name].running.get("kubelet")));
+            Some(lease)
+        }
+        _ => panic!("the fake API has no {path}"),
+    }
+}
+
+pub fn answer(state: &State, url: &str) -> Exchange {
+    if url.contains("/v2/") {
+        return Exchange::Answered(Response { status: 200, ..Response::default() });
+    } else if !state.serves(url) {
+        return Exchange::Unreachable("connection refused".into());
+    }
+    let (status, body) = object(state, url).map_or((404, Value::Null), |object| (200, object));
+    Exchange::Answered(Response { status, body: body.to_string().into(), ..Response::default() })
+}

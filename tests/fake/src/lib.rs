@@ -1,0 +1,26 @@
+//! Nodes in memory, behind the product's own transport trait.
+//!
+//! They answer with output that `record.sh` took from real nodes, altered to fit their state. A test can script
+//! any other answer with [`World::script`]. A command that nothing answers is a panic.
+
+// `done(change)` keeps a command and its effect on one line.
+#![allow(clippy::unit_arg)]
+
+mod api;
+mod bundle;
+mod call;
+mod facts;
+mod files;
+mod kubeadm;
+mod kubectl;
+mod recorded;
+mod salt;
+mod state;
+mod system;
+mod world;
+
+pub use bundle::write_bundle;
+pub use call::{fail, ok};
+pub use recorded::certificate;
+pub use state::{Kube, Node, State};
+pub use world::{World, cluster};

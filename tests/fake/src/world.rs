@@ -1,0 +1,235 @@
+//! A set of fake nodes, and the transport to each.
+
+use std::{
+    io::Write,
+    net::Ipv4Addr,
+    path::Path,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use flate2::{Compression, write::GzEncoder};
+use kubewright_model::{Cluster, Failure, Role, Vip};
+use kubewright_node::{
+    Machine, OnLine, Reply, Script,
+    http::{Exchange, Request},
+    ssh::{Login, LoginMethod, Stdin, Stream},
+    transport::{LockOwner, OnOutput, Transport},
+};
+use tokio::io::AsyncReadExt;
+
+use crate::{
+    api,
+    call::{Call, ok},
+    facts, files, kubeadm, kubectl, recorded, salt,
+    state::{Node, State},
+    system,
+};
+
+#[derive(Clone)]
+pub struct World(Arc<Mutex<Inner>>);
+
+struct Inner {
+    state: State,
+    scripted: Vec<(String, Reply)>,
+    changes: Vec<String>,
+}
+
+/// A cluster with a VIP, of these nodes. The names that start with `master` are control planes.
+pub fn cluster(names: &[&str]) -> Cluster {
+    let node = |(name, host): (&&str, u8)| {
+        let role = if name.starts_with("master") { Role::ControlPlane } else { Role::Worker };
+        kubewright_model::Node::new(name, &format!("192.0.2.{host}"), role)
+    };
+    let nodes = names.iter().zip(11..).map(node).collect();
+    let cluster = Cluster::new("lab", recorded::VERSION.parse().unwrap(), nodes);
+    Cluster { vip: Some(Vip::new(Ipv4Addr::new(192, 0, 2, 58))), ..cluster }
+}
+
+impl World {
+    /// A bare machine for each node.
+    pub fn new(cluster: &Cluster) -> Self {
+        let nodes = cluster
+            .nodes
+            .iter()
+            .map(|node| (node.name.clone(), Node::bare(&node.name, &node.address)));
+        let vip = cluster.vip.as_ref().map(|vip| vip.address.to_string());
+        Self::of(State { nodes: nodes.collect(), vip, ..State::default() })
+    }
+
+    pub fn of(state: State) -> Self {
+        Self(Arc::new(Mutex::new(Inner { state, scripted: Vec::new(), changes: Vec::new() })))
+    }
+
+    fn inner(&self) -> MutexGuard<'_, Inner> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn with<T>(&self, work: impl FnOnce(&mut State) -> T) -> T {
+        work(&mut self.inner().state)
+    }
+
+    pub fn state(&self) -> State {
+        self.inner().state.clone()
+    }
+
+    /// From now on, any command or URL that holds `words` gets this reply, and has no effect.
+    pub fn script(&self, words: &str, reply: Reply) {
+        self.inner().scripted.push((words.to_owned(), reply));
+    }
+
+    pub fn forget_scripts(&self) {
+        self.inner().scripted.clear();
+    }
+
+    /// The commands that were sent as changes since this was last called, each as `NODE: LINE`.
+    pub fn take_changes(&self) -> Vec<String> {
+        std::mem::take(&mut self.inner().changes)
+    }
+
+    /// Logged in to as root, with a password.
+    pub fn machine(&self, name: &str) -> Machine {
+        let (host, host_key) =
+            self.with(|state| (state.nodes[name].address.clone(), state.nodes[name].id()));
+        let (user, method, server_address) =
+            ("root".to_owned(), LoginMethod::Password, host.parse().ok());
+        let round_trip = Duration::ZERO;
+        let login = Login {
+            user,
+            host,
+            port: 22,
+            host_key,
+            method,
+            via_bastion: false,
+            server_address,
+            round_trip,
+        };
+        Machine::new(Fake { world: self.clone(), name: name.to_owned(), login })
+    }
+}
+
+impl Inner {
+    fn scripted(&self, line: &str) -> Option<Reply> {
+        self.scripted
+            .iter()
+            .rfind(|(words, _)| line.contains(words))
+            .map(|(_, reply)| reply.clone())
+    }
+
+    fn answer(&mut self, name: &str, call: &Call) -> Reply {
+        let reply = self.scripted(&call.line);
+        let state = &mut self.state;
+        let kubelet = state.nodes[name].running.get("kubelet").copied();
+        let reply = reply
+            .or_else(|| files::answer(state.node(name), call))
+            .or_else(|| facts::answer(state, name, call))
+            .or_else(|| kubectl::answer(state, call))
+            .or_else(|| kubeadm::answer(state, name, call))
+            .or_else(|| salt::answer(state, name, call))
+            .or_else(|| system::answer(state.node(name), call))
+            .or_else(|| call.is_probe.then(|| ok("")));
+        if state.nodes[name].running.get("kubelet").copied() != kubelet {
+            kubeadm::register(state, name);
+        }
+        reply.unwrap_or_else(|| panic!("{name} has no answer for: {}", call.line))
+    }
+
+    /// For the two commands whose output is not text.
+    fn download(&self, name: &str, call: &Call) -> Option<Vec<u8>> {
+        let node = self.scripted(&call.line).is_none().then(|| &self.state.nodes[name])?;
+        match call.words()[..] {
+            ["cat", path] => Some(node.files.get(path)?.content.clone()),
+            [text, ref paths @ ..] if text.starts_with("tar -c") => {
+                let mut archive = GzEncoder::new(Vec::new(), Compression::fast());
+                archive.write_all(paths.join("\n").as_bytes()).unwrap();
+                archive.finish().ok()
+            }
+            _ => None,
+        }
+    }
+}
+
+struct Fake {
+    world: World,
+    name: String,
+    login: Login,
+}
+
+#[async_trait]
+impl Transport for Fake {
+    fn login(&self) -> &Login {
+        &self.login
+    }
+
+    async fn ask(&self, script: &Script) -> Result<Reply, Failure> {
+        Ok(self.world.inner().answer(&self.name, &Call::of(script, Vec::new())))
+    }
+
+    async fn run(
+        &self,
+        script: &Script,
+        stdin: Stdin,
+        on_output: OnOutput<'_>,
+    ) -> Result<u32, Failure> {
+        let mut input = Vec::new();
+        if let Stdin::Stream(mut stream) = stdin {
+            stream.read_to_end(&mut input).await.unwrap();
+        }
+        let (call, mut world) = (Call::of(script, input), self.world.inner());
+        world.changes.push(format!("{}: {}", self.name, call.line));
+        let (bytes, reply) = match world.download(&self.name, &call) {
+            Some(bytes) => (bytes, ok("")),
+            None => (Vec::new(), world.answer(&self.name, &call)),
+        };
+        drop(world);
+        on_output(Stream::Stdout, &[bytes, reply.stdout.into_bytes()].concat());
+        on_output(Stream::Stderr, reply.stderr.as_bytes());
+        Ok(reply.status)
+    }
+
+    async fn run_job(
+        &self,
+        script: &Script,
+        _: Duration,
+        on_output: OnOutput<'_>,
+    ) -> Result<u32, Failure> {
+        self.run(script, Stdin::None, on_output).await
+    }
+
+    async fn await_orphaned_jobs(&self, _: OnLine<'_>) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    async fn http(&self, request: &Request) -> Result<Exchange, Failure> {
+        let world = self.world.inner();
+        Ok(match world.scripted(&request.url) {
+            Some(reply) => Exchange::Unreachable(reply.stderr),
+            None => api::answer(&world.state, &request.url),
+        })
+    }
+
+    async fn prove_key(&self, _: &Path) -> Result<(), Failure> {
+        let is_installed =
+            self.world.with(|state| state.nodes[&self.name].switches.contains("login key"));
+        is_installed.then_some(()).ok_or_else(|| Failure::new("no key was accepted"))
+    }
+
+    fn pin_host_key(&self, _: &str) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    async fn lock(&self, _: &LockOwner) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    async fn unlock(&self) {}
+
+    async fn connection_number(&self) -> Option<usize> {
+        Some(0)
+    }
+
+    async fn await_return(&self) -> Result<(), Failure> {
+        Ok(())
+    }
+}
