@@ -2,8 +2,11 @@
 
 use std::fmt;
 
-use crate::parts::{ADMIN, ROOT, UNPRIVILEGED};
-use crate::{IMAGE_REPOSITORY, Login, Node, Options, REGISTRY, Source, VIP, servers};
+use crate::{
+    IMAGE_REPOSITORY, Login, Node, Options, REGISTRY, Source, VIP,
+    addresses::kubernetes_url,
+    parts::{ADMIN, ROOT, UNPRIVILEGED},
+};
 
 pub(crate) const KUBERNETES_KEY: &str = "kubernetes.asc";
 pub(crate) const BUNDLE: &str = "assets/offline";
@@ -29,7 +32,7 @@ impl ClusterFile {
             Source::Online => {
                 format!(
                     "repositories:\n  kubernetes: {{ url: \"{}\", key: {KUBERNETES_KEY} }}",
-                    servers::kubernetes_url(&options.kubernetes)
+                    kubernetes_url(&options.kubernetes)
                 )
             }
         }];

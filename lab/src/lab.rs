@@ -1,17 +1,17 @@
 //! The lab as a whole: bringing it up, changing it, taking it down.
 
-use std::ffi::OsStr;
-use std::path::PathBuf;
-use std::process::Command;
+use std::{ffi::OsStr, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cluster_file::{BUNDLE, KUBERNETES_KEY};
-use crate::parts::{self, ACCOUNTS};
-use crate::process::in_parallel;
 use crate::{
-    ClusterFile, Login, Node, Options, Source, files, host, network, paths, runc, servers, storage,
-    vm,
+    ClusterFile, Login, Node, Options, Source,
+    cluster_file::{BUNDLE, KUBERNETES_KEY},
+    files, host, network,
+    parts::{self, ACCOUNTS},
+    paths,
+    process::in_parallel,
+    runc, storage, vm,
 };
 
 /// The lab that is up on this machine. All of it needs root.
@@ -50,7 +50,7 @@ impl Lab {
         files::write(&options_file(), serde_json::to_string(options)?)?;
         network::create_jump()?;
         self.furnish_jump()?;
-        servers::start(self)?;
+        self.start_servers()?;
         if options.vm {
             vm::start_time_server()?;
         }

@@ -6,15 +6,19 @@
 #[macro_use]
 mod process;
 
+mod addresses;
 pub mod baseline;
 pub mod bench;
 mod cgroups;
 mod cluster_file;
+mod disks;
 pub mod faults;
 mod files;
 pub mod harness;
 pub mod host;
+mod jump_servers;
 mod lab;
+mod machine;
 mod network;
 mod node;
 mod options;
@@ -26,11 +30,10 @@ mod servers;
 mod storage;
 mod vm;
 
+pub use addresses::{IMAGE_REPOSITORY, JUMP_ADDRESS, REGISTRY, VIP};
 pub use cluster_file::ClusterFile;
 pub use lab::Lab;
-pub use network::{JUMP_ADDRESS, VIP};
 pub use node::Node;
 pub use options::{Login, Options, Source};
 pub use parts::{ADMIN, Account, BUSYBOX_IMAGE, ROOT, UNPRIVILEGED, prepare};
 pub use process::{Output, Run, send_signal, wait_until};
-pub use servers::{IMAGE_REPOSITORY, REGISTRY};

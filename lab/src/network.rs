@@ -1,16 +1,14 @@
 //! One bridge inside the jump host's namespace, and a namespace per node. Nothing touches the machine's own network.
 
-use std::net::Ipv4Addr;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::{
+    net::Ipv4Addr,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{Result, ensure};
 
-use crate::paths::PREFIX;
-use crate::{Node, Run, files, wait_until};
-
-pub const JUMP_ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 1);
-pub const VIP: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 58);
+use crate::{Node, Run, addresses::JUMP_ADDRESS, files, paths::PREFIX, wait_until};
 
 pub const JUMP: &str = "kubewright-lab-jump";
 const NAMESPACES: &str = "/run/netns";

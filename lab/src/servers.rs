@@ -1,22 +1,16 @@
-//! The registry and the package mirror. On the jump host, `down` ends them with its namespace.
+//! The registry and the package mirror.
 
-use std::ffi::OsStr;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::{
+    ffi::OsStr,
+    path::Path,
+    process::{Child, Command, Stdio},
+    time::Duration,
+};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::{JUMP_ADDRESS, Lab, Run, Source, files, parts, paths, wait_until};
-
-pub const REGISTRY: &str = "192.0.2.1:5000";
-pub const IMAGE_REPOSITORY: &str = "192.0.2.1:5000/google_containers";
-
-pub fn kubernetes_url(version: &str) -> String {
-    format!("http://{JUMP_ADDRESS}/{}/", parts::kubernetes_path(version))
-}
+use crate::{Run, files, parts, wait_until};
 
 /// Where a server runs.
 pub struct Place<'a> {
@@ -38,6 +32,11 @@ impl Drop for Server {
 }
 
 impl Server {
+    /// Leaves it running.
+    pub(crate) fn detach(mut self) {
+        self.0.take();
+    }
+
     /// It is ready once `is_ready` succeeds. Its output goes to `NAME.log`.
     pub(crate) fn start(
         place: &Place,
@@ -66,29 +65,6 @@ impl Server {
         connect.args(["-c", r#": <>"/dev/tcp/$0""#, &address.replace(':', "/")]);
         Self::start(place, name, command, || connect.checked().map(drop))
     }
-}
-
-pub fn on_jump<T>(lab: &Lab, start: impl FnOnce(&Place) -> Result<T>) -> Result<T> {
-    let launch = |program: &OsStr| {
-        let mut command = lab.jump(program);
-        // A process group of its own, to outlive a Ctrl-C in the terminal that ran `up`.
-        command.process_group(0);
-        command
-    };
-    start(&Place { launch: &launch, files: &paths::state(), logs: &paths::logs() })
-}
-
-pub fn start(lab: &Lab) -> Result<()> {
-    let version = &lab.options.kubernetes;
-    on_jump(lab, |place| {
-        if lab.options.source != Source::Offline {
-            registry(place, REGISTRY, version, None)?.0.take();
-        }
-        if lab.options.source == Source::Online {
-            mirror(place, &format!("{JUMP_ADDRESS}:80"), version)?.0.take();
-        }
-        Ok(())
-    })
 }
 
 /// `security` is the settings `http.tls` and `auth`.

@@ -1,17 +1,19 @@
 //! The doctor against real faults. `cargo lab drill` plants most of them on a lab that is already up.
 
-use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
-use std::time::{Duration, Instant};
+use std::{
+    os::unix::fs::PermissionsExt,
+    process::Command,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
-use kubewright_lab::faults::Drill;
-use kubewright_lab::harness::Scenario;
-use kubewright_lab::{Node, Options, Run, paths, wait_until};
+use kubewright_lab::{Node, Options, Run, faults::Drill, harness::Scenario, paths, wait_until};
 use serde_json::Value;
 
-use crate::cluster::{self, PATIENCE};
-use crate::{APPLY, build, check_plan_is_empty, planned_changes, scenario};
+use crate::{
+    APPLY, build, check_plan_is_empty, cluster, kubectl::PATIENCE, on_built_cluster,
+    planned_changes, scenario,
+};
 
 const MASTER: Node = Node::Master(1);
 const WORKER: Node = Node::Worker(1);
@@ -20,7 +22,7 @@ type Check = fn(&Scenario) -> Result<()>;
 
 #[test]
 #[ignore = "needs the lab"]
-fn each_is_named_first_and_fixed() -> Result<()> {
+fn fresh_nodes_a_doomed_init_and_a_healthy_cluster() -> Result<()> {
     scenario(Options::default(), |lab| {
         // None of the checks depends on another, so one run shows all that fail.
         let run = |check: Check| check(lab).inspect_err(|error| eprintln!("{error:#}"));
@@ -35,9 +37,31 @@ fn each_is_named_first_and_fixed() -> Result<()> {
         build(lab)?;
         MASTER.sh("test ! -e /var/lib/kubewright/backups")?;
         let after = [healthy_cluster, support_bundle, a_machine_without_systemd_or_a_file].map(run);
+        before.into_iter().chain(after).collect()
+    })
+}
+
+/// The faults are dealt out to these, so that each takes minutes.
+macro_rules! drills {
+    ($($name:ident $share:literal)+) => {
+        const SHARES: usize = [$($share),+].len();
+        $(
+            #[test]
+            #[ignore = "needs the lab"]
+            fn $name() -> Result<()> {
+                each_is_named_first_and_fixed($share)
+            }
+        )+
+    };
+}
+
+drills! { drill_1 0 drill_2 1 drill_3 2 drill_4 3 }
+
+fn each_is_named_first_and_fixed(share: usize) -> Result<()> {
+    on_built_cluster(Options::default(), |lab| {
         lab.stage("the faults");
-        Drill::new(lab, crate::product())?.run(&[])?;
-        before.into_iter().chain(after).collect::<Result<()>>()?;
+        let names = Vec::from_iter(Drill::names().skip(share).step_by(SHARES));
+        Drill::new(lab, crate::product())?.run(&names)?;
         lab.stage("the cluster is none the worse");
         cluster::wait_until_healthy(lab)?;
         // The nodes that a remedy joined again have yet to prove their pod network.

@@ -5,14 +5,17 @@
 mod cluster;
 mod faults;
 mod full;
+mod kubectl;
 mod pods;
 mod quick;
 mod vip;
 mod wizard;
 
 use anyhow::{Result, ensure};
-use kubewright_lab::Options;
-use kubewright_lab::harness::{Difference, Scenario, Snapshot};
+use kubewright_lab::{
+    Options,
+    harness::{Difference, Scenario, Snapshot},
+};
 use serde_json::Value;
 
 const APPLY: &[&str] = &["apply", "--yes", "--accept-new-host-keys"];
@@ -32,6 +35,15 @@ fn build(lab: &Scenario) -> Result<()> {
     lab.stage("apply builds the cluster");
     lab.kubewright(APPLY)?;
     cluster::check_built(lab)
+}
+
+/// For a scenario that is about what comes after the build.
+fn on_built_cluster(options: Options, body: impl FnOnce(&Scenario) -> Result<()>) -> Result<()> {
+    scenario(options, |lab| {
+        lab.build_once(|| build(lab))?;
+        cluster::wait_until_healthy(lab)?;
+        body(lab)
+    })
 }
 
 /// Runs the product, which must end with `code` and say `words`.

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use kubewright_lab::{BUSYBOX_IMAGE, IMAGE_REPOSITORY, Lab, Source, wait_until};
 use serde_json::Value;
 
-use crate::cluster::{is_ready, kubectl, kubectl_with_input, list, patience};
+use crate::kubectl::{is_ready, kubectl, kubectl_with_input, list, patience};
 
 pub fn busybox_image(lab: &Lab) -> String {
     match lab.options.source {

@@ -1,16 +1,21 @@
 //! One cluster of three control planes and a worker, built once and then put through its life.
 
-use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeSet,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, bail, ensure};
-use kubewright_lab::faults::Drill;
-use kubewright_lab::harness::{Difference, Scenario, Snapshot};
-use kubewright_lab::{Login, Node, Options, wait_until};
+use kubewright_lab::{
+    Login, Node, Options,
+    faults::Drill,
+    harness::{Difference, Scenario, Snapshot},
+    wait_until,
+};
 
-use crate::cluster::{self, PATIENCE};
 use crate::{
-    APPLY, check_plan_is_empty, check_untouched, expect, planned_changes, scenario, vip, wizard,
+    APPLY, check_plan_is_empty, check_untouched, cluster, expect, kubectl::PATIENCE,
+    planned_changes, scenario, vip, wizard,
 };
 
 const HAPROXY_CONFIG: &str = "/etc/haproxy/haproxy.cfg";

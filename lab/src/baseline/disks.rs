@@ -31,22 +31,13 @@ impl Playbook<'_> {
                 let at_haproxy =
                     failed.len() == 2 && failed.iter().all(|task| task.contains("haproxy"));
                 ensure!(at_haproxy, "the playbook failed at {failed:?}");
-                in_parallel(&nodes, |node| {
-                    let (root, name) = (node.root(), node.to_string());
-                    lab.kill(*node)?;
-                    run!("cp --archive {root} {out}/{name}").map(drop)
-                })
+                lab.save_disks(out)
             })?;
+        lab.load_disks(&disks)?;
         in_parallel(&nodes, |node| {
-            let (root, disk) = (node.root(), disks.join(node.to_string()));
-            if node.is_running() {
-                lab.kill(*node)?;
-            }
-            files::remove(&root)?;
-            run!("cp --archive --reflink=auto {disk} {root}")?;
             // Each lab's jump host has a new key.
             let key = files::read(&key().with_extension("pub"))?;
-            let keys = root.join("root/.ssh/authorized_keys");
+            let keys = node.root().join("root/.ssh/authorized_keys");
             files::write(&keys, [files::read(&keys)?, key].concat())?;
             lab.start(*node)
         })

@@ -1,16 +1,16 @@
 //! How many round trips in sequence a rerun takes: the time that a slow link adds, over that link's round trip.
 
-use std::ops::RangeInclusive;
-use std::path::Path;
+use std::{ops::RangeInclusive, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use kubewright_model::EventKind;
 
-use super::report::{Report, Required, Samples};
-use super::timeline::Timeline;
-use super::{Product, relay};
-use crate::servers::{self, Server};
-use crate::{Lab, Node, Run, files, paths};
+use super::{
+    Product, relay,
+    report::{Report, Required, Samples},
+    timeline::Timeline,
+};
+use crate::{Lab, Node, Run, files, paths, servers::Server};
 
 const ROUND_TRIP_MS: u32 = 100;
 const STAGES: [&str; 5] = ["login", "lock and survey", "preflight", "plan", "the rest"];
@@ -65,7 +65,7 @@ pub fn measure(
 
 fn start_relay(lab: &Lab, this: &Path, round_trip_ms: u32) -> Result<Server> {
     let nodes = lab.nodes();
-    servers::on_jump(lab, |place| {
+    lab.on_jump(|place| {
         let mut relay = (place.launch)(this.as_ref());
         relay
             .args(["relay", &round_trip_ms.to_string()])

@@ -1,11 +1,16 @@
 //! Running cargo on the workspace, as the user.
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
 
 use anyhow::{Context, Result, ensure};
 use kubewright_lab::Run;
 use serde_json::Value;
+
+/// Of the release.
+pub const TARGET: &str = "x86_64-unknown-linux-gnu";
 
 pub fn workspace() -> PathBuf {
     let lab =

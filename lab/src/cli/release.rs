@@ -12,7 +12,6 @@ use xshell::{Shell, cmd};
 
 use crate::cargo;
 
-const TARGET: &str = "x86_64-unknown-linux-gnu";
 /// A static program cannot look up glibc's `getrandom`, and would then need /dev/urandom.
 const FLAGS: &str = r#"-C target-feature=+crt-static --cfg getrandom_backend="linux_getrandom""#;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -45,7 +44,7 @@ impl fmt::Display for Release {
 /// Naming the target keeps the flag away from procedural macros, which cannot be static.
 fn static_cargo(args: &[&str]) -> Command {
     let mut cargo = cargo::command(args);
-    cargo.args(["--locked", "--target", TARGET]);
+    cargo.args(["--locked", "--target", cargo::TARGET]);
     cargo.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", FLAGS);
     cargo
 }
@@ -54,7 +53,7 @@ fn static_cargo(args: &[&str]) -> Command {
 pub fn static_binary() -> Result<PathBuf> {
     let args = ["build", "--release", "--package", "kubewright", "--bin", "kubewright"];
     cargo::succeed(&mut static_cargo(&args))?;
-    Ok(cargo::target_folder()?.join(TARGET).join("release/kubewright"))
+    Ok(cargo::target_folder()?.join(cargo::TARGET).join("release/kubewright"))
 }
 
 pub fn make() -> Result<Release> {

@@ -39,10 +39,14 @@ impl<'a> Drill<'a> {
         Ok(drill)
     }
 
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        [PAIR].into_iter().chain(Fault::all().map(|fault| fault.name))
+    }
+
     /// Runs the named faults in that order, or all. It stops early only if the cluster cannot be fixed.
     pub fn run(&self, names: &[&str]) -> Result<()> {
         let names: Vec<&str> = match names {
-            [] => [PAIR].into_iter().chain(Fault::all().map(|fault| fault.name)).collect(),
+            [] => Self::names().map(|name| name as &str).collect(),
             _ => names.to_vec(),
         };
         let trials = names.iter().map(|name| match *name {

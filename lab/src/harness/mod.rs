@@ -1,6 +1,7 @@
 //! For end-to-end tests: a lab per scenario, the product run inside it, and ways to see what it did.
 
 mod background;
+mod built;
 mod camera;
 mod mishaps;
 mod outside;

@@ -1,14 +1,18 @@
 //! What stands for the internet in a scenario: servers that come and go, and a witness of who tried to reach it.
 
-use std::path::PathBuf;
-use std::process::Command;
+use std::{path::PathBuf, process::Command};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::network::JUMP;
-use crate::servers::{self, Place, Server, on_jump};
-use crate::{ADMIN, JUMP_ADDRESS, Lab, REGISTRY, UNPRIVILEGED, files, parts, paths};
+use crate::{
+    ADMIN, JUMP_ADDRESS, Lab, REGISTRY, UNPRIVILEGED,
+    addresses::kubernetes_url,
+    files,
+    network::JUMP,
+    parts, paths,
+    servers::{self, Place, Server},
+};
 
 /// Wants TLS and the login of [`ADMIN`]. Nodes without a gateway have no route to it.
 pub const PRIVATE_REGISTRY: &str = "198.51.100.1:5443";
@@ -54,7 +58,7 @@ impl Lab {
     /// The package mirror and the registry, for a lab that has neither. With them come the flags for `bundle build`.
     pub fn serve_sources(&self) -> Result<([Server; 2], Vec<String>)> {
         let version = &self.options.kubernetes;
-        let servers = on_jump(self, |place| {
+        let servers = self.on_jump(|place| {
             Ok([
                 servers::mirror(place, &format!("{JUMP_ADDRESS}:80"), version)?,
                 servers::registry(place, REGISTRY, version, None)?,
@@ -70,7 +74,7 @@ impl Lab {
                     .join("Release.key")
                     .display()
             ),
-            format!("--kubernetes-repository={}", servers::kubernetes_url(version)),
+            format!("--kubernetes-repository={}", kubernetes_url(version)),
         ];
         Ok((servers, flags))
     }
@@ -101,7 +105,7 @@ impl Lab {
                 "Listen {listen}\nMaxClients 100\nLogLevel Connect\nBasicAuth {name} {password}\n"
             ),
         )?;
-        on_jump(self, |place| {
+        self.on_jump(|place| {
             let registry = servers::registry(
                 place,
                 PRIVATE_REGISTRY,
@@ -125,7 +129,7 @@ impl Lab {
     pub fn capture(&self) -> Result<Capture> {
         let filter = "udp or (tcp[tcpflags] & (tcp-syn|tcp-ack) == tcp-syn and not (dst port 22 and dst net 192.0.2.0/24))";
         let sniff = |interface: &str| {
-            on_jump(self, |place| {
+            self.on_jump(|place| {
                 let mut tcpdump = tool(place, "tcpdump")?;
                 // Not promiscuous, so it sees nothing that only crosses the bridge from node to node.
                 tcpdump.args(["-Z", "root", "--immediate-mode", "-plni", interface, filter]);

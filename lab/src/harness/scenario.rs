@@ -141,6 +141,12 @@ impl Scenario {
         Background::start(product.args(args), &self.next_log(&args))
     }
 
+    /// Starts any operation on the first jump host.
+    pub fn in_background(&self, args: &[&str]) -> Result<Background> {
+        let mut product = self.jump(&self.product);
+        Background::start(product.args(args).args(["--yes", "--json"]), &self.next_log(args))
+    }
+
     pub fn product(&self) -> &Path {
         &self.product
     }

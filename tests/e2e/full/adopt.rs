@@ -3,13 +3,19 @@
 mod holders;
 
 use anyhow::{Context, Result, ensure};
-use kubewright_lab::baseline::{self, Playbook};
-use kubewright_lab::harness::{Scenario, Snapshot};
-use kubewright_lab::{Node, Options, paths, wait_until};
+use kubewright_lab::{
+    Node, Options,
+    baseline::{self, Playbook},
+    harness::{Scenario, Snapshot},
+    paths, wait_until,
+};
 use serde_json::Value;
 
-use crate::cluster::{self, PATIENCE, kubectl};
-use crate::{APPLY, check_plan_is_empty, planned_changes, scenario, vip};
+use crate::{
+    APPLY, check_plan_is_empty, cluster,
+    kubectl::{PATIENCE, kubectl},
+    planned_changes, scenario, vip,
+};
 
 const MASTER1: Node = Node::Master(1);
 const MASTER2: Node = Node::Master(2);

@@ -3,12 +3,14 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use kubewright_lab::harness::Scenario;
-use kubewright_lab::{ADMIN, Node, Options, UNPRIVILEGED, paths};
+use kubewright_lab::{ADMIN, Node, Options, UNPRIVILEGED, harness::Scenario, paths};
 use serde_json::Value;
 
-use crate::cluster::{is_ready, kubectl, list};
-use crate::{APPLY, check_plan_is_empty, pods, scenario};
+use crate::{
+    APPLY, check_plan_is_empty,
+    kubectl::{is_ready, kubectl, list},
+    pods, scenario,
+};
 
 const MASTER: Node = Node::Master(1);
 const WORKER: Node = Node::Worker(1);

@@ -3,12 +3,12 @@
 use std::fs;
 
 use anyhow::{Context, Result, ensure};
-use kubewright_lab::harness::Scenario;
-use kubewright_lab::{BUSYBOX_IMAGE, JUMP_ADDRESS, Node, Options, REGISTRY, paths, wait_until};
+use kubewright_lab::{
+    BUSYBOX_IMAGE, JUMP_ADDRESS, Node, Options, REGISTRY, harness::Scenario, paths, wait_until,
+};
 use serde_json::Value;
 
-use crate::cluster::{self, PATIENCE};
-use crate::{APPLY, check_plan_is_empty, scenario};
+use crate::{APPLY, check_plan_is_empty, cluster, kubectl::PATIENCE, scenario};
 
 const MASTER: Node = Node::Master(1);
 const WORKER: Node = Node::Worker(1);

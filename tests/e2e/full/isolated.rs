@@ -2,11 +2,13 @@
 //! Its offline folder is made by hand.
 
 use anyhow::{Result, ensure};
-use kubewright_lab::harness::Scenario;
-use kubewright_lab::{ADMIN, JUMP_ADDRESS, Node, Options, wait_until};
+use kubewright_lab::{ADMIN, JUMP_ADDRESS, Node, Options, harness::Scenario, wait_until};
 
-use crate::cluster::{self, PATIENCE};
-use crate::{build, check_plan_is_empty, scenario};
+use crate::{
+    build, check_plan_is_empty, cluster,
+    kubectl::{PATIENCE, kubectl},
+    scenario,
+};
 
 const MASTER: Node = Node::Master(1);
 const WORKER: Node = Node::Worker(1);
@@ -38,10 +40,8 @@ fn behind_a_bastion_with_no_gateway_or_nameserver() -> Result<()> {
         ensure!(advice.replace('\'', "").contains(tunnel), "it said: {advice}");
 
         lab.stage("CoreDNS forwards nowhere");
-        let corefile = cluster::kubectl(
-            lab,
-            "-n kube-system get configmap coredns -o 'jsonpath={.data.Corefile}'",
-        )?;
+        let corefile =
+            kubectl(lab, "-n kube-system get configmap coredns -o 'jsonpath={.data.Corefile}'")?;
         ensure!(!corefile.contains("forward"), "the Corefile is:\n{corefile}");
 
         lab.stage("the worker takes its time from the control plane");
@@ -67,7 +67,10 @@ fn behind_a_bastion_with_no_gateway_or_nameserver() -> Result<()> {
 fn harden(lab: &Scenario, node: Node) -> Result<()> {
     lab.block_from_jump(node)?;
     node.write("/etc/sudoers.d/hardening", "Defaults requiretty\nDefaults umask=0077\n")?;
-    node.write("/etc/ssh/sshd_config.d/hardening.conf", "MaxSessions 2\nPermitRootLogin no\n")?;
+    node.write(
+        "/etc/ssh/sshd_config.d/hardening.conf",
+        "MaxSessions 2\nAllowTcpForwarding no\nPermitRootLogin no\n",
+    )?;
     node.write("/etc/systemd/system/chrony.service.d/container.conf", CHRONY_IN_A_CONTAINER)?;
     // What the installer leaves on a machine that will never see a mirror.
     let sources = format!(

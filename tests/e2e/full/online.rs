@@ -1,12 +1,13 @@
 //! No bundle: packages from the nodes' own sources and a Kubernetes repository, images from a registry.
 
 use anyhow::{Result, ensure};
-use kubewright_lab::harness::{PRIVATE_CA, PRIVATE_REGISTRY, PROXY};
-use kubewright_lab::{ADMIN, Account, Node, Options, Source, UNPRIVILEGED};
+use kubewright_lab::{
+    ADMIN, Account, Node, Options, Source, UNPRIVILEGED,
+    harness::{PRIVATE_CA, PRIVATE_REGISTRY, PROXY},
+};
 
 use super::bundle::expect_blocked;
-use crate::cluster::kubectl;
-use crate::{build, check_plan_is_empty, scenario};
+use crate::{build, check_plan_is_empty, kubectl::kubectl, scenario};
 
 #[test]
 #[ignore = "needs the lab"]

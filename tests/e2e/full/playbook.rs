@@ -2,10 +2,9 @@
 //! registry, and SSH trust all round.
 
 use anyhow::{Result, ensure};
-use kubewright_lab::harness::Scenario;
-use kubewright_lab::{ADMIN, IMAGE_REPOSITORY, Login, Options, Run, Source};
+use kubewright_lab::{ADMIN, IMAGE_REPOSITORY, Login, Options, Run, Source, harness::Scenario};
 
-use crate::{build, check_plan_is_empty, cluster, scenario};
+use crate::{build, check_plan_is_empty, kubectl::kubectl, scenario};
 
 const TRUST: &str = "trust: { nodeToNode: true, rootLogin: true, disablePasswordLogin: true, writeSshConfig: true }";
 
@@ -26,8 +25,7 @@ fn two_masters_on_1_30_with_every_trust_option() -> Result<()> {
         build(lab)?;
 
         lab.stage("the images came from the registry");
-        let images =
-            cluster::kubectl(lab, "get pods -A -o 'jsonpath={..spec.containers[*].image}'")?;
+        let images = kubectl(lab, "get pods -A -o 'jsonpath={..spec.containers[*].image}'")?;
         let all_private = images.split(' ').all(|image| image.starts_with(IMAGE_REPOSITORY));
         ensure!(all_private, "the pods run {images}");
 

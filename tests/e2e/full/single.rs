@@ -1,11 +1,13 @@
 //! One node with no VIP and no sudo: built with the user's own pod network, reset, and built again.
 
 use anyhow::{Result, anyhow, ensure};
-use kubewright_lab::harness::Scenario;
-use kubewright_lab::{Login, Node, Options, paths};
+use kubewright_lab::{Login, Node, Options, harness::Scenario, paths};
 
-use crate::cluster::{kubectl, kubectl_with_input};
-use crate::{build, check_plan_is_empty, pods, scenario};
+use crate::{
+    build, check_plan_is_empty,
+    kubectl::{kubectl, kubectl_with_input},
+    pods, scenario,
+};
 
 const NODE: Node = Node::Master(1);
 

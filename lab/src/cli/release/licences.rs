@@ -10,7 +10,6 @@ use kubewright_lab::Run;
 use serde::Deserialize;
 use spdx::{Expression, ParseMode};
 
-use super::TARGET;
 use crate::cargo;
 
 /// These ask for no more than a notice.
@@ -53,12 +52,13 @@ impl Crate {
 
 /// `metadata` alone would count the features that only the lab and the tests turn on.
 fn linked_crates() -> Result<Vec<Crate>> {
-    let tree = cargo::command(&["tree", "--locked", "--package=kubewright", "--target", TARGET])
-        .args(["--edges=normal,no-proc-macro", "--prefix=none", "--color=never"])
-        .checked()?;
+    let tree =
+        cargo::command(&["tree", "--locked", "--package=kubewright", "--target", cargo::TARGET])
+            .args(["--edges=normal,no-proc-macro", "--prefix=none", "--color=never"])
+            .checked()?;
     let linked: BTreeSet<_> = tree.lines().filter_map(|line| line.split(" (").next()).collect();
     let metadata = cargo::command(&["metadata", "--locked", "--format-version=1"])
-        .args(["--filter-platform", TARGET])
+        .args(["--filter-platform", cargo::TARGET])
         .checked()?;
     let mut crates = serde_json::from_str::<Metadata>(&metadata)?.packages;
     crates.retain(|package| linked.contains(&*package.title()));

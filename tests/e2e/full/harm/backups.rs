@@ -1,14 +1,23 @@
 //! Backups that stay out of git, and restores that find out first whether they can work.
 
 use anyhow::{Result, ensure};
-use kubewright_lab::Node::{Master, Worker};
-use kubewright_lab::harness::{Scenario, Snapshot};
-use kubewright_lab::{ClusterFile, Options, wait_until};
+use kubewright_lab::{
+    ClusterFile,
+    Node::{Master, Worker},
+    Options,
+    harness::{Scenario, Snapshot},
+    wait_until,
+};
 
 use super::{kept, on_jump, refuses};
-use crate::cluster::{PATIENCE, kubectl, wait_until_healthy};
-use crate::full::lifecycle::cluster_file;
-use crate::{build, check_plan_is_empty, check_untouched, expect, scenario};
+use crate::{
+    build, check_plan_is_empty, check_untouched,
+    cluster::wait_until_healthy,
+    expect,
+    full::lifecycle::cluster_file,
+    kubectl::{PATIENCE, kubectl},
+    scenario,
+};
 
 const FLAG: &str = "--event-ttl=3h";
 

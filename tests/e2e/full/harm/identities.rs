@@ -1,12 +1,14 @@
 //! What a machine is known by elsewhere outlasts a build: its DHCP lease, and its Salt master's key.
 
 use anyhow::{Result, ensure};
-use kubewright_lab::Node::{Master, Worker};
-use kubewright_lab::harness::Scenario;
-use kubewright_lab::{Options, salt, wait_until};
+use kubewright_lab::{
+    Node::{Master, Worker},
+    Options,
+    harness::Scenario,
+    salt, wait_until,
+};
 
-use crate::cluster::PATIENCE;
-use crate::{APPLY, scenario};
+use crate::{APPLY, kubectl::PATIENCE, scenario};
 
 /// A DHCP server and its client, at the two ends of a link inside the node.
 const DHCP: &str = r"ip link add server type veth peer name client

@@ -1,21 +1,21 @@
 //! Three control planes that are rebooted, lose power, and are taken out carelessly.
 
 use anyhow::{Result, ensure};
-use kubewright_lab::Node::Master;
-use kubewright_lab::faults::Fault;
-use kubewright_lab::harness::Scenario;
-use kubewright_lab::{Options, wait_until};
+use kubewright_lab::{Node::Master, Options, faults::Fault, harness::Scenario, wait_until};
 
 use super::{kept, on_jump, refuses};
-use crate::cluster::{PATIENCE, wait_until_healthy};
-use crate::full::lifecycle::{check_is_clean, etcd_members};
-use crate::{build, expect, scenario, vip};
+use crate::{
+    cluster::wait_until_healthy,
+    expect,
+    full::lifecycle::{check_is_clean, etcd_members},
+    kubectl::PATIENCE,
+    on_built_cluster, vip,
+};
 
 #[test]
 #[ignore = "needs the lab"]
 fn the_vip_outlives_reboots_and_no_key_outlives_a_removal() -> Result<()> {
-    scenario(Options::default(), |lab| {
-        build(lab)?;
+    on_built_cluster(Options::default(), |lab| {
         vip::fetch_kubeconfig(lab)?;
         for node in [lab.masters(), lab.masters()].concat() {
             lab.stage(&format!("{node} is rebooted"));

@@ -3,14 +3,23 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use kubewright_lab::Node::{Master, Worker};
-use kubewright_lab::harness::Scenario;
-use kubewright_lab::{Login, Options, wait_until};
+use kubewright_lab::{
+    Login,
+    Node::{Master, Worker},
+    Options,
+    harness::Scenario,
+    wait_until,
+};
 
 use super::{on_jump, refuses};
-use crate::cluster::{PATIENCE, kubectl, list, wait_until_healthy};
-use crate::full::lifecycle::{cluster_file, workload};
-use crate::{build, check_plan_is_empty, expect, pods, scenario};
+use crate::{
+    build, check_plan_is_empty,
+    cluster::wait_until_healthy,
+    expect,
+    full::lifecycle::{cluster_file, workload},
+    kubectl::{PATIENCE, kubectl, list},
+    pods, scenario,
+};
 
 const CONTAINERD: &str = "/etc/containerd/config.toml";
 

@@ -1,14 +1,17 @@
 //! Two clusters of one name, whose nodes have the same names too.
 
 use anyhow::{Result, ensure};
-use kubewright_lab::Node::{Master, Worker};
-use kubewright_lab::harness::{Scenario, Snapshot};
-use kubewright_lab::{Options, paths};
+use kubewright_lab::{
+    Node::{Master, Worker},
+    Options,
+    harness::{Scenario, Snapshot},
+    paths,
+};
 
 use super::{kept, on_jump, refuses};
-use crate::cluster::kubectl;
-use crate::full::lifecycle::check_is_clean;
-use crate::{APPLY, check_untouched, expect, scenario};
+use crate::{
+    APPLY, check_untouched, expect, full::lifecycle::check_is_clean, kubectl::kubectl, scenario,
+};
 
 const COMMANDS: [&str; 9] = [
     "reset --all",

@@ -1,13 +1,21 @@
 //! A small cluster on which things go wrong, reached through su.
 
 use anyhow::{Context, Result, ensure};
-use kubewright_lab::Node::{Master, Worker};
-use kubewright_lab::harness::Scenario;
-use kubewright_lab::{Login, Options, paths, send_signal, wait_until};
+use kubewright_lab::{
+    Login,
+    Node::{Master, Worker},
+    Options,
+    harness::Scenario,
+    paths, send_signal, wait_until,
+};
 
 use super::{check_is_clean, cluster_file, etcd_members, expect, workload};
-use crate::cluster::{PATIENCE, kubectl, wait_until_healthy};
-use crate::{build, check_plan_is_empty, scenario};
+use crate::{
+    build, check_plan_is_empty,
+    cluster::wait_until_healthy,
+    kubectl::{PATIENCE, kubectl},
+    scenario,
+};
 
 #[test]
 #[ignore = "needs the lab"]

@@ -1,14 +1,18 @@
 //! What the cluster carries: a Deployment under a disruption budget, Secrets, and a mounted volume.
 
-use std::collections::BTreeMap;
-use std::hash::{BuildHasher, RandomState};
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, RandomState},
+};
 
 use anyhow::{Result, ensure};
 use kubewright_lab::{Lab, Node, wait_until};
 use serde_json::{Value, json};
 
-use crate::cluster::{PATIENCE, kubectl, kubectl_with_input, list};
-use crate::pods::busybox_image;
+use crate::{
+    kubectl::{PATIENCE, kubectl, kubectl_with_input, list},
+    pods::busybox_image,
+};
 
 pub const VOLUME: &str = "/srv/volume";
 

@@ -1,15 +1,18 @@
 //! A client that writes through the VIP all the time, and remembers what was acknowledged.
 
-use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeSet,
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
-use kubewright_lab::harness::Scenario;
-use kubewright_lab::{Lab, Node, Run, VIP};
+use kubewright_lab::{Lab, Node, Run, VIP, harness::Scenario};
 
-use crate::cluster::kubectl;
+use crate::kubectl::kubectl;
 
 pub const LONGEST_GAP: Duration = Duration::from_secs(10);
 

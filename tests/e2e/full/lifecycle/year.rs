@@ -1,41 +1,71 @@
-//! All that happens to a cluster in service, with a client writing throughout.
+//! All that happens to a cluster in service.
 
-use std::os::unix::fs::PermissionsExt;
-use std::time::{Duration, Instant};
+use std::{
+    os::unix::fs::PermissionsExt,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
-use kubewright_lab::Node::{self, Master, Worker};
-use kubewright_lab::harness::{Scenario, Snapshot};
-use kubewright_lab::{Options, VIP, paths, wait_until};
+use kubewright_lab::{
+    Node::{self, Master, Worker},
+    Options, VIP,
+    harness::{Scenario, Snapshot},
+    paths, wait_until,
+};
 
 use super::{check_is_clean, cluster_file, etcd_members, expect, workload, writer};
-use crate::cluster::{PATIENCE, kubectl, list, wait_until_healthy};
-use crate::{APPLY, build, check_plan_is_empty, check_untouched, scenario};
+use crate::{
+    APPLY, check_plan_is_empty, check_untouched,
+    cluster::wait_until_healthy,
+    kubectl::{PATIENCE, kubectl, list},
+    on_built_cluster,
+};
 
 const OLD: &str = "1.32.3";
 const NEW: &str = "1.33.4";
 
 #[test]
 #[ignore = "needs the lab"]
-fn replace_upgrade_renew_restore_reset() -> Result<()> {
-    scenario(Options { kubernetes: OLD.into(), ..Options::default() }, |lab| {
-        build(lab)?;
+fn a_dead_control_plane_is_replaced() -> Result<()> {
+    on_built_cluster(Options::default(), |lab| {
+        in_service(lab, || {
+            live_without_master1(lab)?;
+            replace_master1(lab)
+        })
+    })
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn upgrade_and_renewal() -> Result<()> {
+    on_built_cluster(Options { kubernetes: OLD.into(), workers: 2, ..Options::default() }, |lab| {
+        in_service(lab, || {
+            upgrade(lab)?;
+            renew(lab)
+        })
+    })
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn restore_reset_and_a_new_build() -> Result<()> {
+    on_built_cluster(Options::default(), |lab| {
         lab.stage("a Deployment under a budget, and 500 Secrets");
         workload::deploy(lab, None)?;
         workload::make_secrets(lab, 500)?;
-        let gap = writer::throughout(lab, || {
-            live_without_master1(lab)?;
-            replace_master1(lab)?;
-            upgrade(lab)?;
-            renew(lab)
-        })?;
         restore_onto_fresh_control_planes(lab)?;
         reset_and_build_again(lab)?;
-        back_up_from_the_dashboard(lab)?;
-        lab.stage("no gap in the writes exceeded 10 s");
-        ensure!(gap <= writer::LONGEST_GAP, "writes stopped for {gap:.1?}");
-        Ok(())
+        back_up_from_the_dashboard(lab)
     })
+}
+
+fn in_service(lab: &Scenario, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    lab.stage("a Deployment under a budget, and a client that writes");
+    workload::deploy(lab, None)?;
+    let gap = writer::throughout(lab, work)?;
+    lab.stage("no gap in the writes exceeded 10 s");
+    ensure!(gap <= writer::LONGEST_GAP, "writes stopped for {gap:.1?}");
+    Ok(())
 }
 
 fn save_file(lab: &Scenario, version: &str) -> Result<()> {
@@ -49,7 +79,7 @@ fn live_without_master1(lab: &Scenario) -> Result<()> {
     lab.kill(Master(1))?;
     wait_until("the API answers through the VIP", PATIENCE, || kubectl(lab, "get nodes"))?;
     lab.add(Worker(2))?;
-    save_file(lab, OLD)?;
+    save_file(lab, NEW)?;
     expect(lab, APPLY, 1, "Failed on master1 (login).")?;
     kubectl(lab, "wait --for=condition=Ready node/worker2 --timeout=1s")?;
 
@@ -93,7 +123,7 @@ fn replace_master1(lab: &Scenario) -> Result<()> {
 
     lab.stage("master4 takes its place");
     lab.add(Master(4))?;
-    save_file(lab, OLD)?;
+    save_file(lab, NEW)?;
     lab.kubewright(APPLY)?;
     ensure!(etcd_members(Master(4))? == ["master2", "master3", "master4"]);
     wait_until_healthy(lab)
@@ -182,9 +212,9 @@ fn restore_onto_fresh_control_planes(lab: &Scenario) -> Result<()> {
 
     lab.stage("restore waits for the old ones to be declared gone");
     let restore = ["restore", "lab.backup", "--yes", "--accept-new-host-keys"];
-    expect(lab, &[&restore[..], &["--gone=master2,master3"]].concat(), 3, "--gone=master4")?;
+    expect(lab, &[&restore[..], &["--gone=master1,master2"]].concat(), 3, "--gone=master3")?;
     lab.stage("it brings back every Secret on fresh control planes");
-    lab.kubewright(&[&restore[..], &["--gone=master2,master3,master4"]].concat())?;
+    lab.kubewright(&[&restore[..], &["--gone=master1,master2,master3"]].concat())?;
     kubectl(lab, "wait --for=condition=Ready nodes --all --timeout=1s")?;
     ensure!(workload::secrets(lab)? == secrets, "the Secrets differ");
     wait_until_healthy(lab)?;

@@ -3,11 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, anyhow, ensure};
-use kubewright_lab::harness::Witness;
-use kubewright_lab::{Lab, wait_until};
+use kubewright_lab::{Lab, harness::Witness, wait_until};
 
 use super::{FIRST, LIMIT};
-use crate::cluster::{PATIENCE, kubectl};
+use crate::kubectl::{PATIENCE, kubectl};
 
 const READ_CA: &str = "sha256sum /etc/kubernetes/pki/ca.crt";
 const READ_ID: &str = "get configmap keepsake -o jsonpath={.metadata.uid}";

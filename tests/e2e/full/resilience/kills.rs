@@ -3,21 +3,23 @@
 use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
-use kubewright_lab::harness::{Background, Process, Scenario, Witness};
-use kubewright_lab::paths;
+use kubewright_lab::{
+    harness::{Background, Process, Scenario, Witness},
+    paths,
+};
 use kubewright_model::{EventKind, PlannedChange};
 use serde_json::Value;
 
-use super::keepsake::kept_through;
-use super::points::{self, Ambush, COMMANDS, Point};
-use super::{Faults, LIMIT, account, finish, secrets, shape, start_apply, take_remedy};
-use crate::{check_plan_is_empty, cluster, product, scenario};
+use super::{
+    Faults, LIMIT, account, finish,
+    keepsake::kept_through,
+    points::{self, Ambush, COMMANDS, Point},
+    secrets, shape, start_apply, take_remedy,
+};
+use crate::{check_plan_is_empty, cluster, scenario};
 
-const POINTS: usize = 20;
 /// A cluster goes on starting between two runs, so the last points of a chain can pass unused.
 const SPARE: usize = 2;
-/// Fresh nodes take over a minute for each point, so by default they get only the one inside init.
-const SAMPLE: &str = "2d";
 
 fn points_in_steps(lab: &Scenario, seed: u64) -> Result<Vec<Point>> {
     let plan = lab.kubewright(&["plan", "--json", "--accept-new-host-keys"])?;
@@ -140,34 +142,33 @@ fn kill_once(lab: &Scenario, point: &Point, loses_state: bool) -> Result<()> {
     cluster::check_built(lab)
 }
 
-/// Each point's number, and whether the state folder is deleted after it.
-fn chosen(list: &str) -> Result<Vec<(usize, bool)>> {
-    if list == "all" {
-        return Ok((1..=POINTS).map(|n| (n, n % 2 == 0)).collect());
-    }
-    let read = |word: &str| {
-        let number = word.trim_end_matches('d').parse().ok().filter(|n| (1..=POINTS).contains(n));
-        let hint = || format!("`{word}` is not a point from 1 to {POINTS}, such as 3 or 3d");
-        Ok((number.with_context(hint)?, word.ends_with('d')))
-    };
-    list.split(',').map(read).collect()
-}
-
-#[test]
-#[ignore = "needs the lab"]
-fn fresh_nodes_are_killed_once_at_each_point() -> Result<()> {
-    let (seed, faults) = (points::seed()?, Faults::default());
-    let chosen = chosen(std::env::var("KUBEWRIGHT_KILL_POINTS").as_deref().unwrap_or(SAMPLE))?;
-    let mut points = COMMANDS.to_vec();
-    if chosen.iter().any(|(number, _)| *number > points.len()) {
+/// The state folder is deleted after every second point.
+fn kill_fresh_nodes_at(number: usize) -> Result<()> {
+    let (seed, mut points) = (points::seed()?, COMMANDS.to_vec());
+    if number > points.len() {
         scenario(shape(2, 1), |lab| points_in_steps(lab, seed).map(|more| points.extend(more)))?;
     }
-    for (number, loses_state) in chosen {
-        let point = points.get(number - 1).context("the build has too few steps")?;
-        let name = format!("kill-{number}{}", if loses_state { "d" } else { "" });
-        eprintln!("{name}: {point}");
-        let body = |lab: &Scenario| kill_once(lab, point, loses_state);
-        faults.note(Scenario::run(&name, &product(), point.lab(), body));
-    }
-    faults.verdict()
+    let point = points.get(number - 1).context("the build has too few steps")?;
+    eprintln!("point {number}: {point}");
+    scenario(point.lab(), |lab| kill_once(lab, point, number.is_multiple_of(2)))
+}
+
+/// A scenario for each point, so that they can be shared out and resumed.
+macro_rules! fresh_nodes {
+    ($($name:ident $number:literal)+) => {
+        const POINTS: usize = [$($number),+].len();
+        $(
+            #[test]
+            #[ignore = "needs the lab"]
+            fn $name() -> Result<()> {
+                kill_fresh_nodes_at($number)
+            }
+        )+
+    };
+}
+
+fresh_nodes! {
+    point_01 1 point_02 2 point_03 3 point_04 4 point_05 5 point_06 6 point_07 7 point_08 8 point_09 9 point_10 10
+    point_11 11 point_12 12 point_13 13 point_14 14 point_15 15 point_16 16 point_17 17 point_18 18 point_19 19
+    point_20 20
 }

@@ -1,0 +1,17 @@
+//! Where things are on the lab's network.
+
+use std::net::Ipv4Addr;
+
+use crate::parts;
+
+pub const JUMP_ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 1);
+
+pub const VIP: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 58);
+
+pub const REGISTRY: &str = "192.0.2.1:5000";
+
+pub const IMAGE_REPOSITORY: &str = "192.0.2.1:5000/google_containers";
+
+pub fn kubernetes_url(version: &str) -> String {
+    format!("http://{JUMP_ADDRESS}/{}/", parts::kubernetes_path(version))
+}
