@@ -14,7 +14,7 @@ const VARYING: &[(&str, &str)] = &[
         concat!(
             r"unicast_peer \{[\s0-9.]*\}|(unicast_src_ip|virtual_router_id|interface|auth_pass) \S+|",
             // What the file had while membership was a check of its own.
-            r#"script "\S+check-haproxy \S+ \d+ alive"|script "\S+check-membership"|interval 10|timeout 8|(vrrp_script )?still_a_member( \{)?|# A node that was removed .*"#,
+            r#"script "\S+check-haproxy \S+ \d+ alive"|script "\S+check-membership"|vrrp_garp_master_refresh 30|interval 10|timeout 8|(vrrp_script )?still_a_member( \{)?|# A node that was removed .*"#,
         ),
     ),
     ("/hosts.toml", r#"(server|ca|override_path|capabilities) = .*|\[host\."[^"]*"\]"#),
