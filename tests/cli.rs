@@ -1,5 +1,6 @@
 //! The real binary, in cases that need no node.
 
+use std::fs::File;
 use std::net::TcpListener;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
@@ -133,5 +134,42 @@ fn a_bad_backup_or_node_name_is_refused_before_any_login() -> Result<()> {
     listener.set_nonblocking(true)?;
     assert!(listener.accept().is_err(), "a node was contacted");
     assert_eq!(std::fs::read_to_string(folder.path().join("cluster.yaml"))?, file);
+    Ok(())
+}
+
+#[test]
+fn output_that_is_lost_is_a_failure_unless_its_reader_has_gone() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let list = folder.path().join("hosts.txt");
+    std::fs::write(&list, "192.0.2.11 master1\n")?;
+    for args in [&["schema"][..], &["import", "hosts.txt"], &["explain", "--json", "hosts.txt"]] {
+        let run = |out: Stdio| {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_kubewright"));
+            command.args(args).current_dir(folder.path()).stdout(out).output()
+        };
+        for out in [File::create("/dev/full")?, File::open(&list)?] {
+            let output = run(out.into())?;
+            let said = String::from_utf8(output.stderr)?;
+            assert!(
+                output.status.code() == Some(1) && said.contains("standard output"),
+                "{args:?}: {said}"
+            );
+        }
+        assert!(run(std::io::pipe()?.1.into())?.status.success(), "{args:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_long_list_of_errors_is_capped() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let node = |n: u8| format!("  - {{ name: n{n}, address: 127.0.0.{n}, role: minion }}\n");
+    let nodes = String::from_iter((1..=200).map(node));
+    let text = format!(
+        "apiVersion: kubewright/v1\nkind: Cluster\nname: a\nkubernetes: {{ version: 1.33.4 }}\nnodes:\n{nodes}"
+    );
+    std::fs::write(folder.path().join("cluster.yaml"), text)?;
+    let said = String::from_utf8(kubewright(folder.path(), &["validate"])?.stderr)?;
+    assert!(said.lines().count() == 51 && said.contains(" more, which are not shown"), "{said}");
     Ok(())
 }

@@ -4,8 +4,6 @@ use kubewright_model::{Masker, OLDEST_KUBERNETES, Role};
 
 use super::{Headless, files, headless::open_session, prelude::*, reports};
 
-const LONGEST_LOG: u64 = 64 << 20;
-
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Apply the safe remedies, or those of the named findings. A destructive one needs @NODE
@@ -120,7 +118,8 @@ fn chosen<'a>(finding: &'a Finding, names: &[String]) -> Option<&'a Remedy> {
 }
 
 pub fn explain(flags: &Flags, log: &Path) -> Ending {
-    let text = Masker::default().mask(&String::from_utf8_lossy(&files::read(log, LONGEST_LOG)?));
+    let text =
+        Masker::default().mask(&files::read(log, |input| kubewright_doctor::excerpt(input))?);
     let findings = kubewright_doctor::explain(&text);
     if flags.json {
         data(&json!({ "findings": findings }).to_string());

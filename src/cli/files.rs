@@ -1,14 +1,34 @@
 //! Commands that only read files: `validate` and `import`.
 
-use std::io::Read;
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Read},
+};
 
 use kubewright_config::{MAX_BYTES, Problem};
 
 use super::prelude::*;
 
+/// One slip in a long list is the same error thousands of times.
+const MOST_PROBLEMS: usize = 50;
+
+/// Those to show, errors before all else if some must be left out, and how many are.
+fn capped(problems: &[Problem]) -> (Vec<&Problem>, usize) {
+    let mut shown = Vec::from_iter(problems);
+    if shown.len() > MOST_PROBLEMS {
+        shown.sort_by_key(|problem| problem.severity);
+        shown.truncate(MOST_PROBLEMS);
+    }
+    (shown, problems.len().saturating_sub(MOST_PROBLEMS))
+}
+
 fn report(file: &Path, problems: &[Problem]) {
-    for problem in problems {
+    let (shown, omitted) = capped(problems);
+    for problem in shown {
         message(&format!("{}: {}: {problem}", problem.severity, file.display()));
+    }
+    if omitted > 0 {
+        message(&format!("{}: and {omitted} more, which are not shown", file.display()));
     }
 }
 
@@ -28,7 +48,12 @@ pub fn validate(flags: &Flags) -> Ending {
     let loaded = kubewright_config::load(&flags.file);
     let problems = loaded.as_ref().map_or_else(|problems| problems, |loaded| &loaded.warnings);
     if flags.json {
-        data(&json!({ "valid": loaded.is_ok(), "problems": problems }).to_string());
+        let (problems, omitted) = capped(problems);
+        let mut verdict = json!({ "valid": loaded.is_ok(), "problems": problems });
+        if omitted > 0 {
+            verdict["omitted"] = json!(omitted);
+        }
+        data(&verdict.to_string());
     } else {
         report(&flags.file, problems);
     }
@@ -44,17 +69,13 @@ pub fn validate(flags: &Flags) -> Ending {
     Ok(Outcome::Succeeded)
 }
 
-/// At most `limit` bytes of a file, or of standard input for `-`.
-pub fn read(source: &Path, limit: u64) -> Ending<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = match source == Path::new("-") {
-        true => std::io::stdin().take(limit).read_to_end(&mut bytes),
-        false => {
-            std::fs::File::open(source).and_then(|file| file.take(limit).read_to_end(&mut bytes))
-        }
+/// Has `read` take a file, or standard input for `-`.
+pub fn read<T>(source: &Path, read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>) -> Ending<T> {
+    let result = match source == Path::new("-") {
+        true => read(&mut io::stdin().lock()),
+        false => File::open(source).and_then(|file| read(&mut BufReader::new(file))),
     };
-    read.map_err(|error| refuse(format!("cannot read {}: {error}", source.display())))?;
-    Ok(bytes)
+    result.map_err(|error| refuse(format!("cannot read {}: {error}", source.display())))
 }
 
 pub fn import(flags: &Flags, source: &Path, playbook: Option<&Path>) -> Ending {
@@ -63,7 +84,11 @@ pub fn import(flags: &Flags, source: &Path, playbook: Option<&Path>) -> Ending {
             return Err(refuse("--playbook needs the inventory as a file, not on standard input"));
         }
         // One byte over the limit lets the importer name the size as the cause.
-        (true, None) => kubewright_config::import_bytes(&read(source, MAX_BYTES as u64 + 1)?),
+        (true, None) => {
+            let mut bytes = Vec::new();
+            read(source, |input| input.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))?;
+            kubewright_config::import_bytes(&bytes)
+        }
         (false, _) => kubewright_config::import_file(source, playbook),
     };
     let imported = imported.map_err(|problems| rejected(source, &problems))?;

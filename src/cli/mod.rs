@@ -60,7 +60,7 @@ pub async fn run(Arguments { command, flags }: Arguments) -> Outcome {
             operate_with(&flags, operation, options).await
         }
     };
-    ending.unwrap_or_else(|outcome| outcome)
+    output::unless_lost(ending.unwrap_or_else(|outcome| outcome))
 }
 
 async fn operate(flags: &Flags, operation: Operation) -> Ending {
@@ -86,6 +86,11 @@ async fn interface(flags: &Flags, start: Start) -> Ending {
         ));
     }
     let (store, session::Handle { commands, events }) = open_session(flags)?;
+    match (&store.unwritable, &start) {
+        (Some(why), Start::Wizard) => return Err(refuse(why)),
+        (Some(_), _) => {}
+        (None, _) => drop(store.make_backups_folder().map_err(refuse)?),
+    }
     let options = kubewright_ui::Options {
         start,
         file: flags.file.clone(),
@@ -99,7 +104,7 @@ async fn interface(flags: &Flags, start: Start) -> Ending {
         accept_new_host_keys: flags.accept_new_host_keys,
         adopt: flags.adopt,
         overwrite_edits: flags.overwrite_edits,
-        backups: store.make_backups_folder().map_err(refuse)?,
+        backups: store.backups(),
     };
     let exit = kubewright_ui::run(options, commands, events).await.map_err(|error| {
         message(&format!("error: the terminal failed: {error}"));

@@ -44,9 +44,10 @@ pub fn conclude(flags: &Flags, operation: Operation, ended: &Ended) {
         (Operation::Kubeconfig, Ended { access: Some(access), .. }) => {
             match std::fs::read_to_string(&access.kubeconfig) {
                 Ok(text) => report(json!({ "kubeconfig": text, "access": access }), text),
-                Err(error) => {
-                    message(&format!("error: cannot read {}: {error}", access.kubeconfig.display()))
-                }
+                Err(error) => super::output::note_loss(format!(
+                    "cannot read {}: {error}",
+                    access.kubeconfig.display()
+                )),
             }
         }
         _ => {}
@@ -172,6 +173,7 @@ fn status(status: &ClusterStatus) -> String {
     let row = |node: &NodeStatus| -> [String; 8] {
         let state = match (node.ready, node.reachable) {
             _ if node.needs_password => "needs a password",
+            _ if node.hangs => "hangs",
             (_, false) => "unreachable",
             (Some(true), _) => "Ready",
             (Some(false), _) => "NotReady",
@@ -196,9 +198,19 @@ fn status(status: &ClusterStatus) -> String {
     };
     let heading = ["NODE", "ADDRESS", "ROLE", "STATE", "VERSION", "ETCD", "VIP", "CERTS UNTIL"]
         .map(str::to_owned);
-    let mut text = format!("{}  {}\n", status.name, status.endpoint.as_deref().unwrap_or_default());
+    let (unfinished, problems) = status.problems.split_at(status.unfinished.len());
+    // A line for each sentence, so that a command can be copied.
+    let lines = |text: &String| {
+        format!(
+            "error: {}\n",
+            text.replace(". To ", ".\n  To ").replace(". Started", ".\n  Started")
+        )
+    };
+    let mut text = String::from_iter(unfinished.iter().map(lines));
+    text.extend(status.symptoms.iter().map(|symptom| format!("  symptom: {symptom}\n")));
+    text += &format!("{}  {}\n", status.name, status.endpoint.as_deref().unwrap_or_default());
     text += &columns(heading, status.nodes.iter().map(row));
-    text.extend(status.problems.iter().map(|problem| format!("error: {problem}\n")));
+    text.extend(problems.iter().map(|problem| format!("error: {problem}\n")));
     text.extend(status.warnings.iter().map(|warning| format!("warning: {warning}\n")));
     text
 }

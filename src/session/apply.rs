@@ -116,8 +116,11 @@ impl Session {
                 .await?;
             }
             self.pin_on_consent(&snapshot, None);
+            snapshot.sweep().await;
             if let Verdict::Finished = self.carry_out(run, &snapshot, controls).await? {
                 self.pin_as_built(&snapshot).await;
+                // Preflight has let through only those of which this was the rest.
+                snapshot.remove_marks(|_, _| true).await;
                 let state = if changes.is_empty() {
                     "was already as the file describes"
                 } else {

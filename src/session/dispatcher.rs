@@ -20,7 +20,7 @@ pub struct Handle {
 }
 
 pub fn start(store: Store, home: PathBuf) -> Handle {
-    let (session, events) = Session::new(store, home);
+    let (session, events) = Session::new(store, home, Box::new(kubewright_node::connect));
     let (commands, receiver) = mpsc::unbounded_channel();
     tokio::spawn(Dispatcher::new(session).serve(receiver));
     Handle { commands, events }
@@ -183,7 +183,9 @@ mod tests {
     async fn a_job_that_panics_closes_the_session() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(&folder.path().join("cluster.yaml")).unwrap();
-        let mut dispatcher = Dispatcher::new(Session::new(store, folder.path().to_owned()).0);
+        let mut dispatcher = Dispatcher::new(
+            Session::new(store, folder.path().to_owned(), Box::new(kubewright_node::connect)).0,
+        );
         dispatcher.running.spawn(async { panic!("a bug") });
         let (commands, receiver) = mpsc::unbounded_channel();
         tokio::time::timeout(Duration::from_secs(10), dispatcher.serve(receiver)).await.unwrap();

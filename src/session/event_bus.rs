@@ -120,9 +120,12 @@ impl EventBus {
                     [&mut planned.change.summary].into_iter().chain(&mut planned.change.diff)
                 })
                 .collect(),
-            EventKind::Status { status } => {
-                status.problems.iter_mut().chain(&mut status.warnings).collect()
-            }
+            EventKind::Status { status } => status
+                .problems
+                .iter_mut()
+                .chain(&mut status.warnings)
+                .chain(&mut status.symptoms)
+                .collect(),
             _ => Vec::new(),
         };
         for text in texts {

@@ -77,7 +77,7 @@ impl Session {
     }
 
     pub(super) fn pin(&self, cluster: &str, cas: Vec<String>) {
-        if let Err(why) = self.store.set_known_cas(cluster, cas) {
+        if let (Err(why), None) = (self.store.set_known_cas(cluster, cas), &self.store.unwritable) {
             self.reporter
                 .notice(Severity::Warning, format!("the cluster's CA was not noted: {why}"));
         }

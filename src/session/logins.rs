@@ -7,13 +7,17 @@ use kubewright_engine::Reporter;
 use kubewright_model::{
     Answer, Become, Credential, Failure, Masker, Node, Question, SecretKind, Severity, Ssh, failure,
 };
-use kubewright_node::{Machine, login_failure, ssh};
+use kubewright_node::{Machine, Pending, login_failure, ssh};
 use kubewright_steps::JumpHost;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
+/// Opens the transport to a node.
+pub type Dial = Box<dyn Fn(&ssh::Connector, ssh::Target) -> Pending<'_, Machine> + Send + Sync>;
+
 pub struct Logins {
     connector: ssh::Connector,
+    dial: Dial,
     masker: Masker,
     state: Mutex<State>,
 }
@@ -27,14 +31,22 @@ struct State {
 }
 
 impl Logins {
-    pub fn new(jump_host: &JumpHost, masker: Masker, reporter: Reporter) -> Self {
+    pub fn new(
+        dial: Dial,
+        jump_host: &JumpHost,
+        is_read_only: bool,
+        masker: Masker,
+        reporter: Reporter,
+    ) -> Self {
         let settings = ssh::Settings {
             home: jump_host.home.clone(),
             pinned_hosts: jump_host.pinned_hosts.clone(),
+            is_read_only,
             extra_identities: vec![jump_host.own_key()],
         };
         Self {
             connector: ssh::Connector::new(settings, Arc::new(Prompts(reporter))),
+            dial,
             masker,
             state: Mutex::default(),
         }
@@ -56,7 +68,7 @@ impl Logins {
         if let Some(machine) = self.connected(node) {
             return Ok(machine);
         }
-        let machine = kubewright_node::connect(&self.connector, self.target(node)?).await?;
+        let machine = (self.dial)(&self.connector, self.target(node)?).await?;
         self.state
             .lock()
             .machines

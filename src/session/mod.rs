@@ -4,6 +4,8 @@ mod access;
 mod apply;
 mod build;
 mod control;
+#[cfg(test)]
+mod cut_short;
 mod diagnosis;
 mod dispatcher;
 mod edits;
@@ -12,6 +14,7 @@ mod evidence;
 mod identity;
 mod lifecycle;
 mod logins;
+mod marks;
 mod operations;
 mod preflight;
 mod prelude;
@@ -29,7 +32,7 @@ use event_bus::EventBus;
 use kubewright_engine::Reporter;
 use kubewright_model::Event;
 use kubewright_steps::JumpHost;
-use logins::Logins;
+use logins::{Dial, Logins};
 use tokio::sync::mpsc;
 
 use crate::store::Store;
@@ -43,11 +46,16 @@ pub(super) struct Session {
 }
 
 impl Session {
-    fn new(store: Store, home: PathBuf) -> (Arc<Self>, mpsc::Receiver<Event>) {
+    fn new(store: Store, home: PathBuf, dial: Dial) -> (Arc<Self>, mpsc::Receiver<Event>) {
         let (event_bus, events) = EventBus::new();
         let reporter = Reporter::new(event_bus.clone());
-        let logins =
-            Logins::new(&jump_host(&store, &home, ""), event_bus.masker.clone(), reporter.clone());
+        let logins = Logins::new(
+            dial,
+            &jump_host(&store, &home, ""),
+            store.unwritable.is_some(),
+            event_bus.masker.clone(),
+            reporter.clone(),
+        );
         (Arc::new(Self { event_bus, reporter, logins, store, home }), events)
     }
 }

@@ -22,7 +22,14 @@ impl Session {
             Apply | Plan | Preflight | Doctor | SupportBundle => cluster,
             _ => Arc::new(Cluster { salt: None, ..Cluster::clone(&cluster) }),
         };
+        let needs_state =
+            operation.changes_nodes() && !(operation == Backup && options.backup.is_some());
+        let unwritable = self.store.unwritable.as_ref().filter(|_| needs_state);
         let end = match operation {
+            _ if unwritable.is_some() => Err(OperationResult::new(
+                Outcome::BadInput,
+                unwritable.map_or("", |why| &why.message),
+            )),
             Apply => self.apply(&cluster, &mut controls).await,
             _ if operation.changes_nodes() => {
                 self.change(operation, &cluster, &options, &mut controls).await

@@ -1,6 +1,11 @@
 //! What most operations are written with.
 
-pub(super) use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+pub(super) use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 pub(super) use futures::future::join_all;
 pub(super) use jiff::Timestamp;

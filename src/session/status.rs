@@ -19,15 +19,18 @@ impl Session {
             built: snapshot.survey.facts.values().any(|facts| facts.kube.is_touched()),
             api_ready,
             nodes,
-            problems: Vec::new(),
-            warnings: Vec::new(),
             last_run: self.store.last_run(&cluster.name),
+            ..ClusterStatus::default()
         };
         judge_status(&mut status, &snapshot.cluster, &snapshot.survey, Timestamp::now());
         let end = match status.problems.len() {
             0 => OperationResult::new(
                 Outcome::Succeeded,
                 format!("The cluster {} is healthy.", cluster.name),
+            ),
+            _ if !status.unfinished.is_empty() => OperationResult::new(
+                Outcome::Blocked,
+                format!("`kubewright {}` has not finished.", status.unfinished[0].command),
             ),
             _ if status.is_unbuilt() => {
                 OperationResult::new(Outcome::Blocked, "`kubewright apply` builds the cluster.")
@@ -89,6 +92,7 @@ async fn node_status(snapshot: &ClusterSnapshot, node: &Node) -> NodeStatus {
             cause,
             Some(finding::SUDO_NEEDS_PASSWORD | finding::SSH_SECRET_NEEDED)
         ),
+        hangs: cause == Some(finding::COMMAND_HANGS),
         vip_obstacle,
         ready: live.map(|live| live.ready),
         version: live.and_then(|live| live.version),

@@ -6,6 +6,7 @@ use futures::{StreamExt, stream::FuturesOrdered};
 use kubewright_model::{Facts, LiveCluster, Membership};
 use kubewright_node::{api::ADMIN_CONF, transport::LockOwner};
 use kubewright_steps::RunContext;
+use tokio::time::timeout;
 
 use super::{jump_host, prelude::*, snapshot::Attempts};
 
@@ -106,12 +107,10 @@ impl Session {
     }
 
     pub(super) async fn facts(&self, name: &str, machine: &Machine) -> Result<Facts, Failure> {
-        let silent = |_| {
-            failure!("{name} did not answer within {} s", FACTS_LIMIT.as_secs())
-                .caused_by(finding::SSH_TIMED_OUT)
+        let facts = match timeout(FACTS_LIMIT, machine.facts()).await {
+            Ok(facts) => facts,
+            Err(_) => Err(why_silent(name, machine).await),
         };
-        let facts =
-            tokio::time::timeout(FACTS_LIMIT, machine.facts()).await.map_err(silent).flatten();
         facts.inspect_err(|_| self.logins.forget(name))
     }
 
@@ -183,23 +182,39 @@ impl Session {
     }
 }
 
+/// The login was good, so SSH is to blame only if the node no longer answers at all.
+async fn why_silent(name: &str, machine: &Machine) -> Failure {
+    let limit = FACTS_LIMIT.as_secs();
+    match timeout(Duration::from_secs(10), machine.stuck_command()).await {
+        Ok(Ok(command)) => failure!("`{command}` has not ended on {name} after {limit} s")
+            .caused_by(finding::COMMAND_HANGS),
+        Ok(Err(failure)) if failure.cause.is_none() => {
+            failure!("{name} answers, but took over {limit} s to describe itself")
+                .caused_by(finding::COMMAND_HANGS)
+        }
+        _ => failure!("{name} did not answer within {limit} s").caused_by(finding::SSH_TIMED_OUT),
+    }
+}
+
 fn is_refusal(failure: &Failure) -> bool {
     failure.cause == Some(finding::CLUSTER_LOCKED)
+}
+
+/// The user, and this jump host's name.
+pub(super) fn operator() -> (String, String) {
+    let user = ["SUDO_USER", "USER"].into_iter().find_map(|name| std::env::var(name).ok());
+    let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+    (user.unwrap_or_else(|| "somebody".to_owned()), host.trim().to_owned())
 }
 
 fn lock_owner(purpose: &str) -> LockOwner {
     // One for the whole process, so that a lock left on a lost connection never shuts out its own run.
     static RUN_ID: LazyLock<String> =
         LazyLock::new(|| format!("{}-{}", std::process::id(), Timestamp::now().as_nanosecond()));
-    let user = std::env::var("USER").unwrap_or_else(|_| "somebody".to_owned());
-    let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
-    let (pid, now) = (std::process::id(), Timestamp::now());
+    let ((user, host), pid, now) = (operator(), std::process::id(), Timestamp::now());
     LockOwner {
         run_id: RUN_ID.clone(),
-        description: format!(
-            "{purpose}, run by {user} on {} as process {pid} since {now:.0}",
-            host.trim()
-        ),
+        description: format!("{purpose}, run by {user} on {host} as process {pid} since {now:.0}"),
     }
 }
 

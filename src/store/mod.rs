@@ -7,17 +7,22 @@ use std::{
     fs, io,
     os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 pub use journal::{Journal, events_of};
 use kubewright_model::{Failure, LastRun, failure};
 
 const VERSION: u32 = 1;
+/// No run that is still alive leaves its scratch files alone for this long.
+const SCRATCH_LIFE: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Debug)]
 pub struct Store {
     folder: PathBuf,
     cluster_file: PathBuf,
+    /// Why nothing can be kept here. What only reads the cluster works all the same.
+    pub unwritable: Option<Failure>,
 }
 
 impl Store {
@@ -28,34 +33,54 @@ impl Store {
             let hint = if is_anothers { "; if a run with sudo made it, use chown -R" } else { "" };
             failure!("cannot use {}: {error}{hint}", folder.display())
         };
-        let store = Self {
+        let mut store = Self {
             folder: std::path::absolute(&folder).map_err(unusable)?,
             cluster_file: cluster_file.to_owned(),
+            unwritable: None,
         };
-        let written_by = store.prepare().map_err(unusable)?;
-        if written_by.trim().parse() != Ok(VERSION) {
+        let written_by = match fs::read_to_string(folder.join("version")) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(unusable(error)),
+            read => read.unwrap_or_default(),
+        };
+        if !written_by.is_empty() && written_by.trim().parse() != Ok(VERSION) {
             let message = format!(
                 "{} was written by a newer kubewright; use that one, or move the folder away",
                 folder.display()
             );
             return Err(Failure::new(message));
         }
+        store.unwritable = store.prepare(written_by.is_empty()).err().map(unusable);
+        store.sweep();
         Ok(store)
     }
 
-    /// Makes the folder if need be, and returns the version in it.
-    fn prepare(&self) -> io::Result<String> {
+    fn prepare(&self, is_new: bool) -> io::Result<()> {
         match fs::DirBuilder::new().mode(0o700).create(&self.folder) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
             _ => fs::set_permissions(&self.folder, fs::Permissions::from_mode(0o700))?,
         }
-        let version = self.folder.join("version");
-        if fs::metadata(&version).is_ok_and(|file| file.len() > 0) {
-            return fs::read_to_string(version);
+        if is_new {
+            fs::write(self.folder.join(".gitignore"), "*\n")?;
+            fs::write(self.folder.join("version"), format!("{VERSION}\n"))?;
         }
-        fs::write(self.folder.join(".gitignore"), "*\n")?;
-        fs::write(version, format!("{VERSION}\n"))?;
-        Ok(VERSION.to_string())
+        Ok(())
+    }
+
+    /// Removes what killed runs have left half written. It may hold keys, or a copy of etcd.
+    fn sweep(&self) {
+        kubewright_steps::remove_partial_files(&self.backups());
+        let entries =
+            [&self.folder, &self.backups()].map(fs::read_dir).into_iter().flatten().flatten();
+        for entry in entries.flatten() {
+            let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+            let age =
+                entry.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
+            let is_scratch = name.len() == 10 && name.starts_with(".tmp")
+                || name.starts_with("support-") && path.is_dir();
+            if is_scratch && age > Some(SCRATCH_LIFE) {
+                fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).ok();
+            }
+        }
     }
 
     pub fn pinned_hosts(&self) -> PathBuf {
@@ -114,6 +139,25 @@ impl Store {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_a_killed_run_left_is_swept_and_what_a_live_one_writes_is_not() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("cluster.yaml");
+        let backups = Store::open(&file).unwrap().make_backups_folder().unwrap();
+        let make = |name: &str| fs::File::create(backups.join(name)).unwrap();
+        for name in [".tmpAb12Cd", "lab-backup.tar.gz"] {
+            make(name).set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+        }
+        let [_, _, live] =
+            [".tmpNew123", ".kubewright-partial-a", ".kubewright-partial-b"].map(make);
+        live.lock().unwrap();
+        Store::open(&file).unwrap();
+        let mut left =
+            Vec::from_iter(fs::read_dir(&backups).unwrap().map(|it| it.unwrap().file_name()));
+        left.sort();
+        assert_eq!(left, [".kubewright-partial-b", ".tmpNew123", "lab-backup.tar.gz"]);
+    }
 
     #[test]
     fn is_private_ignores_itself_and_refuses_a_later_version() {

@@ -1,8 +1,7 @@
 #!/bin/sh
 # CONFIG, which is empty while the cluster can be asked for its own.
 backup=$(dated_backup)
-mkdir -p "$backup/etc"
-cp -ax /etc/kubernetes/. "$backup/etc/kubernetes"
+copy_folders "$backup" /etc/kubernetes
 echo "the old certificates were copied to $backup"
 
 unset HTTP_PROXY HTTPS_PROXY http_proxy https_proxy

@@ -7,12 +7,10 @@ if [ "$2" = true ]; then
     pid=$(ss -Hltnp 'src 127.0.0.1:2379' | sed -n 's/.*"etcd",pid=\([0-9]*\).*/\1/p')
     if [ -n "$pid" ] && kill "$pid"; then timeout 30 tail -s 0.2 -f --pid="$pid" /dev/null || true; fi
     backup=$(dated_backup)
-    for path in /etc/kubernetes /var/lib/etcd /var/lib/kubelet/pki; do
-        # The dot follows a link to a data disk.
-        [ -e "$path" ] || continue
-        mkdir -p "$backup$path"
-        cp -ax "$path/." "$backup$path"
-    done
+    if ! copy_folders "$backup" /etc/kubernetes /var/lib/etcd /var/lib/kubelet/pki; then
+        systemctl start kubelet
+        exit 1
+    fi
     echo "what is being removed was copied to $backup"
 fi
 

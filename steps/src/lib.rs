@@ -15,19 +15,19 @@ pub use framework::{
     run_context::RunContext,
 };
 pub use operations::{
-    apply::{apply_tasks, file_tasks},
-    backup::backup_tasks,
+    apply::{apply_tasks, file_tasks, is_routine},
+    backup::{backup_tasks, check_backup},
     certs::renewal_tasks,
     join_command::join_command,
     remedy::{preview, remedy_tasks},
     remove::removal_tasks,
     reset::{Kept, reset_tasks},
     restore::{RestorePlan, restore_tasks},
-    upgrade::{upgrade_risks, upgrade_tasks},
+    upgrade::{check_upgrade, upgrade_risks, upgrade_tasks},
 };
 pub use phases::{
-    backup::{Backup, Manifest, dated_name},
-    drain::DrainRisks,
+    backup::{Backup, Manifest, dated_name, remove_partial_files},
+    drain::{DrainRisks, uncordon},
     network::flannel_manifest,
     quorum::outage_warning,
     restore::unaccounted_control_planes,

@@ -21,6 +21,7 @@ macro_rules! topics {
 
 /// From the ground up: when two findings are unrelated, the one from the earlier file comes first.
 pub const TOPICS: &[Topic] = topics! {
+    operations::unfinished, network::cut_off,
     etcd::quorum, login::ssh, membership::foreign, membership::adoption, membership::in_use, membership::edits,
     membership::roles, membership::settings, membership::census, host::machine, host::kernel, host::clones,
     host::clocks, network::addresses, login::surroundings, kubeadm::prerequisites, packages::sources,

@@ -7,10 +7,12 @@ use kubewright_model::{
 
 use crate::{
     Diagnosis, DiagnosisInput, Stage,
-    catalog::{causes, rules},
+    catalog::{causes, causes_in, rules},
     context::RuleContext,
     log::Log,
     membership::{edits, rejoin::offer_rejoin},
+    network::cut_off,
+    operations::unfinished,
     packages::supply,
     report::{Report, arrange},
     rerun::{is_work_left, offer_steps},
@@ -26,6 +28,7 @@ pub fn diagnose(input: &DiagnosisInput) -> Diagnosis {
         reports = weigh(reports, &settled, task, failure);
     }
     withhold_remedies(&cx, &mut reports);
+    fold_symptoms(&cx, &mut reports);
     reports.extend(cx.unavailable.take().into_iter().map(|(node, why)| {
         Report::of(NOT_EXAMINED).on(&node).severity(Severity::Warning).quoting([why])
     }));
@@ -53,6 +56,27 @@ pub fn supply(cluster: &Cluster, problems: &[SupplyProblem]) -> Vec<Finding> {
 /// `can_rerun` says whether the changes come from steps of `apply`, which a remedy can run by themselves.
 pub fn edited_files(changes: &[PlannedChange], can_rerun: bool) -> Vec<Finding> {
     arrange(edits::findings(changes, can_rerun), causes())
+}
+
+/// An unfinished operation, or a node that is cut off, breaks many things whose own fixes would do harm.
+fn fold_symptoms(cx: &RuleContext, reports: &mut [Report]) {
+    const STRUCTURAL: &[&str] =
+        &["balancer", "membership", "kubeadm", "certificates", "etcd", "network", "general"];
+    let all = reports.to_vec();
+    let is_unfinished = all.iter().any(|it| it.id == OPERATION_UNFINISHED && it.blocks());
+    for report in reports {
+        let id = report.id;
+        let is_structural = ![FOREIGN_CLUSTER, RECORD_TOO_NEW].contains(&id)
+            && STRUCTURAL.iter().flat_map(|area| causes_in(area)).any(|cause| cause.id == id);
+        match cut_off::cause_of(report, &all) {
+            Some(cause) if cause == id => {}
+            _ if is_unfinished && unfinished::explains(cx, report, is_structural) => {
+                report.fold_under(OPERATION_UNFINISHED)
+            }
+            Some(cause) if is_structural && report.blocks() => report.fold_under(cause),
+            _ => {}
+        }
+    }
 }
 
 /// While the file lists a machine of another cluster, any of its addresses may be wrong.

@@ -14,6 +14,7 @@ mod certificates;
 mod context;
 mod diagnose;
 mod etcd;
+mod excerpt;
 mod explain;
 mod general;
 mod host;
@@ -42,6 +43,7 @@ mod unit;
 
 pub use certainty::certain_failure;
 pub use diagnose::{diagnose, edited_files, supply};
+pub use excerpt::excerpt;
 pub use explain::explain;
 pub use input::{Diagnosis, DiagnosisInput, Stage};
 pub use status::{EXPIRY_WARNING, judge_status};

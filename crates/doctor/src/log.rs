@@ -1,6 +1,9 @@
 //! A log, and the causes that its lines point to.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap},
+};
 
 use kubewright_model::{Severity, printable};
 
@@ -15,6 +18,8 @@ use crate::{
 /// Guesses are added only up to this many candidates.
 const FEW_CANDIDATES: usize = 3;
 const MOST_QUOTED: usize = 3;
+const ALARMING: &str = "error | fail | fatal | cannot | could not | couldnt | unable | denied | refused | invalid | timed out | not found | panic | alert";
+const LAST_LINES: usize = 6;
 const LONGEST_QUOTE: usize = 400;
 
 struct Line<'a> {
@@ -128,7 +133,25 @@ impl<'a> Log<'a> {
             lines = self.lines.iter().collect();
         }
         lines.dedup_by(|a, b| a.normal == b.normal);
-        lines[lines.len().saturating_sub(6)..].iter().map(|line| quote(line.original)).collect()
+        lines[lines.len().saturating_sub(LAST_LINES)..]
+            .iter()
+            .map(|line| quote(line.original))
+            .collect()
+    }
+
+    /// The last few lines of each kind that the other methods look for, in their order.
+    pub fn telling_lines(&self) -> String {
+        let own = self.causes.all().flat_map(|cause| cause.signs);
+        let signs = own.chain(SHARED.iter().map(|(sign, _)| sign)).chain([&ALARMING]);
+        let all = || (0..self.lines.len()).rev();
+        let mut kept = BTreeSet::from_iter(all().take(LAST_LINES));
+        for sign in signs.filter(|sign| could_match(sign, &self.whole)) {
+            let hits = all().filter(|index| strength(sign, &self.lines[*index].normal).is_some());
+            kept.extend(hits.take(if *sign == ALARMING { LAST_LINES } else { MOST_QUOTED }));
+        }
+        let harmless = self.harmless.iter().map(|(line, _)| *line);
+        let lines = harmless.chain(kept.into_iter().map(|index| self.lines[index].original));
+        lines.flat_map(|line| [line, "\n"]).collect()
     }
 
     /// Whether it has more than lines that are known to be harmless.
@@ -137,9 +160,8 @@ impl<'a> Log<'a> {
     }
 
     fn alarming(&self) -> Vec<&Line<'a>> {
-        const TROUBLE: &str = "error | fail | fatal | cannot | could not | couldnt | unable | denied | refused | invalid | timed out | not found | panic | alert";
         let alarming = |line: &&Line| {
-            line.normal.starts_with("e: ") || strength(TROUBLE, &line.normal).is_some()
+            line.normal.starts_with("e: ") || strength(ALARMING, &line.normal).is_some()
         };
         self.lines.iter().filter(alarming).collect()
     }

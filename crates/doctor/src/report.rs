@@ -28,6 +28,8 @@ pub struct Report {
     after_units: &'static [&'static str],
     /// Whether those causes count when they are found on another node.
     from_anywhere: bool,
+    /// Its cause has the only advice that is safe to follow.
+    is_folded: bool,
     /// It rests on log lines alone.
     pub is_quoted: bool,
     /// The cluster file cannot ignore it.
@@ -50,6 +52,7 @@ impl Report {
             daemon: None,
             after_units: &[],
             from_anywhere: false,
+            is_folded: false,
             is_quoted: false,
             guards_data: false,
         }
@@ -116,6 +119,12 @@ impl Report {
         Self { after_units: units, ..self }
     }
 
+    /// Makes it a symptom of `cause`, with no advice of its own.
+    pub fn fold_under(&mut self, cause: FindingId) {
+        (self.after, self.after_units, self.from_anywhere) = (vec![cause], &[], true);
+        (self.remedies, self.is_folded) = (Vec::new(), true);
+    }
+
     pub fn quoted(self) -> Self {
         Self { is_quoted: true, ..self }
     }
@@ -142,7 +151,7 @@ impl Report {
 
     fn into_finding(mut self, cause: &Cause, caused_by: Option<FindingId>) -> Finding {
         let needs_advice = self.remedies.is_empty() || self.advice.is_some();
-        if needs_advice && self.id != HARMLESS_MESSAGE {
+        if needs_advice && !self.is_folded && self.id != HARMLESS_MESSAGE {
             let advice = self.advice.as_deref().unwrap_or(cause.fix);
             // Further lines are for copying, such as a piece of the cluster file.
             let mut lines = advice.lines().map(str::to_owned);

@@ -1,78 +1,143 @@
 //! What `status` makes of the nodes' health. It asks for no evidence, and so names no cause.
 
 use jiff::{SignedDuration, Timestamp};
-use kubewright_model::{Cluster, ClusterStatus, NodeStatus, Survey};
+use kubewright_model::{
+    Cluster, ClusterStatus, Goal, LiveNode, NodeStatus, Severity, Survey, Unfinished,
+    ids::finding::OPERATION_UNFINISHED,
+};
+
+use crate::operations::unfinished::describe;
 
 /// How long before a certificate's end to warn of it.
 pub const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(30 * 24);
 
-/// Fills in the problems and the warnings.
+/// Fills in the problems and the warnings. Unfinished operations come first, and what they explain is set apart.
 pub fn judge_status(
     status: &mut ClusterStatus,
     cluster: &Cluster,
     survey: &Survey,
     now: Timestamp,
 ) {
-    let ClusterStatus { problems, warnings, nodes, .. } = status;
-    for NodeStatus { name, needs_password, .. } in nodes.iter().filter(|node| !node.reachable) {
-        problems.push(match survey.unreachable.get(name) {
-            Some(why) if *needs_password => format!("{name} was not examined: {why}"),
-            _ => format!("{name} cannot be reached"),
-        });
+    let marks = survey.unfinished(cluster);
+    let is_running = survey.facts.values().any(|facts| facts.locked);
+    for mark in &marks {
+        let [summary, finish] = describe(mark, cluster, survey, is_running);
+        let (history, back) = (mark.history(), mark.way_back());
+        status
+            .problems
+            .push(format!("{OPERATION_UNFINISHED}: {summary} {history} {finish} {back}"));
+        status.unfinished.push((*mark).clone());
     }
-    let foreign = survey.membership.foreign();
-    problems.extend(foreign.map(|(name, mismatch)| format!("{name} {mismatch}")));
-    if !status.built {
-        let is_known = nodes.iter().all(|node| node.reachable);
-        problems.extend(is_known.then(|| "the cluster has not been built".to_owned()));
-        return;
-    }
-    problems.extend(
-        (!status.api_ready).then(|| "the API does not answer through its endpoint".to_owned()),
-    );
-    let holders: Vec<&str> =
-        nodes.iter().filter(|node| node.holds_vip).map(|node| node.name.as_str()).collect();
-    match holders.len() {
-        0 if cluster.vip.is_some() => {
-            problems.push("no node that could be reached holds the VIP".to_owned())
+    status.problems.extend(unseen(status, survey));
+    let is_upgrading = marks.iter().any(|mark| matches!(mark.goal, Goal::Upgrade { .. }));
+    for (severity, about, text) in ailments(status, cluster, survey, now) {
+        let is_explained = |mark: &&Unfinished| match &about {
+            About::Cluster => mark.disturbs(None),
+            About::Node(name) => mark.disturbs(Some(name)),
+            About::Versions => is_upgrading || mark.disturbs(None),
+            About::OurCordon => true,
+        };
+        match severity {
+            _ if marks.iter().any(is_explained) => status.symptoms.push(text),
+            Severity::Error => status.problems.push(text),
+            _ => status.warnings.push(text),
         }
-        0 | 1 => {}
-        _ => problems.push(format!("{} all hold the VIP", holders.join(" and "))),
+    }
+}
+
+enum About {
+    Cluster,
+    Node(String),
+    Versions,
+    OurCordon,
+}
+
+/// The machines that could not be judged.
+fn unseen(status: &ClusterStatus, survey: &Survey) -> Vec<String> {
+    let unreached = status.nodes.iter().filter(|node| !node.reachable).map(|node| {
+        match (&node.name, survey.unreachable.get(&node.name)) {
+            (name, Some(why)) if node.needs_password || node.hangs => {
+                format!("{name} was not examined: {why}")
+            }
+            (name, _) => format!("{name} cannot be reached"),
+        }
+    });
+    let foreign = survey.membership.foreign().map(|(name, mismatch)| format!("{name} {mismatch}"));
+    unreached.chain(foreign).collect()
+}
+
+fn ailments(
+    status: &ClusterStatus,
+    cluster: &Cluster,
+    survey: &Survey,
+    now: Timestamp,
+) -> Vec<(Severity, About, String)> {
+    use Severity::{Error, Warning};
+    let whole = |text: &str| (Error, About::Cluster, text.to_owned());
+    if !status.built {
+        let is_known = status.nodes.iter().all(|node| node.reachable);
+        return Vec::from_iter(is_known.then(|| whole("the cluster has not been built")));
+    }
+    let mut found = Vec::from_iter(
+        (!status.api_ready).then(|| whole("the API does not answer through its endpoint")),
+    );
+    let holders = status.nodes.iter().filter(|node| node.holds_vip).map(|node| node.name.as_str());
+    match &Vec::from_iter(holders)[..] {
+        [] if cluster.vip.is_some() => {
+            found.push(whole("no node that could be reached holds the VIP"))
+        }
+        [] | [_] => {}
+        holders => found.push(whole(&format!("{} all hold the VIP", holders.join(" and ")))),
     }
     for NodeStatus { name, ready, etcd_healthy, certificates_expire, vip_obstacle, .. } in
-        nodes.iter()
+        &status.nodes
     {
-        problems
-            .extend(vip_obstacle.iter().map(|why| format!("{name} could not take the VIP: {why}")));
+        let mut add = |severity, text| found.push((severity, About::Node(name.clone()), text));
+        vip_obstacle
+            .iter()
+            .for_each(|why| add(Error, format!("{name} could not take the VIP: {why}")));
         match ready {
-            Some(false) => problems.push(format!("{name} is not Ready")),
-            None if survey.live.is_some() => problems.push(format!("{name} has not joined")),
+            Some(false) => add(Error, format!("{name} is not Ready")),
+            None if survey.live.is_some() => add(Error, format!("{name} has not joined")),
             _ => {}
         }
-        problems.extend(
-            (*etcd_healthy == Some(false)).then(|| format!("etcd on {name} is not healthy")),
-        );
-        match certificates_expire {
-            Some(end) if *end < now => problems.push(format!(
-                "a certificate on {name} expired on {}; `kubewright certs renew` revives it",
-                end.strftime("%F")
-            )),
-            Some(end) if *end < now + EXPIRY_WARNING => warnings.push(format!(
-                "a certificate on {name} expires on {}; run `kubewright certs renew`",
-                end.strftime("%F")
-            )),
+        if *etcd_healthy == Some(false) {
+            add(Error, format!("etcd on {name} is not healthy"));
+        }
+        match certificates_expire.map(|end| (end, end.strftime("%F"))) {
+            Some((end, day)) if end < now => add(
+                Error,
+                format!(
+                    "a certificate on {name} expired on {day}; `kubewright certs renew` revives it"
+                ),
+            ),
+            Some((end, day)) if end < now + EXPIRY_WARNING => add(
+                Warning,
+                format!("a certificate on {name} expires on {day}; run `kubewright certs renew`"),
+            ),
             _ => {}
         }
     }
-    let cordoned = survey.live.iter().flat_map(|live| &live.nodes).filter(|node| node.cordoned);
-    warnings
-        .extend(cordoned.map(|node| format!("{} is cordoned, so it takes no new pods", node.name)));
-    let unlisted = survey
-        .live
-        .iter()
-        .flat_map(|live| &live.nodes)
-        .filter(|node| cluster.node(&node.name).is_none());
-    warnings.extend(
-        unlisted.map(|node| format!("{} is in the cluster but not in the file", node.name)),
+    let Some(live) = &survey.live else { return found };
+    let versions = live.differing_versions(cluster).join("; ");
+    let severity = if live.is_half_upgraded(cluster) { Error } else { Warning };
+    found.extend(
+        (!versions.is_empty())
+            .then(|| (severity, About::Versions, format!("the versions differ. {versions}"))),
     );
+    for node @ LiveNode { name, .. } in &live.nodes {
+        let about = if node.is_drained() { About::OurCordon } else { About::Node(name.clone()) };
+        found.extend(
+            node.cordoned
+                .then(|| (Warning, about, format!("{name} is cordoned, so it takes no new pods"))),
+        );
+        if cluster.node(name).is_none() {
+            found.push((
+                Warning,
+                About::Node(name.clone()),
+                format!("{name} is in the cluster but not in the file"),
+            ));
+        }
+    }
+    found
 }

@@ -9,8 +9,11 @@ use std::{
 };
 
 use ipnet::Ipv4Net;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 pub use setup::{Adoption, Setup};
+
+use crate::Unfinished;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -57,6 +60,11 @@ pub struct Facts {
     pub adoption: Option<Adoption>,
     /// The [kind](crate::Cni::kind) of pod network that the record names.
     pub recorded_cni: Option<String>,
+    pub unfinished: Vec<Unfinished>,
+    /// Some run holds the node's lock. Asked only of a node with an unfinished operation.
+    pub locked: bool,
+    /// Copies of etcd's data that a killed run has left.
+    pub stray_copies: Vec<String>,
 }
 
 impl Facts {
@@ -156,6 +164,8 @@ pub struct KubeState {
     pub endpoint: Option<String>,
     /// The `host:port` that the kubelet calls.
     pub server: Option<String>,
+    /// When the API server's certificate was written, by the jump host's clock.
+    pub issued: Option<Timestamp>,
     /// kubewright saw this node's init or join succeed, or has recognised it as a member.
     pub completed: bool,
 }

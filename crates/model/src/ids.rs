@@ -64,7 +64,7 @@ ids! {
         KUBELET_CERTIFICATE "kubelet-certificate", DRAIN "drain", BALANCER "balancer", ETCD_MEMBER "etcd-member",
         SALVAGE "salvage", LEAVE "leave", RELEASE "release", NODE "node", REHEARSE "rehearse", SET_ASIDE "set-aside",
         FILES "files", WAKE "wake", HAND_EDITS "hand-edits", NEW_KUBEADM "new-kubeadm", UPGRADE "upgrade",
-        NEW_KUBELET "new-kubelet", UNCORDON "uncordon", REMEDY "remedy",
+        NEW_KUBELET "new-kubelet", UNCORDON "uncordon", VERSIONS "versions", REMEDY "remedy",
     }
 }
 
@@ -82,7 +82,8 @@ ids! {
         CLUSTER_LOCKED "cluster-locked", CLUSTER_SETTINGS_DIFFER "cluster-settings-differ",
         CLUSTER_VERSION_DIFFERS "cluster-version-differs", CNI_BIN_DIR_MISMATCH "cni-bin-dir-mismatch",
         CNI_NOT_CONFIGURED "cni-not-configured", CNI_PLUGINS_MISSING "cni-plugins-missing",
-        COMPONENT_FLAG_INVALID "component-flag-invalid",
+        COMMAND_HANGS "command-hangs", COMPONENT_FLAG_INVALID "component-flag-invalid",
+        COMPONENT_VERSIONS_DIFFER "component-versions-differ",
         CONTAINERD_CRI_CONFIG_INVALID "containerd-cri-config-invalid",
         CONTAINERD_CRI_DISABLED "containerd-cri-disabled", CONTAINERD_NOT_RUNNING "containerd-not-running",
         CONTAINERD_RUNC_CONFLICT "containerd-runc-conflict", CONTAINERD_TOO_OLD "containerd-too-old",
@@ -111,7 +112,7 @@ ids! {
         MTU_MISMATCH "mtu-mismatch", NO_DEFAULT_ROUTE "no-default-route", NO_NAMESERVER "no-nameserver",
         NODE_NOT_IN_FILE "node-not-in-file", NODE_NOT_READY "node-not-ready", NODE_TOO_SMALL "node-too-small",
         NOT_EXAMINED "not-examined", OFFLINE_REPO_INDEX_MISSING "offline-repo-index-missing",
-        ONLINE_REPO_IN_AIRGAP "online-repo-in-airgap",
+        ONLINE_REPO_IN_AIRGAP "online-repo-in-airgap", OPERATION_UNFINISHED "operation-unfinished",
         ORPHANED_CONTROL_PLANE_PROCESS "orphaned-control-plane-process",
         PACKAGE_VERSION_NOT_IN_REPO "package-version-not-in-repo", PACKAGES_HELD "packages-held",
         PLAYBOOK_BUILD "playbook-build", POD_CIDR_NOT_ASSIGNED "pod-cidr-not-assigned",

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::{Risk, StepId, ids::step};
 
 /// Displayed as the words of its command.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Operation {
@@ -32,6 +34,14 @@ pub enum Operation {
 }
 
 impl Operation {
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+
+    /// Such an operation is marked on the nodes until it ends. `apply` needs no mark to be resumed, and a backup
+    /// leaves the nodes as they were.
+    pub fn is_marked(self) -> bool {
+        self.changes_nodes() && !matches!(self, Self::Apply | Self::Backup)
+    }
+
     /// Such an operation takes the run lock, streams its events and keeps a journal.
     pub fn changes_nodes(self) -> bool {
         matches!(

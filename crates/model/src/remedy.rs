@@ -48,6 +48,10 @@ pub enum Action {
     },
     /// Runs the steps of `apply` that join a node which has been reset.
     Join,
+    /// Removes the mark of an unfinished operation.
+    ForgetOperation {
+        key: String,
+    },
     UnmaskUnit {
         unit: String,
     },

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Operation, Outcome, Role, Version};
+use crate::{Operation, Outcome, Role, Unfinished, Version};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterStatus {
     pub name: String,
@@ -18,13 +18,19 @@ pub struct ClusterStatus {
     /// One sentence for each thing that is wrong. Empty when the cluster is healthy.
     pub problems: Vec<String>,
     pub warnings: Vec<String>,
+    /// The first of `problems` describe these.
+    #[serde(default)]
+    pub unfinished: Vec<Unfinished>,
+    /// What is wrong only because of those.
+    #[serde(default)]
+    pub symptoms: Vec<String>,
     pub last_run: Option<LastRun>,
 }
 
 impl ClusterStatus {
     /// Known only if every node was seen.
     pub fn is_unbuilt(&self) -> bool {
-        !self.built && self.nodes.iter().all(|node| node.reachable)
+        !self.built && self.unfinished.is_empty() && self.nodes.iter().all(|node| node.reachable)
     }
 }
 
@@ -38,6 +44,9 @@ pub struct NodeStatus {
     /// It answered, but logging in or becoming root takes a password that nobody gave.
     #[serde(default)]
     pub needs_password: bool,
+    /// It let us in, but a command on it does not end.
+    #[serde(default)]
+    pub hangs: bool,
     /// None when the API does not list the node, or does not answer.
     pub ready: Option<bool>,
     pub version: Option<Version>,

@@ -104,9 +104,47 @@ impl LiveCluster {
     pub fn node(&self, name: &str) -> Option<&LiveNode> {
         self.nodes.iter().find(|node| node.name == name)
     }
+
+    /// What runs each version, such as `kube-apiserver on master1`. Nodes that the file does not list are left out.
+    pub fn versions(&self, cluster: &Cluster) -> BTreeMap<Version, Vec<String>> {
+        let mut versions = BTreeMap::<_, Vec<_>>::new();
+        for node in self.nodes.iter().filter(|node| cluster.node(&node.name).is_some()) {
+            let pods = node.static_pods.iter().map(|(name, version)| (name.as_str(), *version));
+            for (part, version) in pods.chain(node.version.map(|version| ("kubelet", version))) {
+                versions.entry(version).or_default().push(format!("{part} on {}", node.name));
+            }
+        }
+        let settings = self.settings.clone().unwrap_or_default();
+        for (part, version) in
+            [("kube-proxy", settings.proxy), ("kubeadm-config", settings.version)]
+        {
+            version
+                .into_iter()
+                .for_each(|it| versions.entry(it).or_default().push(part.to_owned()));
+        }
+        versions
+    }
+
+    /// Whether the control plane and kube-proxy disagree. A kubelet may lag behind them.
+    pub fn is_half_upgraded(&self, cluster: &Cluster) -> bool {
+        let is_more = |parts: &Vec<String>| parts.iter().any(|part| !part.starts_with("kubelet "));
+        self.versions(cluster).into_values().filter(is_more).count() > 1
+    }
+
+    /// A line for each version, if there are several.
+    pub fn differing_versions(&self, cluster: &Cluster) -> Vec<String> {
+        let line = |(version, parts): (&Version, &Vec<String>)| match parts.split_at_checked(8) {
+            Some((some, rest @ [_, ..])) => {
+                format!("{version}: {}, and {} more", some.join(", "), rest.len())
+            }
+            _ => format!("{version}: {}", parts.join(", ")),
+        };
+        let versions = self.versions(cluster);
+        versions.iter().filter(|_| versions.len() > 1).map(line).collect()
+    }
 }
 
-/// The parts of kubeadm's ClusterConfiguration that are fixed at init.
+/// What kubeadm set up at init, and changes only in an upgrade.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct LiveSettings {
@@ -116,6 +154,9 @@ pub struct LiveSettings {
     pub pod_subnet: Option<Ipv4Net>,
     pub service_subnet: Option<Ipv4Net>,
     pub domain: String,
+    /// The version of the kube-proxy that kubeadm deployed.
+    #[serde(default)]
+    pub proxy: Option<Version>,
 }
 
 /// A Node object.
@@ -134,6 +175,17 @@ pub struct LiveNode {
     pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,
     pub taints: Vec<Taint>,
+    /// The versions of the API server, the controller manager and the scheduler, as its kubelet runs them.
+    pub static_pods: BTreeMap<String, Version>,
+}
+
+impl LiveNode {
+    /// Marks a cordon as kubewright's to lift. One that the admin made stays.
+    pub const CORDONED: &str = "kubewright/cordoned";
+
+    pub fn is_drained(&self) -> bool {
+        self.cordoned && self.annotations.contains_key(Self::CORDONED)
+    }
 }
 
 #[cfg(test)]

@@ -4,6 +4,8 @@ set +eu
 say() { printf '%s %s\n' "$1" "$2"; }
 each() { sed "s/^/$1 /"; }
 exec 2>/dev/null
+# By this, a command of ours that hangs can be found.
+export KUBEWRIGHT_SURVEY=1
 
 say hostname "$(uname -n)"
 say machine-id "$(cat /etc/machine-id)"
@@ -107,5 +109,14 @@ if [ ! -e /var/lib/kubewright/completed ]; then
     done
 fi
 [ -e /var/lib/kubewright/completed ] && echo completed-marker
+say issued "$(stat -c %Y /etc/kubernetes/pki/apiserver.crt)"
+for mark in /var/lib/kubewright/unfinished/*.json; do
+    [ -e "$mark" ] || continue
+    say unfinished "$(cat "$mark")"
+    [ ! -e /run/kubewright/lock ] || flock -n /run/kubewright/lock true || echo locked
+done
+for copy in /var/lib/etcd/kubewright-snapshot.db* /var/lib/etcd/restored /var/lib/kubewright/backups/restoring.db*; do
+    [ -e "$copy" ] && say stray-copy "$copy"
+done
 say record "$(tr -d '\n' </var/lib/kubewright/node.json)"
 say clock-ms "$(date +%s%3N)"

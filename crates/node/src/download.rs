@@ -2,10 +2,9 @@
 
 use std::io::Write;
 
-use kubewright_model::failure;
 use kubewright_ssh::{Stdin, Stream};
 
-use crate::{Machine, Pending, Script};
+use crate::{Machine, Pending, Script, error::jump_host_failure};
 
 impl Machine {
     /// Streams what `script` prints. Whoever calls checks that the content is whole.
@@ -23,7 +22,9 @@ impl Machine {
             };
             match (self.transport().run(&script, Stdin::None, &mut keep).await?, written) {
                 (0, Ok(())) => Ok(()),
-                (0, Err(error)) => Err(failure!("cannot keep the copy on the jump host: {error}")),
+                (0, Err(error)) => {
+                    Err(jump_host_failure("cannot keep the copy on the jump host", &error))
+                }
                 (status, _) => Err(script.failure(status, said)),
             }
         })

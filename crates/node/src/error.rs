@@ -1,5 +1,7 @@
 //! SSH errors as failures.
 
+use std::io;
+
 use kubewright_model::{ChangedHostKey, Failure, FindingId, ids::finding::*};
 use kubewright_ssh::{Error, SecretKind};
 
@@ -58,4 +60,13 @@ pub(crate) fn is_about_the_link(failure: &Failure) -> bool {
     let causes =
         [SSH_DISCONNECTED, SSH_REFUSED, SSH_TIMED_OUT, SSH_UNREACHABLE, SSH_HANDSHAKE_FAILED];
     failure.cause.is_some_and(|cause| causes.contains(&cause))
+}
+
+/// Left to its words alone, a full disk would be taken for the node's.
+pub fn jump_host_failure(what: &str, error: &io::Error) -> Failure {
+    let is_full = matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded);
+    Failure {
+        cause: is_full.then_some(JUMP_HOST_DISK_FULL),
+        ..Failure::new(format!("{what}: {error}"))
+    }
 }

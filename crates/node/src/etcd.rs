@@ -1,6 +1,6 @@
 //! A control plane's own etcd member, reached without the Kubernetes API.
 
-use std::{io::Write, time::Duration};
+use std::io::Write;
 
 use kubewright_model::{EtcdMember, Failure, failure};
 
@@ -46,33 +46,20 @@ impl Machine {
         Ok(members.into_iter().map(with_health).collect())
     }
 
-    /// Why a snapshot would fill etcd's own disk, if it would.
-    pub async fn lack_of_room_for_snapshot(&self) -> Result<Option<String>, Failure> {
-        let size = self.bytes_in("/var/lib/etcd/member/snap/db").await?;
-        self.lack_of_room(&[("/var/lib/etcd", size)]).await
+    /// How large a snapshot would be.
+    pub async fn etcd_bytes(&self) -> Result<u64, Failure> {
+        self.bytes_in("/var/lib/etcd/member/snap/db").await
     }
 
-    /// It passes through etcd's data folder, the only place that its container can write to.
-    pub async fn etcd_snapshot(
-        &self,
-        into: &mut (dyn Write + Send),
-        on_line: OnLine<'_>,
-    ) -> Result<(), Failure> {
-        const PATH: &str = "/var/lib/etcd/kubewright-snapshot.db";
-        let save = etcdctl(&["--command-timeout=30m", "snapshot", "save", PATH])
-            .named("etcdctl snapshot save");
-        let fetched = async {
-            self.run_job(save, Duration::from_secs(1800), &|line| {
-                if !line.starts_with('{') {
-                    on_line(line)
-                }
-            })
-            .await?;
-            self.download(Script::command(["cat", PATH]), into).await
-        }
-        .await;
-        let removed = self.run(Script::new(r#"rm -f "$1" "$1.part""#).arg(PATH), on_line).await;
-        fetched.and(removed)
+    pub async fn etcd_snapshot(&self, into: &mut (dyn Write + Send)) -> Result<(), Failure> {
+        let script = Script::new(concat!(
+            "etcdctl() {\n",
+            include_str!("../scripts/etcdctl.sh"),
+            "}\n",
+            include_str!("../scripts/etcd-snapshot.sh")
+        ));
+        let script = script.arg("/var/lib/etcd/kubewright-snapshot.db");
+        self.download(script.named("etcdctl snapshot save"), into).await
     }
 
     pub async fn remove_etcd_member(

@@ -15,7 +15,16 @@ use crate::{Machine, Pending, Script, net::ROUTE_PROTOCOL};
 
 const CAP_SYS_RESOURCE: u64 = 1 << 24;
 
+/// Prints the first command of `facts.sh` that is still running.
+const STUCK: &str = r#"pid=$(timeout 3 grep -lsxz KUBEWRIGHT_SURVEY=1 /proc/[0-9]*/environ | cut -d / -f 3 | sort -n | head -n 1)
+timeout 3 tr '\0' ' ' <"/proc/$pid/cmdline""#;
+
 impl Machine {
+    /// The command that holds up `facts`.
+    pub async fn stuck_command(&self) -> Result<String, Failure> {
+        Ok(self.read(Script::new(STUCK)).await?.trim().chars().take(100).collect())
+    }
+
     pub fn facts(&self) -> Pending<'_, Facts> {
         Box::pin(async move {
             let modules = [ProxyMode::Ipvs.modules(), ProxyMode::Nftables.modules()].concat();
@@ -82,6 +91,7 @@ fn parse(text: &str, now_ms: i64) -> Result<Facts, Failure> {
     }
     let recorded: Value = serde_json::from_str(&report.text("record")).unwrap_or_default();
     let record = report.all("record").next().map(record).transpose()?;
+    let clock_offset_ms = report.number("clock-ms") as i64 - now_ms;
     let container = report.has("container");
     let capabilities = u64::from_str_radix(&report.text("capabilities"), 16).unwrap_or_default();
     let nameservers = report.all("nameserver").filter_map(|address| address.parse::<IpAddr>().ok());
@@ -110,7 +120,7 @@ fn parse(text: &str, now_ms: i64) -> Result<Facts, Failure> {
         routes: report.json_list("routes").iter().filter_map(route).collect(),
         nameservers: nameservers.filter(|address| !address.is_loopback()).collect(),
         resolver: report.text("resolver"),
-        clock_offset_ms: report.number("clock-ms") as i64 - now_ms,
+        clock_offset_ms,
         time_source: match report.text("time-source").as_str() {
             "managed" => TimeSource::Managed,
             "own" => TimeSource::Own,
@@ -124,11 +134,17 @@ fn parse(text: &str, now_ms: i64) -> Result<Facts, Failure> {
             .filter_map(|p| p.split_once(' '))
             .map(|(n, v)| (n.into(), v.into()))
             .collect(),
-        kube: kube_state(&report),
+        kube: kube_state(&report, clock_offset_ms),
         setup: setup(&report),
         record,
         adoption: serde_json::from_value(recorded["adoption"].clone()).ok(),
         recorded_cni: recorded["cni"].as_str().map(str::to_owned),
+        unfinished: report
+            .all("unfinished")
+            .filter_map(|it| serde_json::from_str(it).ok())
+            .collect(),
+        locked: report.has("locked"),
+        stray_copies: report.list("stray-copy"),
     })
 }
 
@@ -173,7 +189,8 @@ fn setup(report: &Report<'_>) -> Setup {
     }
 }
 
-fn kube_state(report: &Report<'_>) -> KubeState {
+fn kube_state(report: &Report<'_>, clock_offset_ms: i64) -> KubeState {
+    let issued = |second: i64| Timestamp::from_millisecond(second * 1000 - clock_offset_ms).ok();
     let state = KubeState {
         ca: report.all("ca").next().map(str::to_owned),
         admin_conf: report.has("admin-conf"),
@@ -183,6 +200,7 @@ fn kube_state(report: &Report<'_>) -> KubeState {
         api_port: report.text("api-port").parse().ok(),
         endpoint: report.all("endpoint").next().map(str::to_owned),
         server: report.all("server").next().map(str::to_owned),
+        issued: report.text("issued").parse().ok().and_then(issued),
         completed: false,
     };
     // A `kubeadm reset` run by hand leaves our marker behind.

@@ -14,6 +14,7 @@ pub mod http;
 pub mod images;
 mod lines;
 mod machine;
+pub mod marks;
 pub mod net;
 pub mod packages;
 mod probes;
@@ -25,7 +26,7 @@ pub mod transport;
 pub mod units;
 mod upload;
 
-pub use error::login_failure;
+pub use error::{jump_host_failure, login_failure};
 pub use kubewright_ssh as ssh;
 pub use machine::{Machine, Memory};
 pub use probes::probe_script;

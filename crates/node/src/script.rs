@@ -34,7 +34,7 @@ impl Script {
         values.into_iter().fold(self, Self::arg)
     }
 
-    /// Lets the text call `dated_backup`.
+    /// Lets the text call `dated_backup` and `copy_folders`.
     pub fn with_backups(self) -> Self {
         Self { functions: include_str!("../scripts/dated-backup.sh"), ..self }
     }

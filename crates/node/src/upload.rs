@@ -1,6 +1,6 @@
 //! Large files, streamed to a node and checked there.
 
-use std::{collections::BTreeMap, fs::File, io, path::Path, time::Duration};
+use std::{collections::BTreeMap, fs::File, io, os::unix::fs::FileExt, sync::Arc, time::Duration};
 
 use kubewright_model::{Failure, failure};
 use kubewright_ssh::Stdin;
@@ -54,23 +54,24 @@ impl Machine {
     }
 
     /// `destination` appears only once it is whole and has the right checksum.
-    pub fn upload<'a>(
-        &'a self,
-        source: &'a Path,
-        sha256: &'a str,
-        destination: &'a str,
-        on_progress: &'a (dyn Fn(u64) + Send + Sync),
-    ) -> Pending<'a, ()> {
+    pub async fn upload(
+        &self,
+        source: Arc<File>,
+        sha256: &str,
+        destination: &str,
+    ) -> Result<(), Failure> {
         let script = Script::new(include_str!("../scripts/receive.sh")).args([destination, sha256]);
-        let script = script.named(format!("uploading {}", source.display()));
-        let source = source.to_owned();
+        // By position, since other nodes are being sent the same open file.
         let copy = move |out: &mut dyn io::Write| {
-            let copied = File::open(&source).and_then(|mut file| io::copy(&mut file, out));
-            copied.map(drop).map_err(|error| {
-                io::Error::new(error.kind(), format!("{}: {error}", source.display()))
-            })
+            let (mut chunk, mut sent) = (vec![0; CHUNK], 0);
+            while let count @ 1.. = source.read_at(&mut chunk, sent)? {
+                out.write_all(&chunk[..count])?;
+                sent += count as u64;
+            }
+            Ok(())
         };
-        self.pipe_into(script, Box::new(copy), on_progress)
+        self.pipe_into(script.named(format!("uploading {destination}")), Box::new(copy), &|_| {})
+            .await
     }
 
     /// Runs `script` with what `pack` writes as its input.

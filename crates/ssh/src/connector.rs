@@ -45,6 +45,7 @@ impl Connector {
             proxy_starts: Semaphore::new(PROXY_STARTS_AT_ONCE),
             lookups: Semaphore::new(LOOKUPS_AT_ONCE),
             bastions: Registry::default(),
+            unsaved_keys: Default::default(),
             noticed: Mutex::default(),
         };
         Self { shared: Arc::new(shared), prompter }

@@ -17,6 +17,8 @@ pub(crate) struct Shared {
     pub proxy_starts: Semaphore,
     pub lookups: Semaphore,
     pub bastions: Registry<Bastion>,
+    /// Accepted host keys that a read-only folder could not take, by host and port.
+    pub unsaved_keys: Mutex<Vec<(String, u16, PublicKey)>>,
     pub noticed: Mutex<HashSet<&'static str>>,
 }
 

@@ -35,6 +35,8 @@ pub struct Settings {
     pub home: PathBuf,
     /// A known_hosts file of our own. Accepted keys go here, never into the user's files.
     pub pinned_hosts: PathBuf,
+    /// `pinned_hosts` cannot be written, so a new host key is trusted for this run only.
+    pub is_read_only: bool,
     /// Private keys to offer to nodes, if they exist.
     pub extra_identities: Vec<PathBuf>,
 }

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::network::JUMP;
-use crate::{Lab, Node, Run, runc, wait_until};
+use crate::{JUMP_ADDRESS, Lab, Node, Run, network::JUMP, parts, runc, wait_until};
 
 /// The mounts are the node's own, and go with it.
 const SMALL_DISK: &str = r#"mkdir /mnt/disk
@@ -27,6 +26,24 @@ impl Lab {
         run!("ip -n {JUMP} link set {port} down")?;
         std::thread::sleep(time);
         run!("ip -n {JUMP} link set {port} up").map(drop)
+    }
+
+    /// Drops all traffic between the node and the other nodes, or lets it pass again. The jump host still reaches it.
+    pub fn cut_off(&self, node: Node, is_cut_off: bool) -> Result<()> {
+        let verb = if is_cut_off { "-I" } else { "-D" };
+        let rules = [
+            format!("INPUT -i eth0 ! -s {JUMP_ADDRESS}"),
+            format!("OUTPUT -o eth0 ! -d {JUMP_ADDRESS}"),
+        ];
+        node.sh(&rules.map(|rule| format!("iptables {verb} {rule} -j DROP\n")).concat()).map(drop)
+    }
+
+    /// Installs that version's kubelet and kubectl with dpkg, and runs no kubeadm.
+    pub fn install_kubernetes_by_hand(&self, node: Node, version: &str) -> Result<()> {
+        let (packages, folder) =
+            (parts::kubernetes_packages(version)?, node.root().join("root/debs"));
+        run!("cp --recursive {packages} {folder}")?;
+        node.sh("dpkg -i $(find /root/debs -name 'kubelet*.deb' -o -name 'kubectl*.deb'); systemctl restart kubelet").map(drop)
     }
 
     /// Stops all of the node's processes. Its kernel still answers, and so keeps every connection open.

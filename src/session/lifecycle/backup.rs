@@ -1,6 +1,6 @@
 //! `backup`.
 
-use kubewright_steps::{backup_tasks, dated_name};
+use kubewright_steps::{backup_tasks, check_backup, dated_name};
 
 use super::PreparedOperation;
 use crate::session::prelude::*;
@@ -10,16 +10,13 @@ fn bad_input(why: impl ToString) -> OperationResult {
 }
 
 impl Session {
-    /// Where the backup goes that is taken before `operation`.
-    pub(super) fn safety_backup(
+    pub(super) async fn require_backup(
         &self,
-        cluster: &Cluster,
-        operation: Operation,
-    ) -> Result<PathBuf, Failure> {
-        Ok(self
-            .store
-            .make_backups_folder()?
-            .join(dated_name(cluster, &format!("before-{operation}"))))
+        snapshot: &ClusterSnapshot,
+        path: &Path,
+    ) -> SessionResult<()> {
+        let checked = check_backup(&self.run_context(snapshot), path, &self.reporter).await;
+        checked.map_err(OperationResult::refusal)
     }
 
     pub(super) async fn prepare_backup(
@@ -28,9 +25,15 @@ impl Session {
         options: &OperationOptions,
     ) -> SessionResult<PreparedOperation> {
         let path = match &options.backup {
-            Some(folder) if folder.is_dir() => folder.join(dated_name(cluster, "backup")),
+            Some(folder) if folder.is_dir() => {
+                folder.join(dated_name(cluster, "backup", Timestamp::now()))
+            }
             Some(file) => file.clone(),
-            None => self.store.make_backups_folder()?.join(dated_name(cluster, "backup")),
+            None => self.store.make_backups_folder()?.join(dated_name(
+                cluster,
+                "backup",
+                Timestamp::now(),
+            )),
         };
         if path.symlink_metadata().is_ok() {
             return Err(bad_input(format!(
@@ -55,6 +58,7 @@ impl Session {
                 "no control plane with etcd data could be reached",
             ));
         }
+        self.require_backup(&snapshot, &path).await?;
         let tasks = backup_tasks(&self.run_context(&snapshot), &path, &self.reporter);
         let note = match cluster.backup_recipients.is_empty() {
             true => "It holds the cluster's keys and Secrets, so keep it safe",

@@ -6,12 +6,15 @@ mod join_command;
 mod remove;
 mod reset;
 mod restore;
+mod resume;
 mod upgrade;
 
 use kubewright_engine::Task;
+use kubewright_model::ids::step;
 use kubewright_steps::outage_warning;
+use resume::Attempt;
 
-use super::{build::Verdict, prelude::*};
+use super::{build::Verdict, marks::Marker, prelude::*};
 
 /// An operation that is ready to be planned.
 struct PreparedOperation {
@@ -27,13 +30,15 @@ struct PreparedOperation {
     findings: Vec<Finding>,
     /// The CA that the cluster will have, if it may be another.
     coming_ca: Option<String>,
+    /// Made when it is run, unless its tasks needed it sooner.
+    attempt: Option<Attempt>,
     done: String,
 }
 
 impl PreparedOperation {
     fn new(snapshot: ClusterSnapshot, tasks: Vec<Task>, done: String) -> Self {
-        let (question, word, departed, findings, coming_ca) = Default::default();
-        Self { snapshot, tasks, question, word, departed, findings, coming_ca, done }
+        let (question, word, departed, findings, coming_ca, attempt) = Default::default();
+        Self { snapshot, tasks, question, word, departed, findings, coming_ca, attempt, done }
     }
 
     fn asking(self, question: String) -> Self {
@@ -119,45 +124,80 @@ impl Session {
         controls: &mut Controls,
     ) -> SessionResult {
         loop {
-            let PreparedOperation {
-                snapshot,
-                tasks,
-                question,
-                word,
-                departed,
-                findings,
-                coming_ca,
-                done,
-            } = controls.unless_stopped(self.prepare(operation, cluster, options)).await??;
+            let mut work =
+                controls.unless_stopped(self.prepare(operation, cluster, options)).await??;
+            let (snapshot, mut tasks) = (&work.snapshot.clone(), std::mem::take(&mut work.tasks));
+            if operation.is_marked() && work.attempt.is_none() {
+                work.attempt = Some(self.attempt(operation, options, snapshot)?);
+            }
+            let marker = work.attempt.as_ref().map(|attempt| {
+                let mut mark = attempt.mark.clone();
+                let takes_backup = tasks.iter().any(|task| task.id.step == step::BACKUP);
+                mark.backup.take_if(|_| !takes_backup && !mark.committed);
+                Marker::new(mark, snapshot, &mut tasks)
+            });
             let mut run = Run::new(tasks, self.reporter.clone());
             let changes = controls.unless_stopped(run.plan()).await?;
-            self.add_findings(findings, snapshot.edits_among(&changes, false))?;
+            self.add_findings(work.findings.clone(), snapshot.edits_among(&changes, false))?;
+            if let Some(attempt) = &work.attempt
+                && changes.iter().any(|planned| planned.task.step == step::BACKUP)
+            {
+                self.require_backup(snapshot, &attempt.backup).await?;
+            }
             let changes = self.show_plan(&run, changes);
             let risk = changes.iter().map(|planned| planned.change.risk).max();
-            if let (Some(text), Some(risk)) = (question, risk) {
-                let risk = if word.is_some() { risk.max(Risk::Destructive) } else { risk };
-                let question = Question::Confirm { text, risk, type_to_confirm: word };
+            if let (Some(text), Some(risk)) = (work.question.take(), risk) {
+                let risk = if work.word.is_some() { risk.max(Risk::Destructive) } else { risk };
+                let question = Question::Confirm { text, risk, type_to_confirm: work.word.take() };
                 self.confirm_plan(question, controls).await?;
             }
-            if operation != Operation::Backup {
-                self.pin_on_consent(&snapshot, coming_ca.clone());
-            }
-            if let Verdict::Finished = self.carry_out(run, &snapshot, controls).await? {
-                if coming_ca.is_some() || options.all {
-                    self.pin(&cluster.name, coming_ca.into_iter().collect());
+            snapshot.sweep().await;
+            if let Some(marker) = &marker {
+                self.pin_on_consent(snapshot, work.coming_ca.clone());
+                if !changes.is_empty() {
+                    marker.begin().await?;
                 }
-                departed.iter().for_each(|name| self.strike_from_file(name));
-                let renews_access = matches!(
-                    operation,
-                    Operation::Upgrade | Operation::RenewCerts | Operation::Restore
-                );
-                let access = self.access(&snapshot).filter(|_| renews_access);
-                return Ok(OperationResult {
-                    access,
-                    ..OperationResult::new(Outcome::Succeeded, done)
-                });
+            }
+            let verdict = self.carry_out(run, snapshot, controls).await;
+            if let Some(Attempt { backup, outdated: Some(outdated), .. }) = &work.attempt
+                && backup.exists()
+            {
+                std::fs::remove_file(outdated).ok();
+            }
+            if let (Err(_), Some(marker)) = (&verdict, &marker) {
+                self.step_back(marker, snapshot).await;
+            }
+            if let Verdict::Finished = verdict? {
+                return Ok(self.conclude(operation, options, work, marker).await);
             }
         }
+    }
+
+    async fn conclude(
+        &self,
+        operation: Operation,
+        options: &OperationOptions,
+        work: PreparedOperation,
+        marker: Option<Arc<Marker>>,
+    ) -> OperationResult {
+        let PreparedOperation { snapshot, departed, coming_ca, attempt, done, .. } = work;
+        if coming_ca.is_some() || options.all {
+            self.pin(&snapshot.cluster.name, coming_ca.into_iter().collect());
+        }
+        // The order matters: a node that has left the file is never looked at again, and one that is still in it
+        // would be built again once no mark stands in the way.
+        let has_left = |name: &str| options.nodes.iter().any(|it| it == name);
+        let is_whole = attempt.is_some_and(|attempt| attempt.mark.goal.replaces_cluster());
+        snapshot.remove_marks(|node, _| is_whole || has_left(node)).await;
+        if let Some(marker) = marker {
+            marker.end(|node| has_left(node)).await;
+            departed.iter().for_each(|name| self.strike_from_file(name));
+            marker.end(|node| !has_left(node)).await;
+        }
+        let renews_access =
+            matches!(operation, Operation::Upgrade | Operation::RenewCerts | Operation::Restore);
+        let access = self.access(&snapshot).filter(|_| renews_access);
+        OperationResult { access, ..OperationResult::new(Outcome::Succeeded, done) }
     }
 
     /// Left in the file, the node would be built again by the next `apply`.

@@ -77,7 +77,11 @@ impl Session {
         let is_listed = cluster.node(name).is_some();
         let ordered = leaving_last(cluster, &options.nodes);
         let mut snapshot = self.survey(&ordered, Some(Operation::RemoveNode)).await?;
-        if !is_listed {
+        // An earlier run has taken it out of the cluster, and left only the other nodes to tidy.
+        let has_left = snapshot.survey.unfinished(cluster).into_iter().any(|mark| {
+            !is_listed && mark.disturbs(Some(name)) && snapshot.survey.has_reached(mark, cluster)
+        });
+        if !is_listed && !has_left {
             self.require_one_cluster(&snapshot).await?;
             snapshot = self.with_unlisted(snapshot, name).await?;
         }
@@ -94,7 +98,7 @@ impl Session {
             return Err(OperationResult::refusal(why));
         }
         match (snapshot.machines.contains_key(name), is_gone) {
-            (false, false) => {
+            (false, false) if !has_left => {
                 return Err(OperationResult::refusal(format!(
                     "{name} cannot be reached, but may only be cut off, and would keep the cluster's keys \
                      and its pods. Once you are sure that it will never start again, add --gone"
@@ -129,7 +133,7 @@ impl Session {
                 counted(control_planes, "control plane")
             ));
         }
-        if !snapshot.machines.contains_key(name) {
+        if !snapshot.machines.contains_key(name) && !has_left {
             warn(format!(
                 "{name} cannot be reached, so it is not reset; if it ever comes back, remove it again"
             ));

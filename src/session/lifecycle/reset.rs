@@ -13,7 +13,7 @@ impl Session {
     ) -> SessionResult<PreparedOperation> {
         let (name, chosen) = (&cluster.name, &options.nodes);
         if options.all {
-            return self.prepare_deletion(cluster, &options.gone).await;
+            return self.prepare_deletion(cluster, options).await;
         }
         if let Some(unknown) = chosen.iter().find(|node| cluster.node(node).is_none()) {
             return Err(OperationResult::new(
@@ -50,13 +50,13 @@ impl Session {
     async fn prepare_deletion(
         &self,
         cluster: &Arc<Cluster>,
-        gone: &[String],
+        options: &OperationOptions,
     ) -> SessionResult<PreparedOperation> {
         let snapshot = self.survey(cluster, Some(Operation::Reset)).await?;
         self.require_one_cluster(&snapshot).await?;
         require_current(&snapshot, &[])?;
         require_managed(&snapshot, snapshot.machines.keys())?;
-        let missed = snapshot.survey.unreachable.keys().filter(|name| !gone.contains(name));
+        let missed = snapshot.survey.unreachable.keys().filter(|name| !options.gone.contains(name));
         let missed = Vec::from_iter(missed.map(String::as_str));
         if !missed.is_empty() {
             return Err(OperationResult::refusal(format!(
@@ -65,16 +65,17 @@ impl Session {
                 missed.join(",")
             )));
         }
-        let (name, backup_path) = (&cluster.name, self.safety_backup(cluster, Operation::Reset)?);
-        let (tasks, kept) =
-            reset_tasks(&self.run_context(&snapshot), &backup_path, &self.reporter).await?;
+        let (name, attempt) = (&cluster.name, self.attempt(Operation::Reset, options, &snapshot)?);
+        let planned =
+            reset_tasks(&self.run_context(&snapshot), &attempt.backup, &self.reporter).await;
+        let (tasks, kept) = planned.map_err(OperationResult::refusal)?;
         let mut question = format!("Delete the cluster {name}, with all its workloads?");
         let mut done = format!("The cluster {name} is gone, and its machines can be built again.");
         match kept {
             Kept::Nothing => {}
             Kept::Backup => {
                 question += " etcd and the PKI are backed up first, but no volume is.";
-                done += &format!(" Its last backup is {}.", backup_path.display());
+                done += &format!(" Its last backup is {}.", attempt.backup.display());
             }
             Kept::Files(why) => {
                 let folder = self.store.backups();
@@ -94,8 +95,7 @@ impl Session {
             let warning = format!("{} is not in the file, so it is not reset", unlisted.name);
             question = self.with_warning(question, warning);
         }
-        Ok(PreparedOperation::new(snapshot.overlooking_the_unreachable(), tasks, done)
-            .asking(question)
-            .by_typing(name))
+        let work = PreparedOperation::new(snapshot.overlooking_the_unreachable(), tasks, done);
+        Ok(PreparedOperation { attempt: Some(attempt), ..work.asking(question).by_typing(name) })
     }
 }

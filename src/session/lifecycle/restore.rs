@@ -11,6 +11,7 @@ const EXPECTED: &[FindingId] = &[
     finding::CLUSTER_CA_CHANGED,
     finding::CLUSTER_SETTINGS_DIFFER,
     finding::CLUSTER_VERSION_DIFFERS,
+    finding::COMPONENT_VERSIONS_DIFFER,
     finding::CONTROL_PLANE_LOST,
     finding::DUPLICATE_NODE_NAME,
     finding::KUBELET_VERSION_SKEW,
@@ -115,12 +116,12 @@ impl Session {
         survey.unreachable.retain(|name, _| !departed.contains(name));
         let snapshot =
             ClusterSnapshot { cluster: Arc::new(rest), survey: Arc::new(survey), ..snapshot };
-        let findings = self.pass_preflight(&snapshot, EXPECTED).await?;
+        let findings = self.pass_preflight(&snapshot.without_marks(), EXPECTED).await?;
 
-        let (run_cx, backup_path) =
-            (self.run_context(&snapshot), self.safety_backup(cluster, Operation::Restore)?);
+        let (run_cx, attempt) =
+            (self.run_context(&snapshot), self.attempt(Operation::Restore, options, &snapshot)?);
         let RestorePlan { tasks, reset_workers } =
-            restore_tasks(&run_cx, &backup, gone, &backup_path, &self.reporter)
+            restore_tasks(&run_cx, &backup, gone, &attempt.backup, &self.reporter)
                 .await
                 .map_err(OperationResult::refusal)?;
         let (name, created, coming_ca) = (&cluster.name, manifest.created, backup.ca());
@@ -149,6 +150,6 @@ impl Session {
             .fold(question, |text, warning| self.with_warning(text, warning));
         let done = format!("The cluster {name} is back as it was at {created:.0}.");
         let work = PreparedOperation::new(snapshot, tasks, done).asking(question).by_typing(name);
-        Ok(PreparedOperation { departed, findings, coming_ca, ..work })
+        Ok(PreparedOperation { departed, findings, coming_ca, attempt: Some(attempt), ..work })
     }
 }

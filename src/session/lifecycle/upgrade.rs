@@ -1,12 +1,16 @@
 //! `upgrade`.
 
-use kubewright_steps::{upgrade_risks, upgrade_tasks};
+use kubewright_steps::{check_upgrade, upgrade_risks, upgrade_tasks};
 
 use super::{PreparedOperation, require_adopted, require_current, require_harmless};
 use crate::session::prelude::*;
 
 /// What preflight holds against `apply`, and an upgrade is there to fix.
-const EXPECTED: &[FindingId] = &[finding::CLUSTER_VERSION_DIFFERS, finding::KUBELET_VERSION_SKEW];
+const EXPECTED: &[FindingId] = &[
+    finding::CLUSTER_VERSION_DIFFERS,
+    finding::COMPONENT_VERSIONS_DIFFER,
+    finding::KUBELET_VERSION_SKEW,
+];
 
 impl Session {
     pub(super) async fn prepare_upgrade(
@@ -18,11 +22,12 @@ impl Session {
         self.require_one_cluster(&snapshot).await?;
         require_adopted(&snapshot)?;
         require_current(&snapshot, &[])?;
-        let (run_cx, backup_path) =
-            (self.run_context(&snapshot), self.safety_backup(cluster, Operation::Upgrade)?);
-        let tasks = upgrade_tasks(&run_cx, options, &backup_path, &self.reporter)
+        let (run_cx, attempt) =
+            (self.run_context(&snapshot), self.attempt(Operation::Upgrade, options, &snapshot)?);
+        let tasks = upgrade_tasks(&run_cx, options, &attempt.backup, &self.reporter)
             .map_err(OperationResult::refusal)?;
-        let findings = self.pass_preflight(&snapshot, EXPECTED).await?;
+        let findings = self.pass_preflight(&snapshot.without_marks(), EXPECTED).await?;
+        check_upgrade(&run_cx, &self.reporter).await.map_err(OperationResult::refusal)?;
         let risks = upgrade_risks(&run_cx, options).await?;
         require_harmless(&risks.losses(), options)?;
         let (name, version) = (&cluster.name, cluster.kubernetes.version);
@@ -35,6 +40,7 @@ impl Session {
         let done = format!("The cluster {name} runs Kubernetes {version}.");
         Ok(PreparedOperation {
             findings,
+            attempt: Some(attempt),
             ..PreparedOperation::new(snapshot, tasks, done).asking(question)
         })
     }

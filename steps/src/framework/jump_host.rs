@@ -5,7 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use kubewright_model::{Failure, failure, ids::finding};
+use kubewright_model::{Failure, failure};
+use kubewright_node::jump_host_failure;
 
 use super::outcome::Outcome;
 
@@ -33,16 +34,20 @@ pub(crate) fn read_or_empty(path: &Path) -> Outcome<Vec<u8>> {
     if path.exists() { read(path) } else { Ok(Vec::new()) }
 }
 
+pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Failure {
+    jump_host_failure(&format!("cannot write {}", path.display()), error)
+}
+
 /// Replaces a file atomically with one that only its owner can read.
 pub fn save_private(path: &Path, content: &[u8]) -> Result<(), Failure> {
-    kubewright_node::ssh::save_private(path, content).map_err(|error| {
-        let failure = failure!("cannot write {}: {error}", path.display());
-        match error.kind() {
-            // Left to its words alone, this would be blamed on the node's disk.
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                failure.caused_by(finding::JUMP_HOST_DISK_FULL)
-            }
-            _ => failure,
-        }
-    })
+    kubewright_node::ssh::save_private(path, content).map_err(|error| unwritable(path, &error))
+}
+
+/// Why `folder`, or the nearest one above it that exists, cannot take so many more bytes.
+pub(crate) fn lack_of_room(folder: &Path, bytes: u64) -> Option<String> {
+    let disk = folder.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
+    let (free, needed) = ((disk.f_bavail * disk.f_frsize) >> 20, bytes.div_ceil(1 << 20) + 1);
+    let folder = folder.display();
+    (free < needed)
+        .then(|| format!("{folder} on the jump host has {free} MB free, and needs {needed} MB"))
 }

@@ -1,7 +1,9 @@
 //! The build, in order. The same table resumes it, repairs it and adds nodes to it.
 
+use std::sync::LazyLock;
+
 use kubewright_engine::Lane;
-use kubewright_model::{Phase::*, StepId, ids::step::*};
+use kubewright_model::{Phase::*, StepId, TaskId, ids::step::*};
 
 use crate::{
     framework::{
@@ -9,7 +11,8 @@ use crate::{
         table::{On::*, Wait::*, plan, plan_for},
     },
     phases::{
-        adopt, host, kubeadm, lb, network, quorum, repos, restore, runtime, salt, trust, verify,
+        adopt, drain::Uncordon, host, kubeadm, lb, network, quorum, repos, restore, runtime, salt,
+        trust, verify,
     },
 };
 
@@ -64,11 +67,12 @@ pub(crate) fn table() -> Vec<Row> {
         row(Network,    POD_ROUTES,   All,           network::PodRoutes,  &[Own(CNI), AfterActing(CNI), AfterAll(JOIN)]),
         row(Verify,     REVOKE,       Acting,        kubeadm::Revoke,     &[Own(INIT), AfterAll(JOIN)]),
         row(Verify,     READY,        WithNetwork,   Until(verify::Ready), &[Own(POD_ROUTES)]),
+        row(Verify,     UNCORDON,     All,           Uncordon,             &[Own(POD_ROUTES), Own(READY)]),
         row(Verify,     ETCD,         ControlPlanes, Until(verify::Etcd),  &[Own(POD_ROUTES)]),
         row(Verify,     API,          All,           Until(verify::Api),   &[Own(POD_ROUTES), AfterAll(KEEPALIVED)]),
         row(Verify,     STANDBY,      Balancers,     Until(lb::Standby),   &[Own(KEEPALIVED), Own(POD_ROUTES)]),
         row(Verify,     RESTORED,     ControlPlanes, restore::Forget,     &[Own(API)]),
-        row(Verify,     DNS_SPREAD,   Acting,        verify::DnsSpread,   &[Own(READY), AfterAll(READY)]).interruptible(),
+        row(Verify,     DNS_SPREAD,   Acting,        verify::DnsSpread,   &[Own(READY), AfterAll(UNCORDON)]).interruptible(),
         row(Verify,     POD_NETWORK,  Acting,        verify::PodNetwork,  &[Own(READY), AfterAll(READY)]).interruptible(),
         row(Verify,     DNS,          WithNetwork,   Until(verify::Dns),   &[Own(READY), AfterActing(DNS_SPREAD)]),
     ]);
@@ -96,6 +100,13 @@ pub fn file_tasks(run_cx: &Arc<RunContext>, nodes: &[&str], reporter: &Reporter)
 pub(crate) fn join_rows() -> Vec<Row> {
     let is_joining = |row: &Row| matches!(row.phase, Join | Network) || row.id == READY;
     table().into_iter().filter(is_joining).collect()
+}
+
+/// Whether a cluster on which only such tasks were begun needs nothing but `apply`.
+pub fn is_routine(task: &TaskId) -> bool {
+    static OWN: LazyLock<Vec<(Phase, StepId)>> =
+        LazyLock::new(|| table().iter().map(|row| (row.phase, row.id)).collect());
+    OWN.contains(&(task.phase, task.step)) || [BACKUP, REHEARSE, DRAIN, WAKE].contains(&task.step)
 }
 
 pub fn apply_tasks(run_cx: &Arc<RunContext>, reporter: &Reporter) -> Vec<Task> {

@@ -7,7 +7,7 @@ use crate::{
         prelude::*,
         table::{On::Acting, plan},
     },
-    phases::backup::take::Take,
+    phases::backup::take::{self, Take},
 };
 
 pub(crate) fn table(destination: &Path) -> Vec<Row> {
@@ -21,4 +21,13 @@ pub fn backup_tasks(
     reporter: &Reporter,
 ) -> Vec<Task> {
     plan(&table(destination), run_cx, reporter)
+}
+
+/// Fails unless a backup can be taken now, and has room on the node and at `destination`.
+pub async fn check_backup(
+    run_cx: &RunContext,
+    destination: &Path,
+    reporter: &Reporter,
+) -> Result<(), Failure> {
+    take::check_jump_host(&take::source(run_cx, reporter).await?, destination).await
 }

@@ -4,6 +4,7 @@ use kubewright_model::{CertificateStatus, Phase::*, ids::step::*};
 
 use crate::{
     framework::{
+        copies::check_room_for_copy,
         prelude::*,
         stages::control_planes_in_turn,
         table::{On::*, Wait::*},
@@ -32,6 +33,9 @@ pub async fn renewal_tasks(
     certificates: &[CertificateStatus],
     reporter: &Reporter,
 ) -> Result<Vec<Task>, Failure> {
+    for (node, _) in run_cx.reached_control_planes() {
+        check_room_for_copy(&Context::new(run_cx, &node.name, reporter)?).await?;
+    }
     lay_out(run_cx, certificates, working_quorum(run_cx).await, reporter)
 }
 

@@ -5,11 +5,12 @@ use kubewright_model::{Phase::Reset, ids::step::*};
 use super::backup;
 use crate::{
     framework::{
+        jump_host,
         prelude::*,
         table::{On::*, Wait::*},
     },
     phases::{
-        backup::take::obstacle,
+        backup::take::source,
         reset::{balancer, leave, release, salvage::Salvage},
     },
 };
@@ -38,13 +39,21 @@ pub async fn reset_tasks(
     snapshot: &Path,
     reporter: &Reporter,
 ) -> Result<(Vec<Task>, Kept), Failure> {
-    let kept = match run_cx.survey.facts.values().any(|facts| facts.kube.etcd_data) {
-        true => {
-            let acting = Context::new(run_cx, &run_cx.acting()?.name, reporter)?;
-            obstacle(&acting).await?.map_or(Kept::Backup, Kept::Files)
-        }
-        false => Kept::Nothing,
+    let has_data = run_cx.survey.facts.values().any(|facts| facts.kube.etcd_data);
+    let kept = match (snapshot.exists(), has_data) {
+        (true, _) => Kept::Backup,
+        (_, true) => source(run_cx, reporter)
+            .await
+            .map_or_else(|why| Kept::Files(why.message), |_| Kept::Backup),
+        (_, false) => Kept::Nothing,
     };
+    if let Kept::Files(_) = kept {
+        let planes = run_cx.reached_control_planes();
+        let sizes = try_join_all(planes.map(|(_, machine)| machine.etcd_bytes())).await?;
+        if let Some(lack) = jump_host::lack_of_room(&run_cx.jump_host.backups, sizes.iter().sum()) {
+            return Err(failure!("there is no room for etcd's data: {lack}"));
+        }
+    }
     let mut stages = Stages::new(run_cx, reporter);
     if let Kept::Backup = kept {
         stages.on_all(&backup::table(snapshot));

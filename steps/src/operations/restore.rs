@@ -6,6 +6,7 @@ use kubewright_node::files::sha256;
 use super::{apply, backup};
 use crate::{
     framework::{
+        copies::check_room_for_copy,
         prelude::*,
         step::any_step,
         table::{On::*, Wait::*},
@@ -96,6 +97,9 @@ pub async fn restore_tasks(
         old.extend(
             run_cx.cluster.nodes.iter().filter(|node| must_rejoin(node, run_cx, backup, &ca)),
         );
+        for worker in old.iter().filter(|node| !node.is_control_plane()) {
+            check_room_for_copy(&Context::new(run_cx, &worker.name, reporter)?).await?;
+        }
         let new: Vec<&Node> =
             run_cx.cluster.control_planes().filter(|node| !old.contains(node)).collect();
         if acting.machine.etcd_has_quorum().await? {

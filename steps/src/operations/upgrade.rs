@@ -13,7 +13,7 @@ use crate::{
         drain::{DrainRisks, Uncordon},
         kubeadm, network, runtime,
         serving::Serving,
-        upgrade::{control_plane, health, manifests, packages, path},
+        upgrade::{control_plane, health, manifests, packages, path, versions::Versions},
         verify,
     },
 };
@@ -49,6 +49,7 @@ fn turn(options: &OperationOptions) -> Vec<Row> {
 #[rustfmt::skip]
 fn conclusion() -> Vec<Row> {
     vec![
+        row(Verify,  VERSIONS,   Acting,      Until(Versions),    &[]),
         row(Network, COREDNS,    Acting,      network::CoreDns,   &[]),
         row(Verify,  DNS_SPREAD, Acting,      verify::DnsSpread,  &[Own(COREDNS)]).interruptible(),
         row(Verify,  DNS,        WithNetwork, Until(verify::Dns), &[OnActing(DNS_SPREAD)]),
@@ -77,6 +78,14 @@ pub async fn upgrade_risks(
     let old =
         batches.map(|batch| batch.iter().map(|node| node.name.as_str()).filter(is_old).collect());
     DrainRisks::of(run_cx, &old.collect::<Vec<_>>()).await
+}
+
+/// Fails unless every control plane has room for its upgrade.
+pub async fn check_upgrade(run_cx: &RunContext, reporter: &Reporter) -> Result<(), Failure> {
+    for (node, _) in run_cx.reached_control_planes() {
+        control_plane::check_room(&Context::new(run_cx, &node.name, reporter)?).await?;
+    }
+    Ok(())
 }
 
 /// `snapshot` is where the backup goes that is taken first.

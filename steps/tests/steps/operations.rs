@@ -23,8 +23,8 @@ fn is_cordoned(seen: &Seen) -> bool {
 cases! {
     backup: Backup on "master1" {
         absent: "save an etcd snapshot and the PKI",
-        failing: "cat /var/lib/etcd/kubewright-snapshot.db",
-        done: Some(|it| has_archive(&it, "") && !it.node.has("/var/lib/etcd/kubewright-snapshot.db")),
+        failing: "snapshot save",
+        done: Some(|it| has_archive(&it, "")),
         different: Refused(|_, kube| kube.members.clear(), "etcd has no quorum on master1"),
     }
     hand_edits: Upgrade on "master2" {
@@ -42,6 +42,17 @@ cases! {
         failing: "apply v1.34.1",
         done: Some(|it| it.node.api_version() == "1.34.1"),
         different: Refused(|node, _| node.stop("kubelet"), "master2 is not Ready"),
+    }
+    upgrade_by_hand as "upgrade": Upgrade on "master1" {
+        given: |node, _| drop(node.packages.insert("kubelet".into(), "1.34.1-1.1".into())),
+        absent: "restart the control plane's pods as 1.34.1",
+        failing: "kubeadm upgrade",
+        done: Some(|it| it.node.api_version() == "1.34.1" && it.kube.proxy == "1.34.1"),
+        different: Drift(|_, kube| kube.proxy = "1.33.4".into(), "restart the control plane's pods"),
+    }
+    versions: Upgrade on "master1" {
+        failing: "daemonsets/kube-proxy",
+        different: Refused(|_, kube| kube.proxy = "1.33.4".into(), "still at 1.33.4: kube-proxy"),
     }
     vacate as "drain": Upgrade on "worker1" {
         absent: "evict its pods",

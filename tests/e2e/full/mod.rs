@@ -3,6 +3,7 @@
 mod adopt;
 mod awkward;
 mod bundle;
+mod cut;
 mod harm;
 mod headless;
 mod isolated;

@@ -31,6 +31,11 @@ fn pods<'a>(name: &str, nodes: impl IntoIterator<Item = &'a String>) -> Vec<Valu
     nodes.into_iter().enumerate().map(pod).collect()
 }
 
+fn running(component: &str, version: &str, node: &str) -> Value {
+    let image = format!("registry.k8s.io/{component}:v{version}");
+    json!({ "spec": { "nodeName": node, "containers": [{ "image": image }] } })
+}
+
 fn object(state: &State, path: &str) -> Option<Value> {
     let (kube, list) = (&state.kube, |items: Vec<Value>| Some(json!({ "items": items })));
     let is_checking =
@@ -45,6 +50,17 @@ fn object(state: &State, path: &str) -> Option<Value> {
         [.., "pods", query] if query.ends_with("kube-dns") => list(pods("coredns", &kube.dns)),
         [.., "pods", query] if query.ends_with("network-check") => {
             list(pods("check", kube.nodes.keys().filter(|_| is_checking)))
+        }
+        [.., "pods", query] if query.ends_with("control-plane") => {
+            let planes = state.nodes.values().filter(|node| node.runs_pod("kube-apiserver"));
+            list(
+                planes
+                    .map(|node| running("kube-apiserver", &node.api_version(), &node.name))
+                    .collect(),
+            )
+        }
+        [.., "daemonsets", name] => {
+            Some(json!({ "spec": { "template": running(name, &kube.proxy, "") } }))
         }
         [.., "pods", _] => list(kube.pods.clone()),
         [.., "persistentvolumes" | "poddisruptionbudgets"] => list(Vec::new()),

@@ -87,6 +87,10 @@ fn report(state: &State, node: &Node) -> Reply {
             .iter()
             .filter_map(|name| Some(format!("package {name} {}", node.packages.get(*name)?))),
     );
+    let marks = node.below(kubewright_node::marks::MARKS);
+    report.extend(
+        marks.map(|(_, it)| format!("unfinished {}", String::from_utf8_lossy(&it.content).trim())),
+    );
     for (key, file) in [("endpoint", "admin"), ("server", "kubelet")] {
         let kubeconfig = node.text(&format!("/etc/kubernetes/{file}.conf"));
         report.extend(

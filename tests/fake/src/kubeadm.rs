@@ -213,11 +213,6 @@ fn etcdctl(state: &mut State, name: &str, words: &[&str]) -> Reply {
                 .map(|it| as_recorded("etcd-health.txt", it)),
         ),
         ["member", "remove", gone] => done(state.kube.members.retain(|member| id(member) != *gone)),
-        [.., "snapshot", "save", path] => {
-            let data = serde_json::to_vec(&state.kube).unwrap();
-            let checksum = hex::decode(sha256(&data)).unwrap();
-            done(state.node(name).write(path, [data, checksum].concat()))
-        }
         _ => ok(""),
     }
 }
@@ -229,6 +224,17 @@ pub fn answer(state: &mut State, name: &str, call: &Call) -> Option<Reply> {
         ["kubeadm.sh", "join", config, _] => join(state, name, config),
         [text, verb, ..] if text.contains("kubeadm upgrade") => {
             done(upgrade(state, name, verb == "apply"))
+        }
+        [text] if text.contains("/etc/kubernetes/tmp/kubeadm-backup") => {
+            let copies =
+                Vec::from_iter(node.below("/etc/kubernetes/tmp").map(|(path, _)| path.to_owned()));
+            done(
+                copies
+                    .iter()
+                    .rev()
+                    .skip(1)
+                    .for_each(|path| node.remove(&format!("/etc/kubernetes/tmp/{path}"))),
+            )
         }
         ["undo-kubeadm.sh", _, "true"] if node.switches.contains("full disk") => {
             fail("cp: No space left on device")

@@ -13,6 +13,7 @@ use flate2::{Compression, write::GzEncoder};
 use kubewright_model::{Cluster, Failure, Role, Vip};
 use kubewright_node::{
     Machine, OnLine, Reply, Script,
+    files::sha256,
     http::{Exchange, Request},
     ssh::{Login, LoginMethod, Stdin, Stream},
     transport::{LockOwner, OnOutput, Transport},
@@ -34,7 +35,10 @@ struct Inner {
     state: State,
     scripted: Vec<(String, Reply)>,
     changes: Vec<String>,
+    watcher: Option<Watcher>,
 }
+
+type Watcher = Box<dyn FnMut(&State, &str) + Send>;
 
 /// A cluster with a VIP, of these nodes. The names that start with `master` are control planes.
 pub fn cluster(names: &[&str]) -> Cluster {
@@ -59,7 +63,12 @@ impl World {
     }
 
     pub fn of(state: State) -> Self {
-        Self(Arc::new(Mutex::new(Inner { state, scripted: Vec::new(), changes: Vec::new() })))
+        Self(Arc::new(Mutex::new(Inner {
+            state,
+            scripted: Vec::new(),
+            changes: Vec::new(),
+            watcher: None,
+        })))
     }
 
     fn inner(&self) -> MutexGuard<'_, Inner> {
@@ -77,6 +86,11 @@ impl World {
     /// From now on, any command or URL that holds `words` gets this reply, and has no effect.
     pub fn script(&self, words: &str, reply: Reply) {
         self.inner().scripted.push((words.to_owned(), reply));
+    }
+
+    /// Has `watcher` see the state just before each change, and that change's command.
+    pub fn watch(&self, watcher: impl FnMut(&State, &str) + Send + 'static) {
+        self.inner().watcher = Some(Box::new(watcher));
     }
 
     pub fn forget_scripts(&self) {
@@ -136,10 +150,13 @@ impl Inner {
     }
 
     /// For the two commands whose output is not text.
-    fn download(&self, name: &str, call: &Call) -> Option<Vec<u8>> {
-        let node = self.scripted(&call.line).is_none().then(|| &self.state.nodes[name])?;
+    fn download(&self, call: &Call) -> Option<Vec<u8>> {
+        self.scripted(&call.line).is_none().then_some(())?;
         match call.words()[..] {
-            ["cat", path] => Some(node.files.get(path)?.content.clone()),
+            [text, _] if text.contains("snapshot save") => {
+                let data = serde_json::to_vec(&self.state.kube).unwrap();
+                Some([data.clone(), hex::decode(sha256(&data)).unwrap()].concat())
+            }
             [text, ref paths @ ..] if text.starts_with("tar -c") => {
                 let mut archive = GzEncoder::new(Vec::new(), Compression::fast());
                 archive.write_all(paths.join("\n").as_bytes()).unwrap();
@@ -177,8 +194,11 @@ impl Transport for Fake {
             stream.read_to_end(&mut input).await.unwrap();
         }
         let (call, mut world) = (Call::of(script, input), self.world.inner());
+        if let Inner { state, watcher: Some(watcher), .. } = &mut *world {
+            watcher(state, &call.line);
+        }
         world.changes.push(format!("{}: {}", self.name, call.line));
-        let (bytes, reply) = match world.download(&self.name, &call) {
+        let (bytes, reply) = match world.download(&call) {
             Some(bytes) => (bytes, ok("")),
             None => (Vec::new(), world.answer(&self.name, &call)),
         };

@@ -86,6 +86,10 @@ fn overview(prose: &mut Prose, status: &ClusterStatus, cx: &Context) {
     let ready = status.nodes.iter().filter(|node| node.ready == Some(true)).count();
     let all = status.nodes.len();
     let (mark, verdict) = match (status.is_unbuilt(), status.problems.is_empty()) {
+        _ if !status.unfinished.is_empty() => (
+            theme::severity(Severity::Error),
+            tr!(cx, "An operation has not finished", "有一项操作尚未完成"),
+        ),
         _ if status.nodes.iter().any(|node| node.needs_password) => {
             (theme::severity(Severity::Error), tr!(cx, "A password is needed", "需要密码"))
         }
@@ -108,6 +112,12 @@ fn overview(prose: &mut Prose, status: &ClusterStatus, cx: &Context) {
         ),
     };
     prose.item(mark, &verdict, theme::STRONG);
+    let (unfinished, problems) = status.problems.split_at(status.unfinished.len());
+    unfinished.iter().for_each(|text| prose.item(Span::raw(" "), text, theme::PLAIN));
+    status
+        .symptoms
+        .iter()
+        .for_each(|text| prose.item(span("  -", theme::MUTED), text, theme::MUTED));
     if let Some(endpoint) = &status.endpoint {
         let answer = if status.api_ready {
             cx.t("answers", "有响应")
@@ -120,7 +130,7 @@ fn overview(prose: &mut Prose, status: &ClusterStatus, cx: &Context) {
         prose.item(label(cx.t("Last run", "上次运行")), &last_run(run, cx), theme::PLAIN);
     }
     for (severity, texts) in
-        [(Severity::Error, &status.problems), (Severity::Warning, &status.warnings)]
+        [(Severity::Error, problems), (Severity::Warning, &status.warnings[..])]
     {
         for text in texts {
             prose.item(theme::severity(severity), text, theme::PLAIN);
@@ -133,7 +143,7 @@ fn last_run(run: &LastRun, cx: &Context) -> String {
         Some(Outcome::Succeeded) => cx.t("succeeded", "成功"),
         Some(Outcome::Interrupted) => cx.t("was stopped", "已停止"),
         Some(_) => cx.t("failed", "失败"),
-        None => cx.t("did not finish", "未结束"),
+        None => cx.t("has not finished", "未结束"),
     };
     tr!(cx, "{} {outcome}, {}", "{} {outcome}，{}", run.operation, ago(cx.since(run.started), cx))
 }
@@ -153,6 +163,7 @@ fn row(node: &NodeStatus, cx: &Context) -> Vec<Span<'static>> {
     let nothing = || span("-", theme::MUTED);
     let state = match (node.reachable, node.ready) {
         _ if node.needs_password => bad(cx.t("password", "需要密码")),
+        _ if node.hangs => bad(cx.t("hangs", "无响应")),
         (false, _) => bad(cx.t("no SSH", "无法连接")),
         (_, Some(true)) => good(cx.t("Ready", "就绪")),
         (_, Some(false)) => bad(cx.t("NotReady", "未就绪")),

@@ -75,6 +75,7 @@ const CHINESE: &[(StepId, &str)] = &[
     (UNCORDON, "恢复调度"),
     (UNFINISHED, "撤销未完成的 init 或 join"),
     (UPGRADE, "执行 kubeadm upgrade"),
+    (VERSIONS, "检查运行中的版本"),
     (VIP, "连接 VIP"),
     (WAKE, "重新连接 kubelet"),
 ];

@@ -198,6 +198,7 @@ fn dashboard(ui: &mut Driver, look: Look) {
         role: node.role,
         reachable: true,
         needs_password: false,
+        hangs: false,
         vip_obstacle: None,
         ready: Some(index < 3),
         version: Some(Version::new(1, 33, 4)),
@@ -220,6 +221,7 @@ fn dashboard(ui: &mut Driver, look: Look) {
             outcome,
             logs: LOGS.into(),
         }),
+        ..ClusterStatus::default()
     };
     ui.begin(Operation::Status, 4);
     ui.emit(EventKind::Status { status: Box::new(status) });

@@ -5,6 +5,11 @@ use kubewright_model::Failure;
 use crate::{Stage, prelude::*};
 
 causes! {
+    COMMAND_HANGS {
+        meaning: "The login works, but a command on the node does not end, as on a dead NFS mount or a failing disk.",
+        check: "Run the named command on the node, and look for processes in state D with `ps -eo state,cmd`.",
+        fix(Disruptive): "Fix what that command waits for.",
+    }
     SSH_UNKNOWN_NAME {
         meaning: "The node's name does not resolve.",
         check: "Run `getent hosts NAME` on the jump host.",

@@ -2,6 +2,7 @@
 
 use kubewright_model::bypasses_proxy;
 
+use super::cut_off::{is_cut_off, tries};
 use crate::prelude::*;
 
 causes! {
@@ -42,42 +43,16 @@ rules! {
     Member  Node    proxy    => PROXY_INTERCEPTS_CLUSTER_TRAFFIC;
 }
 
-/// The ports on `to` that `from` has business with, and on which the right program is listening.
-fn open_to(cx: &RuleContext, from: &Machine, to: &Machine) -> Vec<u16> {
-    let mut wanted = Vec::new();
-    if to.is_control_plane {
-        wanted.push(cx.api_port());
-        wanted.extend(cx.cluster().and_then(|cluster| Some(cluster.vip.as_ref()?.port)));
-    }
-    if from.is_control_plane {
-        wanted.push(10250);
-        wanted.extend([2379, 2380].into_iter().filter(|_| to.is_control_plane));
-    }
-    let address = to.address.map(|address| address.to_string()).unwrap_or_default();
-    wanted.retain(|port| {
-        let mut listeners = to.facts.listeners.iter().filter(|listener| listener.port == *port);
-        listeners.any(|l| ["*", "0.0.0.0", "[::]", &address].contains(&l.address.as_str()))
-    });
-    wanted
-}
-
 fn firewall(cx: &RuleContext) -> Option<Vec<Report>> {
     // A program that keeps crashing may listen during one probe and not the next.
     const SHUT_PORTS: [FindingId; 2] = [ADVERTISE_ADDRESS_NOT_LOCAL, ETCD_STALE_DATA_DIR];
     let is_involved = |m: &Machine| cx.failed_task().is_none() || cx.failed_on(m);
-    let reports = cx.machines.iter().filter_map(|to| {
-        let host = to.address?.to_string();
-        let mut blocked = Vec::new();
-        for from in &cx.machines {
-            if from.name == to.name || !(is_involved(from) || is_involved(to)) {
-                continue;
-            }
-            for port in open_to(cx, from, to) {
-                let answer = cx.observe(from, Probe::Connect { host: host.clone(), port });
-                let refusal = answer.map(str::trim).filter(|answer| *answer != "open");
-                blocked.extend(refusal.map(|how| format!("{} to {host}:{port}: {how}", from.name)));
-            }
-        }
+    let connected = Vec::from_iter(cx.machines.iter().filter(|machine| !is_cut_off(cx, machine)));
+    let reports = connected.iter().filter_map(|to| {
+        let sources = connected.iter().filter(|from| is_involved(from) || is_involved(to));
+        let refused =
+            sources.flat_map(|from| tries(cx, from, to)).filter(|(_, how)| *how != "open");
+        let blocked = Vec::from_iter(refused.map(|(path, how)| format!("{path}: {how}")));
         let summary = format!("{} listens on ports that other nodes cannot reach.", to.name);
         (!blocked.is_empty()).then(|| to.report(API_PORT_FIREWALLED, summary).quoting(blocked))
     });

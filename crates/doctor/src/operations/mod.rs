@@ -1,3 +1,4 @@
 //! Operations.
 
 pub mod halts;
+pub mod unfinished;

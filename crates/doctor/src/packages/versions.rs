@@ -9,7 +9,7 @@ causes! {
     KUBELET_VERSION_SKEW {
         meaning: "The node's Kubernetes packages are not at the cluster's version.",
         check: "Compare `kubelet --version` and `kubeadm version` with the control plane.",
-        fix(Disruptive): "Install the cluster's version of kubelet, kubeadm and kubectl, and hold them.",
+        fix(Disruptive): "Run `kubewright upgrade`, which brings every component to `kubernetes.version`. New packages alone upgrade no control plane.",
         signs: &[
             "kubelet version is higher than | [error kubeletversion] | not a supported version skew",
             "kubelet version & is lower than kubeadm can support | too old",
@@ -93,7 +93,7 @@ fn installed_version(cx: &RuleContext, machine: &Machine) -> Option<Report> {
             .report(KUBELET_VERSION_SKEW, summary)
             .error_if(cx.is_preflight() || too_new)
             .quoting(others.iter().map(|(package, version)| format!("{package} {version}")))
-            .after(&[CLUSTER_VERSION_DIFFERS, FOREIGN_CLUSTER])
+            .after(&[COMPONENT_VERSIONS_DIFFER, CLUSTER_VERSION_DIFFERS, FOREIGN_CLUSTER])
     })
 }
 

@@ -58,6 +58,7 @@ impl TestCluster {
             pod_subnet: Some(net("10.244.0.0/16")),
             service_subnet: Some(net("10.96.0.0/12")),
             domain: "cluster.local".into(),
+            proxy: Some(VERSION),
         };
         let first =
             LiveCluster { answered_by: name.into(), settings: Some(settings), nodes: vec![] };

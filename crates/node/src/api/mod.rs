@@ -12,7 +12,7 @@ use std::{
 };
 
 use kubewright_model::{Failure, LiveCluster, LiveNode, LiveSettings, failure};
-use objects::{Data, Node, Status};
+use objects::{DaemonSet, Data, Node, Pod, Status};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use tokio::time::Instant;
@@ -158,9 +158,21 @@ impl Api {
     }
 
     pub async fn live_cluster(&self, answered_by: &str) -> Result<LiveCluster, Failure> {
-        let (nodes, config) =
-            tokio::try_join!(self.nodes(), self.config("kubeadm-config", "ClusterConfiguration"))?;
-        let settings = config.as_deref().and_then(live_settings);
+        let (mut nodes, config, pods, proxy) = tokio::try_join!(
+            self.nodes(),
+            self.config("kubeadm-config", "ClusterConfiguration"),
+            self.list::<Pod>(
+                "/api/v1/namespaces/kube-system/pods?labelSelector=tier%3Dcontrol-plane"
+            ),
+            self.get::<DaemonSet>("/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy")
+        )?;
+        for node in &mut nodes {
+            let own = pods.iter().filter(|pod| pod.spec.node_name == node.name);
+            node.static_pods = own.filter_map(Pod::component).collect();
+        }
+        let proxy = proxy.and_then(|it| it.spec.template.component()).map(|(_, version)| version);
+        let settings =
+            config.as_deref().and_then(live_settings).map(|it| LiveSettings { proxy, ..it });
         Ok(LiveCluster { answered_by: answered_by.to_owned(), settings, nodes })
     }
 }
@@ -175,5 +187,6 @@ fn live_settings(yaml: &str) -> Option<LiveSettings> {
         pod_subnet: text("/networking/podSubnet").parse().ok(),
         service_subnet: text("/networking/serviceSubnet").parse().ok(),
         domain: text("/networking/dnsDomain").to_owned(),
+        proxy: None,
     })
 }

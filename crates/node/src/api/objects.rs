@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use kubewright_model::{LiveNode, Taint};
+use kubewright_model::{LiveNode, Taint, Version};
 use serde::{Deserialize, de::IgnoredAny};
 
 pub type Map = BTreeMap<String, String>;
@@ -61,6 +61,8 @@ objects! {
     DisruptionBudget { metadata: Metadata, status: BudgetStatus }
     BudgetStatus { disruptions_allowed: i32, current_healthy: i32, desired_healthy: i32 }
 
+    DaemonSet { spec: DaemonSetSpec }
+    DaemonSetSpec { template: Pod }
     Lease { spec: LeaseSpec }
     LeaseSpec { renew_time: String }
 
@@ -79,6 +81,15 @@ impl Node {
 }
 
 impl Pod {
+    /// The name and version of the Kubernetes component that it runs, if it runs one.
+    pub fn component(&self) -> Option<(String, Version)> {
+        let image = self.spec.containers.first()?.image.split('@').next()?;
+        let (name, tag) = image.rsplit('/').next()?.split_once(':')?;
+        let components =
+            ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"];
+        components.contains(&name).then_some((name.to_owned(), tag.parse().ok()?))
+    }
+
     pub fn is_ready(&self) -> bool {
         readiness(&self.status.conditions).status == "True"
     }
@@ -100,6 +111,7 @@ impl From<Node> for LiveNode {
             labels: metadata.labels,
             annotations: metadata.annotations,
             taints: spec.taints,
+            static_pods: BTreeMap::new(),
         }
     }
 }

@@ -57,6 +57,15 @@ impl Records {
         Ok(Self { host, port, entries, without_port })
     }
 
+    pub fn add_unsaved(&mut self, keys: &[(String, u16, PublicKey)]) {
+        for (.., key) in
+            keys.iter().filter(|(host, port, _)| (host, *port) == (&self.host, self.port))
+        {
+            let (key, source) = (key.key_data().clone(), "this run".into());
+            self.entries.push(Entry { marker: Marker::Plain, key, source });
+        }
+    }
+
     /// Whether asking the server for this type of key could lead to a match.
     pub fn has_key_of_type(&self, wanted: &Algorithm) -> bool {
         let relevant = if self.entries.is_empty() { &self.without_port } else { &self.entries };

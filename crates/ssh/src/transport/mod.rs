@@ -59,7 +59,12 @@ impl Dialer<'_> {
                         return Err(Error::HostKeyRejected { host, port, fingerprint });
                     }
                     asked = true;
-                    pinned::set(&self.shared.settings.pinned_hosts, &host, port, &key)?;
+                    match self.shared.settings.is_read_only {
+                        true => self.shared.unsaved_keys.lock().push((host, port, key)),
+                        false => {
+                            pinned::set(&self.shared.settings.pinned_hosts, &host, port, &key)?
+                        }
+                    }
                 }
                 Handshake::Untrusted(Verdict::Refused(error)) => return Err(error),
                 Handshake::Untrusted(Verdict::Trusted { .. }) => {
@@ -71,7 +76,8 @@ impl Dialer<'_> {
 
     async fn handshake(&self) -> Result<Handshake, Error> {
         let hop = self.hop;
-        let records = Records::load(hop, &self.shared.settings.pinned_hosts)?;
+        let mut records = Records::load(hop, &self.shared.settings.pinned_hosts)?;
+        records.add_unsaved(&self.shared.unsaved_keys.lock());
         let config = Arc::new(self.config(&records));
         let (default_timeout, _slot) = match hop.proxy_command {
             Some(_) => (PROXY_COMMAND_TIMEOUT, self.shared.proxy_starts.acquire().await.ok()),

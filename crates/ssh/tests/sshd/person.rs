@@ -40,6 +40,7 @@ impl Person {
         let settings = Settings {
             home: HOME.into(),
             pinned_hosts: PINNED.into(),
+            is_read_only: false,
             extra_identities: vec![format!("{HOME}/.ssh/generated").into()],
         };
         let person = Arc::new(self);

@@ -8,13 +8,12 @@ use std::{
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use kubewright_node::files::sha256;
 use sha2::{Digest, Sha256};
-use tempfile::NamedTempFile;
 
 use super::{
     Manifest,
     storage::{self, folder_of},
 };
-use crate::framework::prelude::*;
+use crate::framework::{jump_host, prelude::*};
 
 const MANIFEST: &str = "manifest.json";
 const SNAPSHOT: &str = "etcd.db";
@@ -27,7 +26,8 @@ pub struct Backup {
     pub manifest: Manifest,
     /// By their paths on the node.
     pub(crate) files: BTreeMap<String, Vec<u8>>,
-    pub(crate) snapshot: NamedTempFile,
+    /// It has no name, so that no plain copy of etcd outlives a killed run.
+    pub(crate) snapshot: Arc<File>,
 }
 
 fn damaged(why: impl Into<String>) -> io::Error {
@@ -85,7 +85,7 @@ pub(super) fn write(
         read(&file, folder_of(path))?;
         storage::save(file, path, recipients)
     };
-    write().map_err(|error| failure!("cannot write {}: {error}", path.display()))
+    write().map_err(|error| jump_host::unwritable(path, &error))
 }
 
 fn manifest_from(text: &[u8]) -> io::Result<Manifest> {
@@ -98,14 +98,17 @@ fn manifest_from(text: &[u8]) -> io::Result<Manifest> {
 
 fn read(content: impl Read, scratch: &Path) -> io::Result<Backup> {
     let mut tar = tar::Archive::new(GzDecoder::new(content));
-    let (mut manifest, mut snapshot) = (None, NamedTempFile::new_in(scratch)?);
+    let (mut manifest, mut snapshot) = (None, tempfile::tempfile_in(scratch)?);
     let (mut files, mut hashes) = (BTreeMap::new(), BTreeMap::new());
     for entry in tar.entries()? {
         let mut entry = entry?;
         let name = entry.path()?.to_string_lossy().into_owned();
         if name == SNAPSHOT {
+            if let Some(lack) = jump_host::lack_of_room(scratch, entry.size()) {
+                return Err(io::Error::new(io::ErrorKind::StorageFull, lack));
+            }
             io::copy(&mut entry, &mut snapshot)?;
-            hashes.insert(name, checked_hash(snapshot.as_file_mut())?);
+            hashes.insert(name, checked_hash(&mut snapshot)?);
             continue;
         }
         let mut content = Vec::new();
@@ -129,7 +132,7 @@ fn read(content: impl Read, scratch: &Path) -> io::Result<Backup> {
     if let Some(name) = names.into_iter().find(is_wrong) {
         return Err(damaged(format!("{name} is missing or has been altered")));
     }
-    Ok(Backup { manifest, files, snapshot })
+    Ok(Backup { manifest, files, snapshot: snapshot.into() })
 }
 
 impl Backup {
@@ -203,7 +206,9 @@ mod tests {
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
         let backup = read(File::open(&path).unwrap(), folder.path()).unwrap();
         assert_eq!(backup.files[CA], b"ca");
-        assert_eq!(fs::read(&backup.snapshot).unwrap(), snapshot());
+        let mut unpacked = Vec::new();
+        (&*backup.snapshot).read_to_end(&mut unpacked).unwrap();
+        assert_eq!(unpacked, snapshot());
         assert_eq!(backup.manifest.misfits(&fixture::fresh().0), [""; 0]);
     }
 

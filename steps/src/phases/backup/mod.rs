@@ -9,4 +9,4 @@ pub(crate) mod take;
 pub use archive::Backup;
 pub use manifest::Manifest;
 pub(crate) use manifest::members;
-pub use storage::dated_name;
+pub use storage::{dated_name, remove_partial_files};

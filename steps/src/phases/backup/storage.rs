@@ -1,22 +1,25 @@
 //! How archives that hold keys are kept on the jump host: private, whole, and encrypted if the file says to whom.
 
 use std::{
-    fs::File,
+    fs::{self, File, Permissions},
     io::{self, Read, Seek},
+    os::{fd::AsRawFd, unix::fs::PermissionsExt},
 };
 
 use age::{DecryptError, Decryptor, Encryptor, Identity, IdentityFile, Recipient, pq, ssh, x25519};
 use kubewright_model::{Answer, Question, SecretKind};
+use rustix::fs::{AtFlags, CWD, linkat};
 use tempfile::NamedTempFile;
 
 use crate::framework::prelude::*;
 
+const PARTIAL: &str = ".kubewright-partial-";
 const AGE_HEADER: &[u8] = b"age-encryption.org/";
 
 /// Such as `lab-20260101T120000Z-before-upgrade.tar.gz`.
-pub fn dated_name(cluster: &Cluster, label: &str) -> String {
+pub fn dated_name(cluster: &Cluster, label: &str, time: Timestamp) -> String {
     let extension = if cluster.backup_recipients.is_empty() { "tar.gz" } else { "tar.gz.age" };
-    format!("{}-{}-{label}.{extension}", cluster.name, Timestamp::now().strftime("%Y%m%dT%H%M%SZ"))
+    format!("{}-{}-{label}.{extension}", cluster.name, time.strftime("%Y%m%dT%H%M%SZ"))
 }
 
 pub(crate) fn folder_of(path: &Path) -> &Path {
@@ -37,23 +40,43 @@ fn recipient(key: &str) -> io::Result<Box<dyn Recipient>> {
     }
 }
 
-/// Gives `content` a name. The file appears only once it is whole, and never replaces another.
+/// Gives a name to `content`, an unnamed file in the same folder. It appears only whole, and replaces no other.
 pub(crate) fn save(mut content: File, path: &Path, recipients: &[String]) -> io::Result<()> {
-    content.rewind()?;
-    let mut file = NamedTempFile::new_in(folder_of(path))?;
-    if recipients.is_empty() {
-        io::copy(&mut content, &mut file)?;
-    } else {
+    let folder = folder_of(path);
+    remove_partial_files(folder);
+    if !recipients.is_empty() {
         let recipients =
             recipients.iter().map(|key| recipient(key)).collect::<io::Result<Vec<_>>>()?;
         let encryptor = Encryptor::with_recipients(recipients.iter().map(Box::as_ref));
-        let mut output = encryptor.map_err(io::Error::other)?.wrap_output(&mut file)?;
+        let mut output =
+            encryptor.map_err(io::Error::other)?.wrap_output(tempfile::tempfile_in(folder)?)?;
+        content.rewind()?;
         io::copy(&mut content, &mut output)?;
-        output.finish()?;
+        content = output.finish()?;
     }
-    file.as_file().sync_all()?;
-    file.persist_noclobber(path).map_err(|error| error.error)?;
-    File::open(folder_of(path))?.sync_all()
+    content.set_permissions(Permissions::from_mode(0o600)).ok();
+    content.sync_all()?;
+    let own = format!("/proc/self/fd/{}", content.as_raw_fd());
+    if linkat(CWD, own, CWD, path, AtFlags::SYMLINK_FOLLOW).is_err() {
+        // NFS and FAT cannot name an open file.
+        let mut file = NamedTempFile::with_prefix_in(PARTIAL, folder)?;
+        file.as_file().lock().ok();
+        content.rewind()?;
+        io::copy(&mut content, &mut file)?;
+        file.as_file().sync_all()?;
+        file.persist_noclobber(path).map_err(|error| error.error)?;
+    }
+    File::open(folder)?.sync_all()
+}
+
+/// Removes what a killed `save` has left. One that is running holds a lock on its file.
+pub fn remove_partial_files(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let is_partial = entry.file_name().to_string_lossy().starts_with(PARTIAL);
+        if is_partial && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
+            fs::remove_file(entry.path()).ok();
+        }
+    }
 }
 
 type Identities = Vec<Box<dyn Identity + Send + Sync>>;

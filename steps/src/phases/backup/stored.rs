@@ -91,7 +91,7 @@ mod tests {
             crate::phases::backup::Backup::open(path.as_ref(), scratch.path(), &[], &reporter)
                 .await
                 .unwrap();
-        let read = |which| document(backup.snapshot.as_file(), which).unwrap().unwrap();
+        let read = |which| document(&backup.snapshot, which).unwrap().unwrap();
         assert_eq!(read(CLUSTER)["networking"]["podSubnet"], "10.244.0.0/16");
         assert_eq!(read(KUBELET)["cgroupDriver"], "systemd");
     }

@@ -10,8 +10,6 @@ use tokio::time::Instant;
 
 use crate::framework::prelude::*;
 
-/// Marks a cordon as ours to lift. One that the admin made stays.
-pub(crate) const CORDONED: &str = "kubewright/cordoned";
 const DEFAULT_TIMEOUT: u64 = 300;
 
 pub(crate) struct Drain {
@@ -26,7 +24,7 @@ pub(crate) async fn node_named(cx: &Context<'_>, name: &str) -> Outcome<Option<L
 
 async fn set_cordon(cx: &Context<'_>, name: &str, cordoned: bool) -> Outcome {
     let patch = json!({
-        "metadata": { "annotations": { CORDONED: cordoned.then_some("true") } },
+        "metadata": { "annotations": { LiveNode::CORDONED: cordoned.then_some("true") } },
         "spec": { "unschedulable": cordoned.then_some(true) },
     });
     cx.kubectl(&["patch", "node", name, "--type=merge", "--patch", &patch.to_string()], "").await
@@ -106,11 +104,20 @@ impl OneShotStep for Drain {
             set_cordon(cx, &self.node, true).await?;
         }
         let evicted = self.evict(cx).await;
-        if evicted.is_err() && (!node.cordoned || node.annotations.contains_key(CORDONED)) {
+        if evicted.is_err() && (!node.cordoned || node.is_drained()) {
             cx.reporter.output("letting pods back, since the node stays in service");
             set_cordon(cx, &self.node, false).await.ok();
         }
         evicted
+    }
+}
+
+/// Lifts our cordon from a node whose drain was given up.
+pub async fn uncordon(run_cx: &RunContext, node: &str, reporter: &Reporter) -> Result<(), Failure> {
+    let cx = &Context::new(run_cx, &run_cx.acting()?.name, reporter)?;
+    match node_named(cx, node).await?.is_some_and(|node| node.is_drained()) {
+        true => set_cordon(cx, node, false).await,
+        false => Ok(()),
     }
 }
 
@@ -121,8 +128,11 @@ impl Step for Uncordon {
     const TITLE: &'static str = "letting pods back";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
+        if !cx.facts.kube.completed && !cx.has_joined().await? {
+            return Ok(Inspection::Done);
+        }
         let node = node_named(cx, &cx.node.name).await?;
-        let is_open = node.is_none_or(|node| !node.annotations.contains_key(CORDONED));
+        let is_open = node.is_none_or(|node| !node.annotations.contains_key(LiveNode::CORDONED));
         Ok(Inspection::unless(is_open, "uncordon the node"))
     }
 

@@ -1,7 +1,7 @@
 //! Each action of a remedy: what the admin is shown, beside what is then run.
 
 use kubewright_model::{Action, Platform, SaltAction};
-use kubewright_node::{Pending, packages::manager_of, salt};
+use kubewright_node::{Pending, marks::unmark_script, packages::manager_of, salt};
 
 use super::{etcd_member, identity, quorum, repairs, reset_node};
 use crate::{
@@ -52,6 +52,7 @@ impl Procedure {
             Action::TrustHostKey { host, port, .. } => {
                 described(format!("pin the new host key of {host}:{port}"))
             }
+            Action::ForgetOperation { key } => script(unmark_script(&key)),
             Action::UnmaskUnit { unit } => script(Script::command(["systemctl", "unmask", &unit])),
             Action::RestartUnit { unit } => script(repairs::restart_service(&unit)),
             Action::KeepCopy { path } => script(copy_script(&path, BACKUPS)),

@@ -5,7 +5,7 @@ use std::io::{self, Seek};
 use flate2::read::GzDecoder;
 
 use crate::{
-    framework::{copies::BACKUPS, prelude::*},
+    framework::{copies::BACKUPS, jump_host, prelude::*},
     phases::backup::{dated_name, storage},
 };
 
@@ -56,7 +56,7 @@ impl Salvage {
 }
 
 async fn fetch(cx: &Context<'_>, paths: &[String], archive: &Path) -> Outcome {
-    let unwritable = |error| failure!("cannot write {}: {error}", archive.display());
+    let unwritable = |error| jump_host::unwritable(archive, &error);
     std::fs::create_dir_all(storage::folder_of(archive)).map_err(unwritable)?;
     let mut file = tempfile::tempfile_in(storage::folder_of(archive)).map_err(unwritable)?;
     let tar = Script::new(r#"tar -c -I 'gzip -1' -C / -- "$@""#);
@@ -76,7 +76,7 @@ pub(super) async fn take_copies(cx: &Context<'_>) -> Outcome {
     if !cx.machine.exists(BACKUPS).await? {
         return Ok(());
     }
-    let name = dated_name(cx.cluster, &format!("{}-edits", cx.node.name));
+    let name = dated_name(cx.cluster, &format!("{}-edits", cx.node.name), Timestamp::now());
     let archive = cx.run_cx.jump_host.backups.join(name);
     if !cx.machine.read(Script::command(["ls", "-A", BACKUPS])).await?.trim().is_empty() {
         fetch(cx, &[BACKUPS.to_owned()], &archive).await?;
@@ -98,8 +98,11 @@ impl OneShotStep for Salvage {
     async fn perform(&self, cx: &Context<'_>) -> Outcome {
         let Valuables { copied, moved, has_etcd } = self.valuables(cx).await?;
         let name = &cx.node.name;
-        let archive =
-            cx.run_cx.jump_host.backups.join(dated_name(cx.cluster, &format!("{name}-files")));
+        let archive = cx.run_cx.jump_host.backups.join(dated_name(
+            cx.cluster,
+            &format!("{name}-files"),
+            Timestamp::now(),
+        ));
         if has_etcd {
             cx.run(Script::new(STOP_ETCD).named("stopping etcd")).await?;
         }

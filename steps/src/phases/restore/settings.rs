@@ -14,7 +14,7 @@ pub(crate) struct Settings(pub(super) Vec<Value>);
 impl Settings {
     pub(crate) fn of(backup: &Backup, cluster: &Cluster) -> Outcome<Self> {
         let read = |which| {
-            stored::document(backup.snapshot.as_file(), which)
+            stored::document(&backup.snapshot, which)
                 .map_err(|error| failure!("cannot read the snapshot: {error}"))
         };
         let (mut config, manifest) = (read(stored::CLUSTER)?, &backup.manifest);

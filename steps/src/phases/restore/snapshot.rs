@@ -27,7 +27,7 @@ async fn etcd_image(cx: &Context<'_>) -> Outcome<String> {
 async fn unpack(cx: &Context<'_>, backup: &Backup, purpose: &str) -> Outcome {
     let image = etcd_image(cx).await?;
     cx.run(Script::new(r#"install -d -m 700 "${1%/*}""#).arg(SNAPSHOT)).await?;
-    cx.machine.upload(backup.snapshot.path(), backup.snapshot_hash(), SNAPSHOT, &|_| {}).await?;
+    cx.machine.upload(backup.snapshot.clone(), backup.snapshot_hash(), SNAPSHOT).await?;
     let script = Script::new(include_str!("../../../scripts/restore-etcd.sh"));
     let script = script.arg(image).arg(SNAPSHOT).arg(&cx.node.name).arg(cx.address()?).arg(purpose);
     let script = script.named("etcdutl snapshot restore");
@@ -40,7 +40,7 @@ pub(super) async fn restore(cx: &Context<'_>, backup: &Backup) -> Outcome {
 
 /// Names a filesystem that is too full for the rehearsal, or for the copy of the present data.
 pub(crate) async fn lack_of_room(cx: &Context<'_>, backup: &Backup) -> Outcome<Option<String>> {
-    let size = backup.snapshot.as_file().metadata().map_or(0, |file| file.len());
+    let size = backup.snapshot.metadata().map_or(0, |file| file.len());
     let (data, files) = tokio::try_join!(
         cx.machine.bytes_in("/var/lib/etcd"),
         cx.machine.bytes_in("/etc/kubernetes")

@@ -1,18 +1,53 @@
 //! `kubeadm upgrade`: a control plane's static pods, and on any node the kubelet's configuration.
 
-use super::{health::await_health, packages::has_new};
-use crate::{framework::prelude::*, phases::kubeadm::config::waivers};
+use super::{health::await_health, manifests::are_upgraded, path};
+use crate::{
+    framework::{prelude::*, stages::control_planes_in_turn},
+    phases::kubeadm::config::waivers,
+};
 
 /// kubeadm would copy a proxy's address into the control plane's pods.
 const WITHOUT_PROXY: &str = r#"unset HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy; kubeadm upgrade "$@""#;
 
+/// Each run of kubeadm leaves a dated copy of etcd's data, and of the manifests. The newest of each stays.
+const PRUNE: &str = r#"for kind in etcd manifests; do
+    printf '%s\n' /etc/kubernetes/tmp/kubeadm-backup-$kind-* | head -n -1 | xargs -r rm -rf --one-file-system
+done"#;
+
 pub(crate) struct Upgrade;
+
+/// Whether something that kubeadm upgrades from this node is still old. Packages prove nothing of that.
+async fn is_behind(cx: &Context<'_>) -> Outcome<bool> {
+    let (wanted, name) = (cx.cluster.kubernetes.version, &cx.node.name);
+    if !cx.node.is_control_plane() {
+        // Nothing shows which kubeadm wrote a kubelet's configuration, and writing it again disturbs nothing.
+        return Ok(path::check(cx.cluster, &cx.run_cx.survey)? == path::Way::Upwards);
+    }
+    let live = cx.run_cx.api()?.live_cluster(name).await?;
+    let (node, settings) =
+        (live.node(name).cloned().unwrap_or_default(), live.settings.unwrap_or_default());
+    // kubeadm leaves the add-ons to the last control plane.
+    let is_last = control_planes_in_turn(cx.run_cx).last() == Some(&cx.node);
+    let others = [node.version, settings.version, settings.proxy.filter(|_| is_last)];
+    let mut running = node.static_pods.into_values().chain(others.into_iter().flatten());
+    Ok(running.any(|version| version != wanted) || are_upgraded(cx).await?.contains(&false))
+}
+
+/// Fails unless the node has room for the copy of etcd's data that kubeadm makes.
+pub(crate) async fn check_room(cx: &Context<'_>) -> Outcome {
+    let size = cx.machine.bytes_in("/var/lib/etcd").await?;
+    match cx.machine.lack_of_room(&[("/etc/kubernetes/tmp", size)]).await? {
+        Some(lack) if is_behind(cx).await? => {
+            Err(failure!("{} has no room for kubeadm's copy of etcd: {lack}", cx.node.name))
+        }
+        _ => Ok(()),
+    }
+}
 
 #[async_trait]
 impl OneShotStep for Upgrade {
     const TITLE: &'static str = "running kubeadm upgrade";
 
-    /// The kubelet is replaced only after this has succeeded, and until then it is safe to repeat.
     async fn change(&self, cx: &Context<'_>) -> Outcome<Option<Change>> {
         let version = cx.cluster.kubernetes.version;
         let change = match cx.node.is_control_plane() {
@@ -20,7 +55,7 @@ impl OneShotStep for Upgrade {
                 .with_risk(Risk::Disruptive),
             false => Change::new(format!("write the kubelet's configuration for {version}")),
         };
-        Ok((!has_new(cx, "kubelet").await?).then_some(change))
+        Ok(is_behind(cx).await?.then_some(change))
     }
 
     async fn perform(&self, cx: &Context<'_>) -> Outcome {
@@ -36,6 +71,7 @@ impl OneShotStep for Upgrade {
         words.extend(waived.iter().map(|check| format!("--ignore-preflight-errors={check}")));
         let name = format!("kubeadm upgrade {}", words[0]);
         let script = Script::new(WITHOUT_PROXY).args(words).named(name);
-        cx.machine.run_job(script, Duration::from_secs(1800), &cx.echo()).await
+        cx.machine.run_job(script, Duration::from_secs(1800), &cx.echo()).await?;
+        cx.run(Script::new(PRUNE).named("removing kubeadm's older copies")).await
     }
 }

@@ -2,13 +2,10 @@
 
 use kubewright_model::OperationOptions;
 
-use super::packages::has_new;
+use super::packages::{has_new, old_report};
 use crate::{
     framework::prelude::*,
-    phases::{
-        drain::{CORDONED, Drain},
-        quorum::Quorum,
-    },
+    phases::{drain::Drain, quorum::Quorum},
 };
 
 async fn problem(cx: &Context<'_>) -> Outcome<Option<String>> {
@@ -17,7 +14,7 @@ async fn problem(cx: &Context<'_>) -> Outcome<Option<String>> {
     // Those that we have cordoned are in this batch. Without a pod network, no node is ever Ready.
     let is_unwell = |node: &&LiveNode| {
         !node.ready
-            && !node.annotations.contains_key(CORDONED)
+            && !node.annotations.contains_key(LiveNode::CORDONED)
             && cx.cluster.node(&node.name).is_some()
             && (cx.cluster.network.cni != Cni::None || nodes.iter().any(|other| other.ready))
     };
@@ -41,7 +38,7 @@ impl OneShotStep for Vacate {
     const TITLE: &'static str = Drain::TITLE;
 
     async fn change(&self, cx: &Context<'_>) -> Outcome<Option<Change>> {
-        if has_new(cx, "kubelet").await? {
+        if old_report(cx).await?.is_none() && has_new(cx, "kubelet").await? {
             return Ok(None);
         }
         let change = Drain::new(&cx.node.name, &self.0).change(cx).await?;

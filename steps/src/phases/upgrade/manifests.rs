@@ -12,14 +12,23 @@ use crate::{
 
 pub(crate) struct HandEdits;
 
+/// For each static pod of Kubernetes' own, whether its manifest has the file's version.
+pub(super) async fn are_upgraded(cx: &Context<'_>) -> Outcome<Vec<bool>> {
+    let is_upgraded = |pod: &'static str| async move {
+        let manifest =
+            cx.machine.read_text(&format!("/etc/kubernetes/manifests/{pod}.yaml")).await?;
+        let image = format!("/{pod}:v{}", cx.cluster.kubernetes.version);
+        Ok(manifest.is_some_and(|manifest| manifest.lines().any(|line| line.ends_with(&image))))
+    };
+    try_join_all(["kube-apiserver", "kube-controller-manager", "kube-scheduler"].map(is_upgraded))
+        .await
+}
+
 async fn changes(cx: &Context<'_>) -> Outcome<Vec<Change>> {
     let api = cx.run_cx.api()?;
-    let (config, manifest) = tokio::try_join!(
-        api.config("kubeadm-config", "ClusterConfiguration"),
-        cx.machine.read_text("/etc/kubernetes/manifests/kube-apiserver.yaml")
-    )?;
-    let upgraded = format!("/kube-apiserver:v{}", cx.cluster.kubernetes.version);
-    if manifest.is_some_and(|manifest| manifest.lines().any(|line| line.ends_with(&upgraded))) {
+    let (config, is_upgraded) =
+        tokio::try_join!(api.config("kubeadm-config", "ClusterConfiguration"), are_upgraded(cx))?;
+    if is_upgraded.contains(&true) {
         return Ok(Vec::new());
     }
     let config: Value = serde_saphyr::from_str(&config.unwrap_or_default())

@@ -5,3 +5,4 @@ pub(crate) mod health;
 pub(crate) mod manifests;
 pub(crate) mod packages;
 pub(crate) mod path;
+pub(crate) mod versions;

@@ -40,7 +40,7 @@ impl Step for Kubeadm {
 pub(crate) struct Kubelet;
 
 /// What the kubelet last reported, unless it is the new version.
-async fn old_report(cx: &Context<'_>) -> Outcome<Option<String>> {
+pub(super) async fn old_report(cx: &Context<'_>) -> Outcome<Option<String>> {
     Ok(match live_node(cx).await?.and_then(|node| node.version) {
         Some(version) if version == cx.cluster.kubernetes.version => None,
         Some(version) => Some(format!("it last reported {version}")),

@@ -1,6 +1,6 @@
 //! Whether the cluster can get to the file's version from where it is.
 
-use kubewright_model::{Survey, Version};
+use kubewright_model::Survey;
 
 use crate::framework::prelude::*;
 
@@ -32,9 +32,7 @@ pub(crate) fn check(cluster: &Cluster, survey: &Survey) -> Outcome<Way> {
     {
         return refuse(format!("the control plane {} is not in the file; add it", node.name));
     }
-    let kubelets = live.nodes.iter().filter(|node| is_listed(&node.name)).map(|node| node.version);
-    let control_plane = live.settings.as_ref().and_then(|settings| settings.version);
-    let running: Vec<Version> = kubelets.chain([control_plane]).flatten().collect();
+    let running = Vec::from_iter(live.versions(cluster).into_keys());
     let wanted = cluster.kubernetes.version;
     let (Some(oldest), Some(newest)) = (running.iter().min(), running.iter().max()) else {
         return refuse("the cluster does not say which version it runs".into());

@@ -74,7 +74,7 @@ fn restore_newest(lab: &Scenario, code: i32, words: &str) -> Result<()> {
 fn a_full_disk_is_refused(lab: &Scenario) -> Result<()> {
     lab.stage("neither a snapshot nor a restore starts without room");
     Master(1).sh("fallocate -l $(($(df --output=avail /var/lib/etcd | tail -n 1) - 1024))K /var/lib/etcd/filler")?;
-    expect(lab, &["backup"], 1, "would fill etcd's disk")?;
+    expect(lab, &["backup"], 3, "would fill etcd's disk")?;
     restore_newest(lab, 3, "no room for the restore")?;
     Master(1).sh("rm /var/lib/etcd/filler").map(drop)
 }

@@ -13,6 +13,7 @@ use super::{check_is_clean, cluster_file, etcd_members, expect, workload};
 use crate::{
     build, check_plan_is_empty,
     cluster::wait_until_healthy,
+    full::cut::backups_once_tidy,
     kubectl::{PATIENCE, kubectl},
     scenario,
 };
@@ -103,6 +104,7 @@ fn the_same_machines_are_restored(lab: &Scenario) -> Result<()> {
     drop(first);
     let etcd = || Master(1).sh("ps -C etcd -o pid=");
     let seed = wait_until("etcd runs on the restored data", PATIENCE, etcd)?;
+    expect(lab, &["status"], 3, "operation-unfinished: `kubewright restore")?;
     let second = wait_until("the second restore is let in", PATIENCE, || {
         let output = lab.try_kubewright(&["restore", "lab.backup", "--yes"])?;
         ensure!(output.code != Some(5), "{output}");
@@ -112,11 +114,7 @@ fn the_same_machines_are_restored(lab: &Scenario) -> Result<()> {
     ensure!(etcd()? == seed, "the restore started over");
     ensure!(workload::secrets(lab)? == secrets && running()? == pods);
     Master(2).sh("ls /var/lib/kubewright/backups/*/var/lib/etcd/member/snap/db")?;
-    ensure!(
-        std::fs::read_dir(paths::work().join(".kubewright/backups"))?
-            .flatten()
-            .any(|file| file.file_name().to_string_lossy().ends_with("before-restore.tar.gz"))
-    );
+    ensure!(backups_once_tidy(lab, "-restore.tar.gz")? == 1);
     wait_until_healthy(lab)?;
     check_plan_is_empty(lab)
 }

@@ -12,11 +12,13 @@ use kubewright_lab::{
     harness::{Scenario, Snapshot},
     paths, wait_until,
 };
+use kubewright_model::ids::step;
 
 use super::{check_is_clean, cluster_file, etcd_members, expect, workload, writer};
 use crate::{
     APPLY, check_plan_is_empty, check_untouched,
     cluster::wait_until_healthy,
+    full::cut::{backups_once_tidy, check_is_unfinished, run_until, starts},
     kubectl::{PATIENCE, kubectl, list},
     on_built_cluster,
 };
@@ -228,7 +230,11 @@ fn reset_and_build_again(lab: &Scenario) -> Result<()> {
     let rule = "INPUT -p tcp --dport 9 -j DROP";
     Worker(1).sh(&format!("iptables -A {rule}"))?;
     expect(lab, &["reset", "--all"], 4, "Delete the cluster lab")?;
+    lab.stage("it is killed halfway, and the next keeps the one backup");
+    run_until(lab, &["reset", "--all"], starts(step::BALANCER))?.kill()?;
+    check_is_unfinished(lab, "reset --all")?;
     lab.kubewright(&["reset", "--all", "--yes"])?;
+    ensure!(backups_once_tidy(lab, "-reset.tar.gz")? == 1);
     lab.nodes().into_iter().try_for_each(check_is_clean)?;
     ensure!(
         Worker(1).sh(&format!("iptables -C {rule}; cat {}/precious", workload::VOLUME))? == "kept"

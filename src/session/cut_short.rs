@@ -1,0 +1,316 @@
+//! Cuts every marked operation short before each of its steps, on fake nodes, and goes on from there.
+
+use std::fs;
+
+use kubewright_fake::{State, World, cluster, write_bundle};
+use kubewright_model::ClusterStatus;
+use kubewright_node::marks::MARKS;
+use parking_lot::Mutex;
+use tempfile::TempDir;
+
+use super::{control::Control, prelude::*};
+use crate::store::Store;
+
+const FILE: &str = "apiVersion: kubewright/v1
+kind: Cluster
+name: lab
+kubernetes: { version: 1.33.4 }
+bundle: BUNDLE
+vip: { address: 192.0.2.58 }
+nodes:
+  - { name: master1, address: 192.0.2.11, role: control-plane }
+  - { name: master2, address: 192.0.2.12, role: control-plane }
+  - { name: worker1, address: 192.0.2.13, role: worker }
+";
+
+/// The nodes and the jump host's folder at one moment.
+#[derive(Clone)]
+struct Moment {
+    nodes: State,
+    files: BTreeMap<PathBuf, Vec<u8>>,
+}
+
+fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let (mut left, mut files) = (vec![folder.to_owned()], BTreeMap::new());
+    while let Some(path) = left.pop() {
+        let entries = fs::read_dir(&path).into_iter().flatten().flatten();
+        left.extend(entries.map(|entry| entry.path()).filter(|path| !path.ends_with("runs")));
+        files.extend(fs::read(&path).map(|content| (path, content)));
+    }
+    files
+}
+
+#[derive(Debug, Default)]
+struct Ended {
+    outcome: Outcome,
+    message: String,
+    findings: Vec<Finding>,
+    status: ClusterStatus,
+}
+
+struct Site {
+    folder: TempDir,
+    bundle: TempDir,
+    world: World,
+}
+
+impl Site {
+    async fn built() -> Self {
+        let [folder, bundle] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        write_bundle(&bundle.path().join("bundle"), &["1.33.4", "1.34.1"]);
+        let site = Self {
+            folder,
+            bundle,
+            world: World::new(&cluster(&["master1", "master2", "worker1"])),
+        };
+        let bundle = site.bundle.path().join("bundle");
+        fs::write(site.file(), FILE.replace("BUNDLE", &bundle.to_string_lossy())).unwrap();
+        site.succeed(Operation::Apply, &OperationOptions::default()).await;
+        site
+    }
+
+    fn file(&self) -> PathBuf {
+        self.folder.path().join("cluster.yaml")
+    }
+
+    fn now(&self) -> Moment {
+        Moment { nodes: self.world.state(), files: files_in(self.folder.path()) }
+    }
+
+    fn go_to(&mut self, moment: &Moment) {
+        self.world = World::of(moment.nodes.clone());
+        fs::remove_dir_all(self.folder.path()).unwrap();
+        for (path, content) in &moment.files {
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, content).unwrap();
+        }
+    }
+
+    /// As the command line would, with `--yes`.
+    async fn run(&self, operation: Operation, options: &OperationOptions) -> Ended {
+        let (world, store) = (self.world.clone(), Store::open(&self.file()).unwrap());
+        let dial: super::logins::Dial = Box::new(move |_, target| {
+            Box::pin(std::future::ready(Ok(world.machine(&target.label))))
+        });
+        let (session, mut events) = Session::new(store, self.folder.path().to_owned(), dial);
+        let cluster = Arc::new(kubewright_config::load(&self.file()).unwrap().cluster);
+        let ((steer, controls), mut ended) = (Controls::channel(), Ended::default());
+        tokio::spawn(session.clone().operate(operation, cluster, options.clone(), controls));
+        let event_bus = session.event_bus.clone();
+        drop(session);
+        loop {
+            match events.recv().await.unwrap().kind {
+                EventKind::Asked { id, .. } => event_bus.answer(id, Answer::Yes),
+                EventKind::Parked => steer.send(Control::Stop).unwrap_or_default(),
+                EventKind::StepFailed { failure } => ended.message += &failure.message,
+                EventKind::Findings { findings } => ended.findings = findings,
+                EventKind::Status { status } => ended.status = *status,
+                EventKind::OperationFinished { outcome, message, .. } => {
+                    return Ended { outcome, message: ended.message + &message, ..ended };
+                }
+                _ => {}
+            }
+        }
+    }
+
+    async fn succeed(&self, operation: Operation, options: &OperationOptions) {
+        let ended = self.run(operation, options).await;
+        assert_eq!(ended.outcome, Outcome::Succeeded, "{operation}: {ended:#?}");
+    }
+
+    /// All that must not depend on whether a run was cut short.
+    fn result(&self) -> BTreeMap<String, String> {
+        let (State { nodes, kube, .. }, mut result) = (self.world.state(), BTreeMap::new());
+        let mut note = |name: &str, value: &dyn std::fmt::Debug| {
+            result.insert(name.to_owned(), format!("{value:?}"))
+        };
+        for (name, node) in &nodes {
+            // These are dated, or depend on which control plane happened to go first.
+            let varying =
+                ["/kubernetes/tmp/", "/kubewright/backups/", "/run/", "/kubewright/kubeadm.yaml"];
+            let varies = |path: &&String| varying.iter().any(|part| path.contains(part));
+            for path in node.files.keys().filter(|path| !varies(path)) {
+                note(&format!("{name}:{path}"), &"exists");
+            }
+            note(name, &(&node.packages, &node.held, node.running.keys(), node.api_version()));
+            let live = kube
+                .nodes
+                .get(name)
+                .map(|it| (&it["spec"]["unschedulable"], &it["status"]["nodeInfo"]));
+            note(&format!("{name}'s Node"), &live);
+        }
+        note("etcd", &(&kube.members, &kube.proxy, &kube.manifests));
+        note("the file", &fs::read_to_string(self.file()).unwrap());
+        let backups = files_in(&self.folder.path().join(".kubewright/backups")).into_keys();
+        let is_whole = |path: &PathBuf| {
+            ["-before-", "-during-"].iter().any(|it| path.to_string_lossy().contains(it))
+        };
+        note("backups", &backups.filter(is_whole).count());
+        result
+    }
+
+    #[track_caller]
+    fn assert_result(&self, expected: &BTreeMap<String, String>, place: &str) {
+        let found = self.result();
+        let keys =
+            expected.keys().chain(found.keys()).filter(|key| found.get(*key) != expected.get(*key));
+        let differences = Vec::from_iter(keys.map(|key| (key, found.get(key), expected.get(key))));
+        assert!(differences.is_empty(), "{place}: found and expected: {differences:#?}");
+    }
+
+    /// Gives the operation something to do. One that needs no arguments needs no line here.
+    async fn arrange(&self, operation: Operation) -> Vec<OperationOptions> {
+        let plain = OperationOptions::default;
+        let of = |node: &str| OperationOptions { nodes: vec![node.to_owned()], ..plain() };
+        match operation {
+            Operation::Reset => vec![of("worker1"), OperationOptions { all: true, ..plain() }],
+            Operation::RemoveNode => vec![of("master2")],
+            Operation::Upgrade => {
+                let text = fs::read_to_string(self.file()).unwrap();
+                fs::write(self.file(), text.replace("1.33.4", "1.34.1")).unwrap();
+                vec![plain()]
+            }
+            Operation::Restore => {
+                let options = OperationOptions {
+                    backup: Some(self.folder.path().join("old.tar.gz")),
+                    ..plain()
+                };
+                self.succeed(Operation::Backup, &options).await;
+                self.world.with(|state| state.kube.manifests.insert("made since".into()));
+                vec![options]
+            }
+            _ => vec![plain()],
+        }
+    }
+
+    /// Runs the operation whole, and gives each moment at which it was about to note a step, or its end.
+    async fn moments(&self, operation: Operation, options: &OperationOptions) -> Vec<Moment> {
+        let moments = Arc::new(Mutex::new(Vec::new()));
+        let (seen, folder, mut has_changed) =
+            (moments.clone(), self.folder.path().to_owned(), false);
+        self.world.watch(move |nodes, command| {
+            if std::mem::replace(&mut has_changed, !command.contains(MARKS))
+                && command.contains(MARKS)
+            {
+                seen.lock().push(Moment { nodes: nodes.clone(), files: files_in(&folder) });
+            }
+        });
+        self.succeed(operation, options).await;
+        std::mem::take(&mut moments.lock())
+    }
+
+    async fn cut_everywhere(&mut self, operation: Operation, options: &OperationOptions) {
+        let plain = &OperationOptions::default();
+        let (moments, uncut) = (self.moments(operation, options).await, self.result());
+        assert!(moments.len() > 2 && !uncut.keys().any(|key| key.contains(MARKS)), "{operation}");
+        self.succeed(Operation::Apply, plain).await;
+        let applied = self.result();
+        for (index, moment) in moments.iter().enumerate() {
+            self.go_to(moment);
+            let status = self.run(Operation::Status, plain).await;
+            let place = &format!(
+                "{operation} {:?}, cut {index}: {:?}",
+                options.nodes, status.status.problems
+            );
+            let is_named = |it: &String| {
+                it.starts_with(&format!("operation-unfinished: `kubewright {operation}"))
+            };
+            assert!(
+                status.outcome == Outcome::Blocked && is_named(&status.status.problems[0]),
+                "{place}"
+            );
+
+            let apply = self.run(Operation::Apply, plain).await;
+            if apply.outcome == Outcome::Succeeded {
+                self.assert_result(&applied, place);
+                self.go_to(moment);
+            } else {
+                assert_eq!(apply.outcome, Outcome::Blocked, "{place}: {apply:#?}");
+                assert_eq!(apply.findings[0].id, finding::OPERATION_UNFINISHED, "{place}");
+                assert_eq!(self.world.take_changes(), [""; 0], "{place}");
+            }
+
+            let rerun = self.run(operation, options).await;
+            assert_eq!(rerun.outcome, Outcome::Succeeded, "{place}: {rerun:#?}");
+            self.assert_result(&uncut, place);
+        }
+    }
+}
+
+#[test]
+fn status_names_it_apply_finishes_or_refuses_and_a_rerun_ends_as_an_uncut_run() {
+    let check = async |operation| {
+        let mut site = Site::built().await;
+        let (cases, start) = (site.arrange(operation).await, site.now());
+        for options in cases {
+            site.go_to(&start);
+            site.cut_everywhere(operation, &options).await;
+        }
+    };
+    std::thread::scope(|scope| {
+        for operation in Operation::ALL.iter().filter(|operation| operation.is_marked()) {
+            let mut runtime = tokio::runtime::Builder::new_current_thread();
+            let runtime = runtime.enable_all().start_paused(true).build().unwrap();
+            scope.spawn(move || runtime.block_on(check(*operation)));
+        }
+    });
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_mark_that_the_nodes_have_outlived_is_passed_over_and_removed() {
+    let (mut site, plain) = (Site::built().await, &OperationOptions::default());
+    site.arrange(Operation::Upgrade).await;
+    let moments = site.moments(Operation::Upgrade, plain).await;
+    let (upgraded, early) = (site.now(), &moments[2].nodes);
+    // On every node, as if it was finished by hand. Then on one, as if that was away at the end.
+    for names in [&["master1", "master2", "worker1"][..], &["worker1"]] {
+        site.go_to(&upgraded);
+        let path = format!("{MARKS}/upgrade.json");
+        for name in names {
+            site.world.with(|state| state.node(name).write(&path, early.nodes[*name].text(&path)));
+        }
+        assert_eq!(site.run(Operation::Status, plain).await.status.problems, [""; 0]);
+        site.succeed(Operation::Apply, plain).await;
+        assert!(!site.world.state().nodes.values().any(|node| node.has(MARKS)));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn half_an_upgrade_with_no_mark_is_seen_and_finished() {
+    let (site, plain) = (Site::built().await, &OperationOptions::default());
+    site.arrange(Operation::Upgrade).await;
+    site.succeed(Operation::Upgrade, plain).await;
+    site.world.with(|state| {
+        state.node("master2").replace(
+            "/etc/kubernetes/manifests/kube-apiserver.yaml",
+            "1.34.1",
+            "1.33.4",
+        );
+        state.kube.proxy = "1.33.4".into();
+    });
+    let problems = site.run(Operation::Status, plain).await.status.problems;
+    assert!(problems[0].contains("1.33.4: kube-apiserver on master2, kube-proxy;"), "{problems:?}");
+    assert_eq!(
+        site.run(Operation::Apply, plain).await.findings[0].id,
+        finding::COMPONENT_VERSIONS_DIFFER
+    );
+    site.succeed(Operation::Upgrade, plain).await;
+    site.succeed(Operation::Status, plain).await;
+    assert_eq!(site.world.state().kube.proxy, "1.34.1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_full_disk_is_passed_over_for_a_backup_and_stops_the_rest_before_any_change() {
+    let site = Site::built().await;
+    site.world.with(|state| state.node("master1").switches.insert("full disk"));
+    for operation in [Operation::RenewCerts, Operation::Restore, Operation::Upgrade] {
+        // Arranging a restore takes a backup, which master2 must give.
+        let options = site.arrange(operation).await.remove(0);
+        site.world.take_changes();
+        let ended = site.run(operation, &options).await;
+        let is_named =
+            ended.message.contains("master1 has no room") && ended.message.contains("10 MB free");
+        assert!(ended.outcome == Outcome::Blocked && is_named, "{operation}: {ended:#?}");
+        assert_eq!(site.world.take_changes(), [""; 0]);
+    }
+}
