@@ -124,7 +124,6 @@ mod tests {
     use std::time::Duration;
 
     use clap::Parser;
-    use kubewright_model::Version;
     use tokio::sync::mpsc;
 
     use super::*;

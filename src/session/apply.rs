@@ -116,11 +116,10 @@ impl Session {
                 .await?;
             }
             self.pin_on_consent(&snapshot, None);
-            snapshot.sweep().await;
+            // Preflight has let through only those of which this is the rest, and a build resumes without a mark.
+            snapshot.remove_marks(|_, _| true).await;
             if let Verdict::Finished = self.carry_out(run, &snapshot, controls).await? {
                 self.pin_as_built(&snapshot).await;
-                // Preflight has let through only those of which this was the rest.
-                snapshot.remove_marks(|_, _| true).await;
                 let state = if changes.is_empty() {
                     "was already as the file describes"
                 } else {

@@ -143,7 +143,9 @@ impl Site {
         note("the file", &fs::read_to_string(self.file()).unwrap());
         let backups = files_in(&self.folder.path().join(".kubewright/backups")).into_keys();
         let is_whole = |path: &PathBuf| {
-            ["-before-", "-during-"].iter().any(|it| path.to_string_lossy().contains(it))
+            ["-before-", "-during-upgrade", "-during-reset"]
+                .iter()
+                .any(|it| path.to_string_lossy().contains(it))
         };
         note("backups", &backups.filter(is_whole).count());
         result
@@ -261,7 +263,7 @@ async fn a_mark_that_the_nodes_have_outlived_is_passed_over_and_removed() {
     let (mut site, plain) = (Site::built().await, &OperationOptions::default());
     site.arrange(Operation::Upgrade).await;
     let moments = site.moments(Operation::Upgrade, plain).await;
-    let (upgraded, early) = (site.now(), &moments[2].nodes);
+    let (upgraded, early) = (site.now(), &moments[moments.len() / 2].nodes);
     // On every node, as if it was finished by hand. Then on one, as if that was away at the end.
     for names in [&["master1", "master2", "worker1"][..], &["worker1"]] {
         site.go_to(&upgraded);
@@ -289,7 +291,10 @@ async fn half_an_upgrade_with_no_mark_is_seen_and_finished() {
         state.kube.proxy = "1.33.4".into();
     });
     let problems = site.run(Operation::Status, plain).await.status.problems;
-    assert!(problems[0].contains("1.33.4: kube-apiserver on master2, kube-proxy;"), "{problems:?}");
+    assert!(
+        problems[0].contains("1.33.4: kube-proxy on master1, kube-apiserver on master2,"),
+        "{problems:?}"
+    );
     assert_eq!(
         site.run(Operation::Apply, plain).await.findings[0].id,
         finding::COMPONENT_VERSIONS_DIFFER
@@ -313,4 +318,38 @@ async fn a_full_disk_is_passed_over_for_a_backup_and_stops_the_rest_before_any_c
         assert!(ended.outcome == Outcome::Blocked && is_named, "{operation}: {ended:#?}");
         assert_eq!(site.world.take_changes(), [""; 0]);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_apply_that_fails_does_not_bring_a_finished_reset_back() {
+    let (mut site, plain) = (Site::built().await, &OperationOptions::default());
+    let moments =
+        site.moments(Operation::Reset, &OperationOptions { all: true, ..plain.clone() }).await;
+    site.go_to(moments.last().unwrap());
+    site.world.script("apt.sh hold", kubewright_fake::fail("it broke"));
+    assert_eq!(site.run(Operation::Apply, plain).await.outcome, Outcome::Failed);
+    assert_eq!(site.run(Operation::Status, plain).await.status.unfinished, []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_fails_before_any_lasting_change_leaves_no_mark() {
+    let (site, plain) = (Site::built().await, &OperationOptions::default());
+    site.arrange(Operation::Upgrade).await;
+    site.world.script("import-images.sh", kubewright_fake::fail("it broke"));
+    assert_eq!(site.run(Operation::Upgrade, plain).await.outcome, Outcome::Failed);
+    assert!(!site.world.state().nodes.values().any(|node| node.has(MARKS)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_backup_that_is_being_restored_is_never_replaced() {
+    let mut site = Site::built().await;
+    let options = site.arrange(Operation::Restore).await.remove(0);
+    let after_the_backup = site.moments(Operation::Restore, &options).await.remove(0);
+    site.go_to(&after_the_backup);
+    let backup =
+        after_the_backup.files.into_keys().find(|it| it.to_string_lossy().contains("-before-"));
+    // Backups are named by the second.
+    std::thread::sleep(Duration::from_secs(1));
+    site.succeed(Operation::Restore, &OperationOptions { backup: backup.clone(), ..options }).await;
+    assert!(backup.unwrap().exists());
 }

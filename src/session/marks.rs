@@ -17,6 +17,8 @@ const WRITE_LIMIT: Duration = Duration::from_secs(20);
 pub(super) struct Marker {
     machines: BTreeMap<String, Machine>,
     mark: Mutex<Unfinished>,
+    /// A backup on the jump host that goes as soon as the mark's own is there.
+    outdated: Option<PathBuf>,
     /// The nodes whose drain has begun, and whether it has ended.
     drains: Mutex<BTreeMap<String, bool>>,
 }
@@ -36,6 +38,7 @@ impl Marker {
     /// Has `tasks` keep the mark up to date. Nothing is written until `begin`.
     pub(super) fn new(
         mut mark: Unfinished,
+        outdated: Option<PathBuf>,
         snapshot: &ClusterSnapshot,
         tasks: &mut [Task],
     ) -> Arc<Self> {
@@ -43,7 +46,8 @@ impl Marker {
         mark.last_own_step = tasks.iter().rposition(is_own).map_or(0, |index| index + 1);
         let mut machines = snapshot.machines.clone();
         machines.retain(|name, _| snapshot.survey.membership.mismatch(name).is_none());
-        let marker = Arc::new(Self { machines, mark: mark.into(), drains: Mutex::default() });
+        let marker =
+            Arc::new(Self { machines, mark: mark.into(), outdated, drains: Mutex::default() });
         for (task, number) in tasks.iter_mut().zip(1..) {
             task.work = Arc::new(Marked { marker: marker.clone(), task: task.clone(), number });
         }
@@ -126,6 +130,9 @@ impl Work for Marked {
         note_drain(false);
         task.work.apply().await?;
         note_drain(true);
+        if let (step::BACKUP, Some(outdated)) = (task.id.step, &marker.outdated) {
+            std::fs::remove_file(outdated).ok();
+        }
         Ok(())
     }
 
@@ -161,12 +168,15 @@ impl ClusterSnapshot {
         Self { survey: Arc::new(survey), ..self.clone() }
     }
 
-    /// Removes the marks that the nodes have outlived, and the copies of etcd that killed runs have left.
-    pub(super) async fn sweep(&self) {
+    pub(super) async fn remove_outlived_marks(&self) {
         let open = BTreeSet::from_iter(
             self.survey.unfinished(&self.cluster).into_iter().map(Unfinished::key),
         );
         self.remove_marks(|_, mark| !open.contains(&mark.key())).await;
+    }
+
+    /// The copies of etcd that killed runs have left would take the room that the next one needs.
+    pub(super) async fn remove_stray_copies(&self) {
         let ours = self
             .machines
             .iter()

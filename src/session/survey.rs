@@ -45,6 +45,9 @@ impl Session {
             self.await_jobs(&attempts).await;
         }
         let snapshot = self.examine(cluster, attempts).await;
+        if locking.is_some() {
+            snapshot.remove_stray_copies().await;
+        }
         for node in &cluster.nodes {
             match (
                 snapshot.survey.facts.get(&node.name),

@@ -52,6 +52,10 @@ pub enum Action {
     ForgetOperation {
         key: String,
     },
+    /// Lifts kubewright's own cordon from a node, which need not be in the file.
+    Uncordon {
+        name: String,
+    },
     UnmaskUnit {
         unit: String,
     },

@@ -109,18 +109,13 @@ impl LiveCluster {
     pub fn versions(&self, cluster: &Cluster) -> BTreeMap<Version, Vec<String>> {
         let mut versions = BTreeMap::<_, Vec<_>>::new();
         for node in self.nodes.iter().filter(|node| cluster.node(&node.name).is_some()) {
-            let pods = node.static_pods.iter().map(|(name, version)| (name.as_str(), *version));
+            let pods = node.components.iter().map(|(name, version)| (name.as_str(), *version));
             for (part, version) in pods.chain(node.version.map(|version| ("kubelet", version))) {
                 versions.entry(version).or_default().push(format!("{part} on {}", node.name));
             }
         }
-        let settings = self.settings.clone().unwrap_or_default();
-        for (part, version) in
-            [("kube-proxy", settings.proxy), ("kubeadm-config", settings.version)]
-        {
-            version
-                .into_iter()
-                .for_each(|it| versions.entry(it).or_default().push(part.to_owned()));
+        if let Some(version) = self.settings.as_ref().and_then(|settings| settings.version) {
+            versions.entry(version).or_default().push("kubeadm-config".to_owned());
         }
         versions
     }
@@ -154,7 +149,7 @@ pub struct LiveSettings {
     pub pod_subnet: Option<Ipv4Net>,
     pub service_subnet: Option<Ipv4Net>,
     pub domain: String,
-    /// The version of the kube-proxy that kubeadm deployed.
+    /// The version in kube-proxy's DaemonSet, which its pods may not have yet.
     #[serde(default)]
     pub proxy: Option<Version>,
 }
@@ -175,8 +170,8 @@ pub struct LiveNode {
     pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,
     pub taints: Vec<Taint>,
-    /// The versions of the API server, the controller manager and the scheduler, as its kubelet runs them.
-    pub static_pods: BTreeMap<String, Version>,
+    /// The versions of the pods of kube-proxy and of the control plane that it runs.
+    pub components: BTreeMap<String, Version>,
 }
 
 impl LiveNode {

@@ -1,6 +1,6 @@
 //! The mark that an operation keeps on the nodes until it has ended, so that any jump host can see it.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -69,7 +69,8 @@ impl Unfinished {
     pub fn key(&self) -> String {
         let key = match &self.goal {
             Goal::Leave { nodes, .. } => {
-                format!("leave-{}", nodes.iter().min().map_or("", String::as_str))
+                let nodes = BTreeSet::from_iter(nodes).into_iter().map(String::as_str);
+                format!("leave-{:.200}", Vec::from_iter(nodes).join(","))
             }
             _ => self.command.split(' ').next().unwrap_or_default().to_owned(),
         };
@@ -110,6 +111,9 @@ impl Unfinished {
             }
             (Goal::Upgrade { from: Some(from), .. }, Some(restore)) => {
                 format!("set `kubernetes.version` and `bundle` to {from} again, and {restore}")
+            }
+            (Goal::Leave { for_good: false, .. }, _) => {
+                "finish it, and then run `kubewright apply`".to_owned()
             }
             (Goal::Leave { nodes, .. }, _) => {
                 format!("run `kubewright reset {}`, and then `kubewright apply`", nodes.join(" "))

@@ -22,6 +22,8 @@ copy_folders() {
         fi
     done
     # Each copy of etcd is as large as the cluster's data. The last day's stay, and the newest three.
+    # That of a start which failed must not push out a real one.
+    [ -e /var/lib/kubewright/completed ] || return 0
     printf '%s\n' "${into%/*}"/*/var/lib/etcd | head -n -3 | while read -r old; do
         find "${old%/var/lib/etcd}" -maxdepth 0 -mtime +0 -exec rm -rf --one-file-system "$old" \;
     done

@@ -134,7 +134,7 @@ impl Session {
                 let mut mark = attempt.mark.clone();
                 let takes_backup = tasks.iter().any(|task| task.id.step == step::BACKUP);
                 mark.backup.take_if(|_| !takes_backup && !mark.committed);
-                Marker::new(mark, snapshot, &mut tasks)
+                Marker::new(mark, attempt.outdated.clone(), snapshot, &mut tasks)
             });
             let mut run = Run::new(tasks, self.reporter.clone());
             let changes = controls.unless_stopped(run.plan()).await?;
@@ -151,7 +151,7 @@ impl Session {
                 let question = Question::Confirm { text, risk, type_to_confirm: work.word.take() };
                 self.confirm_plan(question, controls).await?;
             }
-            snapshot.sweep().await;
+            snapshot.remove_outlived_marks().await;
             if let Some(marker) = &marker {
                 self.pin_on_consent(snapshot, work.coming_ca.clone());
                 if !changes.is_empty() {
@@ -159,11 +159,6 @@ impl Session {
                 }
             }
             let verdict = self.carry_out(run, snapshot, controls).await;
-            if let Some(Attempt { backup, outdated: Some(outdated), .. }) = &work.attempt
-                && backup.exists()
-            {
-                std::fs::remove_file(outdated).ok();
-            }
             if let (Err(_), Some(marker)) = (&verdict, &marker) {
                 self.step_back(marker, snapshot).await;
             }

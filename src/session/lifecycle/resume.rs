@@ -9,9 +9,9 @@ fn goal(operation: Operation, options: &OperationOptions, snapshot: &ClusterSnap
     let (nodes, cluster) = (options.nodes.clone(), &snapshot.cluster);
     match operation {
         Operation::Upgrade => {
-            let running =
-                snapshot.survey.live.iter().flat_map(|live| live.versions(cluster).into_keys());
-            Goal::Upgrade { from: running.min(), to: cluster.kubernetes.version }
+            let live = snapshot.survey.live.as_ref().filter(|live| !live.is_half_upgraded(cluster));
+            let from = live.and_then(|live| live.settings.as_ref()?.version);
+            Goal::Upgrade { from, to: cluster.kubernetes.version }
         }
         Operation::Reset if options.all => Goal::Delete,
         Operation::Reset => Goal::Leave { nodes, for_good: false },
@@ -92,7 +92,9 @@ impl Session {
             folder.join(dated_name(cluster, &format!("{when}-{operation}"), time))
         };
         let is_same = |earlier: &Unfinished| match (&earlier.goal, &mark.goal) {
-            (Goal::Upgrade { to: old, .. }, Goal::Upgrade { to: new, .. }) => old == new,
+            (Goal::Upgrade { to: old, .. }, Goal::Upgrade { to: new, .. }) => {
+                old == new || !snapshot.survey.has_reached(earlier, cluster)
+            }
             _ => true,
         };
         let Some(earlier) = own.first().filter(|it| it.committed && is_same(it)) else {
@@ -103,10 +105,16 @@ impl Session {
             mark.backup = Some(backup.clone()).filter(|_| !is_halfway);
             let outdated =
                 own.first().filter(|it| !it.committed).map(|it| path("before", it.since));
-            return Ok(Attempt { outdated: outdated.filter(|it| *it != backup), mark, backup });
+            let source = options.backup.as_ref().and_then(|path| path.canonicalize().ok());
+            let outdated = outdated.filter(|it| *it != backup && it.canonicalize().ok() != source);
+            return Ok(Attempt { outdated, mark, backup });
         };
-        let goal =
-            if let Goal::Upgrade { .. } = mark.goal { earlier.goal.clone() } else { mark.goal };
+        let goal = match (mark.goal, &earlier.goal) {
+            (Goal::Upgrade { to, .. }, Goal::Upgrade { from, .. }) => {
+                Goal::Upgrade { from: *from, to }
+            }
+            (goal, _) => goal,
+        };
         let mark =
             Unfinished { goal, command: mark.command, marked: Vec::new(), ..(*earlier).clone() };
         self.reporter
@@ -127,10 +135,12 @@ impl Session {
             ),
             (None, None) => {}
         }
-        Ok(Attempt {
-            backup: kept.unwrap_or_else(|| path("during", mark.since)),
-            mark,
-            outdated: None,
-        })
+        // A restore that starts over undoes whatever was written since the control planes came back.
+        let has_joined = |node: &Node| snapshot.survey.membership.is_member(&node.name);
+        let backup = match mark.goal == Goal::Restore && cluster.control_planes().all(has_joined) {
+            true => path("during", Timestamp::now()),
+            false => kept.unwrap_or_else(|| path("during", mark.since)),
+        };
+        Ok(Attempt { backup, mark, outdated: None })
     }
 }

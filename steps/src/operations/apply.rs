@@ -102,11 +102,14 @@ pub(crate) fn join_rows() -> Vec<Row> {
     table().into_iter().filter(is_joining).collect()
 }
 
-/// Whether a cluster on which only such tasks were begun needs nothing but `apply`.
+/// Whether a cluster on which only such tasks were begun is still as it was, or needs nothing but `apply`.
 pub fn is_routine(task: &TaskId) -> bool {
     static OWN: LazyLock<Vec<(Phase, StepId)>> =
         LazyLock::new(|| table().iter().map(|row| (row.phase, row.id)).collect());
-    OWN.contains(&(task.phase, task.step)) || [BACKUP, REHEARSE, DRAIN, WAKE].contains(&task.step)
+    // A salvage that stands in for the backup stops etcd.
+    let is_salvage = task.step == SALVAGE && task.phase != Backup;
+    let is_harmless = [BACKUP, REHEARSE, DRAIN, WAKE, NEW_KUBEADM, IMAGES].contains(&task.step);
+    is_harmless || is_salvage || OWN.contains(&(task.phase, task.step))
 }
 
 pub fn apply_tasks(run_cx: &Arc<RunContext>, reporter: &Reporter) -> Vec<Task> {

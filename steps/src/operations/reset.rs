@@ -59,7 +59,8 @@ pub async fn reset_tasks(
         stages.on_all(&backup::table(snapshot));
     }
     let salvage = Salvage { for_good: false, with_etcd: matches!(kept, Kept::Files(_)) };
-    stages.on_all(&[row(Reset, SALVAGE, All, once(salvage), &[])]);
+    let phase = if salvage.with_etcd { Phase::Backup } else { Reset };
+    stages.on_all(&[row(phase, SALVAGE, All, once(salvage), &[])]);
     stages.on_all(&table());
     Ok((stages.into_tasks(), kept))
 }

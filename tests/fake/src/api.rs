@@ -59,6 +59,9 @@ fn object(state: &State, path: &str) -> Option<Value> {
                     .collect(),
             )
         }
+        [.., "pods", query] if query.ends_with("kube-proxy") => {
+            list(kube.nodes.keys().map(|node| running("kube-proxy", &kube.proxy, node)).collect())
+        }
         [.., "daemonsets", name] => {
             Some(json!({ "spec": { "template": running(name, &kube.proxy, "") } }))
         }

@@ -1,6 +1,6 @@
 //! An operation that was cut short, and what it explains.
 
-use kubewright_model::{Goal, LiveNode, Survey, Unfinished};
+use kubewright_model::{Goal, Survey, Unfinished};
 
 use crate::prelude::*;
 
@@ -46,6 +46,13 @@ pub fn describe(
         Goal::Leave { .. } if survey.has_reached(mark, cluster) => {
             "To finish it, run `kubewright apply`.".to_owned()
         }
+        // One of them has been removed for good since.
+        Goal::Leave { nodes, for_good: false }
+            if nodes.iter().any(|it| cluster.node(it).is_none()) =>
+        {
+            let rest = nodes.iter().filter(|it| cluster.node(it).is_some()).map(String::as_str);
+            format!("To finish it, run `kubewright reset {}`.", Vec::from_iter(rest).join(" "))
+        }
         _ => format!("To finish it, run {command}."),
     };
     [format!("{command} did not finish."), finish]
@@ -73,8 +80,10 @@ fn unfinished(cx: &RuleContext) -> Option<Vec<Report>> {
 fn give_up(cx: &RuleContext, mark: &Unfinished) -> RemedyBuilder {
     let summary = format!("Give `{}` up, and leave the cluster in service", mark.command);
     let mut remedy = remedy("give-up", Risk::Disruptive, summary);
-    for machine in cx.machines.iter().filter(|m| m.live.is_some_and(LiveNode::is_drained)) {
-        remedy = remedy.doing(machine.name, Action::RerunStep { step: step::UNCORDON });
+    if let Some(live) = cx.live() {
+        for node in live.nodes.iter().filter(|node| node.is_drained()) {
+            remedy = remedy.doing(&live.answered_by, Action::Uncordon { name: node.name.clone() });
+        }
     }
     let marked = cx.machines.iter().filter(|machine| !machine.facts.unfinished.is_empty());
     marked.fold(remedy, |all, it| all.doing(it.name, Action::ForgetOperation { key: mark.key() }))

@@ -158,17 +158,20 @@ impl Api {
     }
 
     pub async fn live_cluster(&self, answered_by: &str) -> Result<LiveCluster, Failure> {
-        let (mut nodes, config, pods, proxy) = tokio::try_join!(
+        let (mut nodes, config, planes, proxies, proxy) = tokio::try_join!(
             self.nodes(),
             self.config("kubeadm-config", "ClusterConfiguration"),
             self.list::<Pod>(
                 "/api/v1/namespaces/kube-system/pods?labelSelector=tier%3Dcontrol-plane"
             ),
+            self.list::<Pod>(
+                "/api/v1/namespaces/kube-system/pods?labelSelector=k8s-app%3Dkube-proxy"
+            ),
             self.get::<DaemonSet>("/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy")
         )?;
         for node in &mut nodes {
-            let own = pods.iter().filter(|pod| pod.spec.node_name == node.name);
-            node.static_pods = own.filter_map(Pod::component).collect();
+            let own = planes.iter().chain(&proxies).filter(|pod| pod.spec.node_name == node.name);
+            node.components = own.filter_map(Pod::component).collect();
         }
         let proxy = proxy.and_then(|it| it.spec.template.component()).map(|(_, version)| version);
         let settings =

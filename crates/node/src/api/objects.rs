@@ -111,7 +111,7 @@ impl From<Node> for LiveNode {
             labels: metadata.labels,
             annotations: metadata.annotations,
             taints: spec.taints,
-            static_pods: BTreeMap::new(),
+            components: BTreeMap::new(),
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::{
         copies::{BACKUPS, copy_script},
         prelude::*,
     },
-    phases::salt::remedy as minion,
+    phases::{drain::uncordon, salt::remedy as minion},
 };
 
 type Run = dyn for<'a> Fn(&'a Context<'a>) -> Pending<'a, ()> + Send + Sync;
@@ -53,6 +53,13 @@ impl Procedure {
                 described(format!("pin the new host key of {host}:{port}"))
             }
             Action::ForgetOperation { key } => script(unmark_script(&key)),
+            Action::Uncordon { name } => {
+                procedure!([format!("kubectl uncordon {name}")], [name], |cx| uncordon(
+                    cx.run_cx,
+                    &name,
+                    cx.reporter
+                ))
+            }
             Action::UnmaskUnit { unit } => script(Script::command(["systemctl", "unmask", &unit])),
             Action::RestartUnit { unit } => script(repairs::restart_service(&unit)),
             Action::KeepCopy { path } => script(copy_script(&path, BACKUPS)),

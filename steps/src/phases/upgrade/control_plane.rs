@@ -29,7 +29,8 @@ async fn is_behind(cx: &Context<'_>) -> Outcome<bool> {
     // kubeadm leaves the add-ons to the last control plane.
     let is_last = control_planes_in_turn(cx.run_cx).last() == Some(&cx.node);
     let others = [node.version, settings.version, settings.proxy.filter(|_| is_last)];
-    let mut running = node.static_pods.into_values().chain(others.into_iter().flatten());
+    let pods = node.components.into_iter().filter(|(name, _)| name != "kube-proxy");
+    let mut running = pods.map(|(_, version)| version).chain(others.into_iter().flatten());
     Ok(running.any(|version| version != wanted) || are_upgraded(cx).await?.contains(&false))
 }
 

@@ -22,12 +22,20 @@ use crate::{
 
 #[test]
 #[ignore = "needs the lab"]
-fn drains_resets_backups_and_full_disks() -> Result<()> {
+fn drains_resets_and_backups() -> Result<()> {
     on_built_cluster(Options::default(), |lab| {
         a_folder_is_read_only(lab)?;
         a_backup_is_killed(lab)?;
         a_blocked_drain_is_stopped(lab)?;
-        a_reset_is_killed(lab)?;
+        a_reset_is_killed(lab)
+    })
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn full_disks_and_a_stuck_command() -> Result<()> {
+    on_built_cluster(Options::default(), |lab| {
+        lab.kubewright(&["backup", "--output", "lab.backup"])?;
         a_disk_fills_after_the_check(lab)?;
         etcds_disk_is_full(lab)?;
         a_command_hangs(lab)
@@ -134,7 +142,7 @@ fn a_disk_fills_after_the_check(lab: &Scenario) -> Result<()> {
 
 const SMALL_ETCD_DISK: &str = r#"systemctl stop kubelet; pid=$(ps -o pid= -C etcd); kill $pid; tail -f --pid=$((pid)) /dev/null
 mv /var/lib/etcd/member /root
-mount -t tmpfs -o size=$(($(du -sm /root/member | cut -f 1) + 65))m,mode=700 small /var/lib/etcd
+mount -t tmpfs -o size=$(($(du -sm /root/member | cut -f 1) + 300))m,mode=700 small /var/lib/etcd
 mv /root/member /var/lib/etcd; systemctl start kubelet"#;
 
 fn etcds_disk_is_full(lab: &Scenario) -> Result<()> {
