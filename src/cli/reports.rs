@@ -199,14 +199,10 @@ fn status(status: &ClusterStatus) -> String {
     let heading = ["NODE", "ADDRESS", "ROLE", "STATE", "VERSION", "ETCD", "VIP", "CERTS UNTIL"]
         .map(str::to_owned);
     let (unfinished, problems) = status.problems.split_at(status.unfinished.len());
-    // A line for each sentence, so that a command can be copied.
-    let lines = |text: &String| {
-        format!(
-            "error: {}\n",
-            text.replace(". To ", ".\n  To ").replace(". Started", ".\n  Started")
-        )
-    };
-    let mut text = String::from_iter(unfinished.iter().map(lines));
+    let mut text = String::new();
+    for (summary, operation) in unfinished.iter().zip(&status.unfinished) {
+        writeln!(text, "error: {summary}\n  {}", operation.details.join("\n  ")).ok();
+    }
     text.extend(status.symptoms.iter().map(|symptom| format!("  symptom: {symptom}\n")));
     text += &format!("{}  {}\n", status.name, status.endpoint.as_deref().unwrap_or_default());
     text += &columns(heading, status.nodes.iter().map(row));

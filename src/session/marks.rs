@@ -43,6 +43,7 @@ impl Marker {
         tasks: &mut [Task],
     ) -> Arc<Self> {
         (mark.step, mark.steps) = (mark.step.min(tasks.len()), tasks.len());
+        mark.furthest_step = 0;
         mark.last_own_step = tasks.iter().rposition(is_own).map_or(0, |index| index + 1);
         let mut machines = snapshot.machines.clone();
         machines.retain(|name, _| snapshot.survey.membership.mismatch(name).is_none());
@@ -116,7 +117,8 @@ impl Work for Marked {
         let node = &task.id.node;
         let commits = {
             let mut mark = marker.mark.lock();
-            (mark.step, mark.doing) = (mark.step.max(*number), format!("{} ({node})", task.title));
+            (mark.step, mark.doing) = (*number, format!("{} ({node})", task.title));
+            mark.furthest_step = mark.furthest_step.max(*number);
             is_own(task) && !std::mem::replace(&mut mark.committed, true)
         };
         if commits || !marker.machines.contains_key(node) || marker.write(Some(node)).await.is_err()

@@ -30,7 +30,7 @@ impl Session {
             ),
             _ if !status.unfinished.is_empty() => OperationResult::new(
                 Outcome::Blocked,
-                format!("`kubewright {}` has not finished.", status.unfinished[0].command),
+                format!("`kubewright {}` has not finished.", status.unfinished[0].mark.command),
             ),
             _ if status.is_unbuilt() => {
                 OperationResult::new(Outcome::Blocked, "`kubewright apply` builds the cluster.")

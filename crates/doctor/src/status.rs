@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use kubewright_model::{
     Cluster, ClusterStatus, Goal, LiveNode, NodeStatus, Severity, Survey, Unfinished,
-    ids::finding::OPERATION_UNFINISHED,
+    UnfinishedStatus, ids::finding::OPERATION_UNFINISHED,
 };
 
 use crate::operations::unfinished::describe;
@@ -22,11 +22,10 @@ pub fn judge_status(
     let is_running = survey.facts.values().any(|facts| facts.locked);
     for mark in &marks {
         let [summary, finish] = describe(mark, cluster, survey, is_running);
-        let (history, back) = (mark.history(), mark.way_back());
-        status
-            .problems
-            .push(format!("{OPERATION_UNFINISHED}: {summary} {history} {finish} {back}"));
-        status.unfinished.push((*mark).clone());
+        let back = (!is_running).then(|| mark.way_back());
+        let details = [finish, mark.history()].into_iter().chain(back).collect();
+        status.problems.push(format!("{OPERATION_UNFINISHED}: {summary}"));
+        status.unfinished.push(UnfinishedStatus { mark: (*mark).clone(), details });
     }
     status.problems.extend(unseen(status, survey));
     let is_upgrading = marks.iter().any(|mark| matches!(mark.goal, Goal::Upgrade { .. }));

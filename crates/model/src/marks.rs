@@ -56,7 +56,8 @@ impl Survey {
             self.membership.is_claimed(name)
                 && self.facts.get(name).is_some_and(|facts| !facts.unfinished.iter().any(has_it))
         });
-        let was_done_otherwise = mark.step < mark.last_own_step && self.has_reached(mark, cluster);
+        let was_done_otherwise =
+            mark.furthest_step < mark.last_own_step && self.has_reached(mark, cluster);
         let filed = cluster.kubernetes.version;
         let was_undone = matches!(mark.goal, Goal::Upgrade { to, .. } if to != filed)
             && self.runs_only(filed, cluster);

@@ -18,13 +18,21 @@ pub struct ClusterStatus {
     /// One sentence for each thing that is wrong. Empty when the cluster is healthy.
     pub problems: Vec<String>,
     pub warnings: Vec<String>,
-    /// The first of `problems` describe these.
+    /// Each is also among the first of `problems`.
     #[serde(default)]
-    pub unfinished: Vec<Unfinished>,
+    pub unfinished: Vec<UnfinishedStatus>,
     /// What is wrong only because of those.
     #[serde(default)]
     pub symptoms: Vec<String>,
     pub last_run: Option<LastRun>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UnfinishedStatus {
+    #[serde(flatten)]
+    pub mark: Unfinished,
+    /// How to finish it, its history, and the way back.
+    pub details: Vec<String>,
 }
 
 impl ClusterStatus {

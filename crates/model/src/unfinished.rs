@@ -26,9 +26,11 @@ pub struct Unfinished {
     pub revision: u64,
     /// The step that was last begun, in words.
     pub doing: String,
-    /// The furthest step that was begun, counted from 1, of `steps`.
+    /// Its number, counted from 1, of `steps`.
     pub step: usize,
     pub steps: usize,
+    /// The highest that was begun, since nodes go at their own pace.
+    pub furthest_step: usize,
     /// The last step that `apply` does not have too.
     pub last_own_step: usize,
     /// It has begun a change that cannot simply be given up.

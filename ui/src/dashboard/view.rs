@@ -113,11 +113,19 @@ fn overview(prose: &mut Prose, status: &ClusterStatus, cx: &Context) {
     };
     prose.item(mark, &verdict, theme::STRONG);
     let (unfinished, problems) = status.problems.split_at(status.unfinished.len());
-    unfinished.iter().for_each(|text| prose.item(Span::raw(" "), text, theme::PLAIN));
-    status
-        .symptoms
-        .iter()
-        .for_each(|text| prose.item(span("  -", theme::MUTED), text, theme::MUTED));
+    for (summary, operation) in unfinished.iter().zip(&status.unfinished) {
+        prose.item(Span::raw("  "), summary, theme::PLAIN);
+        for (index, text) in operation.details.iter().enumerate() {
+            prose.item(
+                Span::raw("  "),
+                text,
+                if index == 0 { theme::STRONG } else { theme::MUTED },
+            );
+        }
+    }
+    for text in &status.symptoms {
+        prose.item(span("  - ", theme::MUTED), text, theme::MUTED);
+    }
     if let Some(endpoint) = &status.endpoint {
         let answer = if status.api_ready {
             cx.t("answers", "有响应")

@@ -71,6 +71,9 @@ fn unfinished(cx: &RuleContext) -> Option<Vec<Report>> {
                 .advising("`apply` does what is left.")
                 .severity(Severity::Info);
         }
+        if is_running {
+            return report.saying(summary).advising(finish);
+        }
         let report = report.saying(format!("{summary} {finish}")).advising(mark.way_back());
         report.offering(give_up(cx, mark).into_iter().filter(|_| mark.can_be_given_up()))
     };
