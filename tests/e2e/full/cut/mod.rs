@@ -52,7 +52,7 @@ fn check_sole_cause(findings: &[Value], id: &str) -> Result<()> {
 /// What the next person sees. `status` and `doctor` name the command, and `apply` refuses.
 pub fn check_is_unfinished(lab: &Scenario, command: &str) -> Result<()> {
     lab.stage(&format!("status and doctor lead with `{command}`, and apply refuses"));
-    wait_until("status names it", Duration::from_secs(90), || {
+    wait_until("status and doctor name it", Duration::from_secs(90), || {
         let status = lab.try_kubewright(&["status", "--accept-new-host-keys"])?;
         let leads = status
             .stdout
@@ -61,9 +61,9 @@ pub fn check_is_unfinished(lab: &Scenario, command: &str) -> Result<()> {
             status.code == Some(3) && leads && status.stdout.contains("To finish it"),
             "{status}"
         );
-        Ok(())
+        // Pods that were restarting at the cut take some seconds more, and are rightly reported until then.
+        check_sole_cause(&findings(lab)?, "operation-unfinished")
     })?;
-    check_sole_cause(&findings(lab)?, "operation-unfinished")?;
     crate::expect(lab, &["apply", "--yes"], 3, "[operation-unfinished]")
 }
 
