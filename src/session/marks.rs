@@ -1,12 +1,13 @@
 //! Keeps an operation's mark on the nodes: from before its first change until after its last.
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use kubewright_engine::{Inspection, Task, Work};
-use kubewright_model::{Unfinished, ids::step};
+use kubewright_model::{Facts, Unfinished, ids::step};
 use kubewright_node::{Script, marks::unmark_script};
 use kubewright_steps::{is_routine, uncordon};
 use parking_lot::Mutex;
-use std::collections::BTreeSet;
 use tokio::time::{sleep, timeout};
 
 use super::prelude::*;
@@ -45,8 +46,10 @@ impl Marker {
         (mark.step, mark.steps) = (mark.step.min(tasks.len()), tasks.len());
         mark.furthest_step = 0;
         mark.last_own_step = tasks.iter().rposition(is_own).map_or(0, |index| index + 1);
-        let mut machines = snapshot.machines.clone();
-        machines.retain(|name, _| snapshot.survey.membership.mismatch(name).is_none());
+        let machines = snapshot
+            .own_nodes()
+            .map(|(name, _, machine)| (name.clone(), machine.clone()))
+            .collect();
         let marker =
             Arc::new(Self { machines, mark: mark.into(), outdated, drains: Mutex::default() });
         for (task, number) in tasks.iter_mut().zip(1..) {
@@ -149,9 +152,13 @@ impl Session {
     pub(super) async fn step_back(&self, marker: &Marker, snapshot: &ClusterSnapshot) {
         let (committed, drains) = (marker.mark.lock().committed, marker.drains.lock().clone());
         let (run_cx, mut is_undone) = (self.run_context(snapshot), !committed);
-        for (node, _) in drains.iter().filter(|(_, has_ended)| !committed || !**has_ended) {
-            // A `kubectl drain` that has only just started would cordon it again.
+        let to_lift =
+            Vec::from_iter(drains.iter().filter(|(_, has_ended)| !committed || !**has_ended));
+        if !to_lift.is_empty() {
+            // A `kubectl drain` that has only just started would cordon its node again.
             sleep(Duration::from_secs(2)).await;
+        }
+        for (node, _) in to_lift {
             let lifted = timeout(WRITE_LIMIT, uncordon(&run_cx, node, &self.reporter)).await;
             is_undone &= matches!(lifted, Ok(Ok(())));
         }
@@ -163,6 +170,13 @@ impl Session {
 }
 
 impl ClusterSnapshot {
+    /// The nodes that were reached, and belong to no other cluster.
+    fn own_nodes(&self) -> impl Iterator<Item = (&String, &Facts, &Machine)> {
+        self.survey
+            .own_facts()
+            .filter_map(|(name, facts)| Some((name, facts, self.machines.get(name)?)))
+    }
+
     /// The same, for checks that must not mistake an operation's own mark for an obstacle.
     pub(super) fn without_marks(&self) -> Self {
         let mut survey = Survey::clone(&self.survey);
@@ -179,36 +193,24 @@ impl ClusterSnapshot {
 
     /// The copies of etcd that killed runs have left would take the room that the next one needs.
     pub(super) async fn remove_stray_copies(&self) {
-        let ours = self
-            .machines
-            .iter()
-            .filter(|(name, _)| self.survey.membership.mismatch(name).is_none());
-        let strays = ours.filter_map(|(name, machine)| {
-            let paths =
-                Some(&self.survey.facts.get(name)?.stray_copies).filter(|it| !it.is_empty())?;
-            Some((machine, Script::command(["rm", "-rf", "--one-file-system"]).args(paths)))
-        });
-        run_on(Vec::from_iter(strays)).await;
+        let mut work = Vec::new();
+        for (_, facts, machine) in self.own_nodes().filter(|(_, it, _)| !it.stray_copies.is_empty())
+        {
+            let remove = Script::command(["rm", "-rf", "--one-file-system"]);
+            work.push((machine, remove.args(&facts.stray_copies)));
+        }
+        run_on(work).await;
     }
 
     /// Of this cluster's marks that the survey found, those that `is_meant` picks by node and mark.
     pub(super) async fn remove_marks(&self, is_meant: impl Fn(&str, &Unfinished) -> bool) {
         let mut work = Vec::new();
-        for (name, facts) in self
-            .survey
-            .facts
-            .iter()
-            .filter(|(name, _)| self.survey.membership.mismatch(name).is_none())
-        {
+        for (name, facts, machine) in self.own_nodes() {
             let marks = facts
                 .unfinished
                 .iter()
                 .filter(|it| it.cluster == self.cluster.name && is_meant(name, it));
-            work.extend(
-                marks.filter_map(|mark| {
-                    Some((self.machines.get(name)?, unmark_script(&mark.key())))
-                }),
-            );
+            work.extend(marks.map(|mark| (machine, unmark_script(&mark.key()))));
         }
         run_on(work).await;
     }

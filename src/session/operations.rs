@@ -24,13 +24,11 @@ impl Session {
         };
         let needs_state =
             operation.changes_nodes() && !(operation == Backup && options.backup.is_some());
-        let unwritable = self.store.unwritable.as_ref().filter(|_| needs_state);
-        let end = match operation {
-            _ if unwritable.is_some() => Err(OperationResult::new(
-                Outcome::BadInput,
-                unwritable.map_or("", |why| &why.message),
-            )),
-            Apply => self.apply(&cluster, &mut controls).await,
+        let end = match (operation, &self.store.unwritable) {
+            (_, Some(why)) if needs_state => {
+                Err(OperationResult::new(Outcome::BadInput, &why.message))
+            }
+            (Apply, _) => self.apply(&cluster, &mut controls).await,
             _ if operation.changes_nodes() => {
                 self.change(operation, &cluster, &options, &mut controls).await
             }

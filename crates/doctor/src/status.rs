@@ -19,7 +19,7 @@ pub fn judge_status(
     now: Timestamp,
 ) {
     let marks = survey.unfinished(cluster);
-    let is_running = survey.facts.values().any(|facts| facts.locked);
+    let is_running = survey.is_locked();
     for mark in &marks {
         let [summary, finish] = describe(mark, cluster, survey, is_running);
         let back = (!is_running).then(|| mark.way_back());
@@ -28,12 +28,11 @@ pub fn judge_status(
         status.unfinished.push(UnfinishedStatus { mark: (*mark).clone(), details });
     }
     status.problems.extend(unseen(status, survey));
-    let is_upgrading = marks.iter().any(|mark| matches!(mark.goal, Goal::Upgrade { .. }));
     for (severity, about, text) in ailments(status, cluster, survey, now) {
         let is_explained = |mark: &&Unfinished| match &about {
             About::Cluster => mark.disturbs(None),
             About::Node(name) => mark.disturbs(Some(name)),
-            About::Versions => is_upgrading || mark.disturbs(None),
+            About::Versions => matches!(mark.goal, Goal::Upgrade { .. }) || mark.disturbs(None),
             About::OurCordon => true,
         };
         match severity {

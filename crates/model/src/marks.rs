@@ -2,13 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Cluster, Goal, LiveNode, Standing, Survey, Unfinished, Version};
+use crate::{Cluster, Facts, Goal, LiveNode, Standing, Survey, Unfinished, Version};
 
 impl Survey {
+    /// Of the nodes that belong to no other cluster.
+    pub fn own_facts(&self) -> impl Iterator<Item = (&String, &Facts)> {
+        self.facts.iter().filter(|(name, _)| self.membership.mismatch(name).is_none())
+    }
+
+    /// Whether some run is at work on a node that has a mark.
+    pub fn is_locked(&self) -> bool {
+        self.facts.values().any(|facts| facts.locked)
+    }
+
     /// The operations that were begun and have not ended, the latest first.
     pub fn unfinished(&self, cluster: &Cluster) -> Vec<&Unfinished> {
-        let ours = self.facts.iter().filter(|(name, _)| self.membership.mismatch(name).is_none());
-        let mut marks = Vec::from_iter(ours.flat_map(|(_, facts)| &facts.unfinished));
+        let mut marks = Vec::from_iter(self.own_facts().flat_map(|(_, facts)| &facts.unfinished));
         marks.retain(|mark| mark.cluster == cluster.name);
         marks.sort_by_key(|mark| (mark.since, mark.revision));
         let latest = BTreeMap::from_iter(marks.into_iter().map(|mark| (mark.key(), mark)));

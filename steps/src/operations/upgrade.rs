@@ -30,9 +30,9 @@ fn preparation() -> Vec<Row> {
 }
 
 #[rustfmt::skip]
-fn turn(options: &OperationOptions) -> Vec<Row> {
+fn turn(way: path::Way, options: &OperationOptions) -> Vec<Row> {
     vec![
-        row(Upgrade, UPGRADE,     All,           once(control_plane::Upgrade),            &[]),
+        row(Upgrade, UPGRADE,     All,           once(control_plane::Upgrade(way)),       &[]),
         row(Upgrade, KUBECONFIG,  ControlPlanes, kubeadm::Kubeconfig,                     &[Own(UPGRADE)]),
         row(Upgrade, DRAIN,       All,           once(health::Vacate(options.clone())),   &[Own(UPGRADE)]).interruptible(),
         row(Upgrade, CONTAINERD,  All,           runtime::Containerd,                     &[Own(DRAIN)]),
@@ -96,13 +96,14 @@ pub fn upgrade_tasks(
     reporter: &Reporter,
 ) -> Result<Vec<Task>, Failure> {
     let mut stages = Stages::new(run_cx, reporter);
-    if path::check(&run_cx.cluster, &run_cx.survey)? == path::Way::Upwards {
+    let way = path::check(&run_cx.cluster, &run_cx.survey)?;
+    if way == path::Way::Upwards {
         stages.on_all(&backup::table(snapshot));
     }
     stages.on_all(&[row(Upgrade, HAND_EDITS, ControlPlanes, manifests::HandEdits, &[])]);
     stages.on_all(&preparation());
     for batch in batches(run_cx, options) {
-        stages.on(&batch, &turn(options));
+        stages.on(&batch, &turn(way, options));
     }
     stages.on_all(&conclusion());
     Ok(stages.into_tasks())

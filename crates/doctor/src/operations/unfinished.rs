@@ -61,7 +61,7 @@ pub fn describe(
 fn unfinished(cx: &RuleContext) -> Option<Vec<Report>> {
     let (cluster, survey) = (cx.cluster()?, cx.input.survey);
     // In preflight, the lock is usually our own.
-    let is_running = cx.is_doctor() && survey.facts.values().any(|facts| facts.locked);
+    let is_running = cx.is_doctor() && survey.is_locked();
     let report = |mark: &Unfinished| {
         let [summary, finish] = describe(mark, cluster, survey, is_running);
         let report = Report::of(OPERATION_UNFINISHED).quoting([mark.history()]).guarding_data();

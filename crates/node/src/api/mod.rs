@@ -4,6 +4,7 @@ mod kubeconfig;
 pub mod objects;
 
 use std::{
+    collections::BTreeMap,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -169,9 +170,12 @@ impl Api {
             ),
             self.get::<DaemonSet>("/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy")
         )?;
+        let mut components = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for pod in planes.iter().chain(&proxies) {
+            components.entry(&pod.spec.node_name).or_default().extend(pod.component());
+        }
         for node in &mut nodes {
-            let own = planes.iter().chain(&proxies).filter(|pod| pod.spec.node_name == node.name);
-            node.components = own.filter_map(Pod::component).collect();
+            node.components = components.remove(&node.name).unwrap_or_default();
         }
         let proxy = proxy.and_then(|it| it.spec.template.component()).map(|(_, version)| version);
         let settings =

@@ -14,15 +14,11 @@ const PRUNE: &str = r#"for kind in etcd manifests; do
     printf '%s\n' /etc/kubernetes/tmp/kubeadm-backup-$kind-* | head -n -1 | xargs -r rm -rf --one-file-system
 done"#;
 
-pub(crate) struct Upgrade;
+pub(crate) struct Upgrade(pub(crate) path::Way);
 
-/// Whether something that kubeadm upgrades from this node is still old. Packages prove nothing of that.
+/// Whether something that kubeadm upgrades from this control plane is still old. Packages prove nothing of that.
 async fn is_behind(cx: &Context<'_>) -> Outcome<bool> {
     let (wanted, name) = (cx.cluster.kubernetes.version, &cx.node.name);
-    if !cx.node.is_control_plane() {
-        // Nothing shows which kubeadm wrote a kubelet's configuration, and writing it again disturbs nothing.
-        return Ok(path::check(cx.cluster, &cx.run_cx.survey)? == path::Way::Upwards);
-    }
     let live = cx.run_cx.api()?.live_cluster(name).await?;
     let (node, settings) =
         (live.node(name).cloned().unwrap_or_default(), live.settings.unwrap_or_default());
@@ -56,7 +52,12 @@ impl OneShotStep for Upgrade {
                 .with_risk(Risk::Disruptive),
             false => Change::new(format!("write the kubelet's configuration for {version}")),
         };
-        Ok(is_behind(cx).await?.then_some(change))
+        let is_due = match cx.node.is_control_plane() {
+            true => is_behind(cx).await?,
+            // Nothing shows which kubeadm wrote a kubelet's configuration, and writing it again disturbs nothing.
+            false => self.0 == path::Way::Upwards,
+        };
+        Ok(is_due.then_some(change))
     }
 
     async fn perform(&self, cx: &Context<'_>) -> Outcome {

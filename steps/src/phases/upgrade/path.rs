@@ -4,7 +4,7 @@ use kubewright_model::Survey;
 
 use crate::framework::prelude::*;
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Way {
     Upwards,
     /// Every part has the version already. Only tidying may be left.
