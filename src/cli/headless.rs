@@ -59,6 +59,7 @@ impl<'a> Headless<'a> {
                 EventKind::Planned { changes, .. } => ended.changes = Some(changes),
                 EventKind::Status { status } => ended.status = Some(status),
                 EventKind::Certificates { certificates } => ended.certificates = Some(certificates),
+                EventKind::Snapshots { snapshots } => ended.snapshots = Some(snapshots),
                 EventKind::JoinCommand { command, expires } => {
                     ended.join_command = Some((command, expires))
                 }

@@ -22,16 +22,24 @@ pub enum Verb {
     #[command(subcommand, after_help = "Example:\n  kubewright certs check")]
     Certs(CertsVerb),
     /// Save an etcd snapshot and the PKI in one file
-    #[command(after_help = "Example:\n  kubewright backup --output lab.tar.gz")]
+    #[command(
+        args_conflicts_with_subcommands = true,
+        after_help = "Example:\n  kubewright backup --output lab.tar.gz"
+    )]
     Backup {
+        #[command(subcommand)]
+        verb: Option<BackupVerb>,
         /// A file that does not exist yet, or a folder [default: a dated name in .kubewright/backups]
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
+    /// Look after etcd
+    #[command(subcommand, after_help = "Example:\n  kubewright etcd defrag")]
+    Etcd(EtcdVerb),
     /// Put the cluster back as a backup has it, on the same machines or rebuilt ones
     #[command(after_help = "Example:\n  kubewright restore lab.tar.gz --gone=master1")]
     Restore {
-        /// A file that `backup` wrote
+        /// A file that `backup` wrote, or a timer's snapshot
         #[arg(value_name = "FILE")]
         backup: PathBuf,
         /// Old control planes that cannot be reached and will never start again
@@ -90,6 +98,29 @@ pub enum CertsVerb {
     Renew,
 }
 
+#[derive(Subcommand)]
+pub enum BackupVerb {
+    /// List the snapshots that the timers have left on the control planes
+    #[command(after_help = "Example:\n  kubewright backup list")]
+    List,
+    /// Copy one of those snapshots to the jump host, as a backup
+    #[command(after_help = "Example:\n  kubewright backup fetch --output lab.tar.gz")]
+    Fetch {
+        /// A name from the list [default: the newest]
+        name: Option<String>,
+        /// A file that does not exist yet, or a folder [default: its own name in .kubewright/backups]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum EtcdVerb {
+    /// Give etcd's unused space back, one member at a time, and clear a NOSPACE alarm
+    #[command(after_help = "Example:\n  kubewright etcd defrag --yes")]
+    Defrag,
+}
+
 #[derive(Args)]
 pub struct Drain {
     /// How long one node's drain may take [default: 300]
@@ -122,7 +153,13 @@ impl Verb {
             }
             Self::Certs(CertsVerb::Check) => (Operation::CheckCerts, plain),
             Self::Certs(CertsVerb::Renew) => (Operation::RenewCerts, plain),
-            Self::Backup { output } => {
+            Self::Etcd(EtcdVerb::Defrag) => (Operation::Defragment, plain),
+            Self::Backup { verb: Some(BackupVerb::List), .. } => (Operation::ListSnapshots, plain),
+            Self::Backup { verb: Some(BackupVerb::Fetch { name, output }), .. } => (
+                Operation::FetchSnapshot,
+                OperationOptions { snapshot: name, backup: output, ..plain },
+            ),
+            Self::Backup { verb: None, output } => {
                 (Operation::Backup, OperationOptions { backup: output, ..plain })
             }
             Self::Restore { backup, gone, identities } => (

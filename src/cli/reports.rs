@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use kubewright_model::{
-    Access, CertificateStatus, ClusterStatus, NodeStatus, PlannedChange, shell_quote,
+    Access, CertificateStatus, ClusterStatus, NodeSnapshot, NodeStatus, PlannedChange, megabytes,
+    shell_quote, time_between,
 };
 
 use super::{flags::DEFAULT_FILE, prelude::*};
@@ -37,6 +38,9 @@ pub fn conclude(flags: &Flags, operation: Operation, ended: &Ended) {
         }
         (Operation::CheckCerts, Ended { certificates: Some(list), .. }) => {
             report(json!({ "certificates": list }), certificates(list))
+        }
+        (Operation::ListSnapshots, Ended { snapshots: Some(list), .. }) => {
+            report(json!({ "snapshots": list }), snapshots(list))
         }
         (Operation::JoinCommand, Ended { join_command: Some((command, expires)), .. }) => {
             report(json!({ "command": command, "expires": expires }), command.clone())
@@ -206,9 +210,31 @@ fn status(status: &ClusterStatus) -> String {
     text.extend(status.symptoms.iter().map(|symptom| format!("  symptom: {symptom}\n")));
     text += &format!("{}  {}\n", status.name, status.endpoint.as_deref().unwrap_or_default());
     text += &columns(heading, status.nodes.iter().map(row));
+    text.extend(status.etcd_space().map(|space| format!("etcd: {space}\n")));
+    match &status.newest_snapshot {
+        Some(it) => text += &format!("newest snapshot: {} ago, on {}\n", age(it.taken), it.node),
+        None if status.nodes.iter().all(|node| node.timers.is_empty()) => {}
+        None => text += "newest snapshot: none\n",
+    }
     text.extend(problems.iter().map(|problem| format!("error: {problem}\n")));
     text.extend(status.warnings.iter().map(|warning| format!("warning: {warning}\n")));
     text
+}
+
+fn age(time: Timestamp) -> String {
+    match time_between(time, Timestamp::now()).as_secs() / 60 {
+        minutes @ ..120 => format!("{minutes} min"),
+        minutes @ ..2880 => format!("{} hours", minutes / 60),
+        minutes => format!("{} days", minutes / 1440),
+    }
+}
+
+fn snapshots(list: &[NodeSnapshot]) -> String {
+    let row = |it: &NodeSnapshot| {
+        [it.name.clone(), it.node.clone(), age(it.taken), format!("{} MB", megabytes(it.bytes))]
+    };
+    let heading = ["NAME", "NODE", "AGE", "SIZE"].map(str::to_owned);
+    if list.is_empty() { String::new() } else { columns(heading, list.iter().map(row)) }
 }
 
 fn certificates(list: &[CertificateStatus]) -> String {
@@ -258,6 +284,7 @@ pub struct Ended {
     pub changes: Option<Vec<PlannedChange>>,
     pub status: Option<Box<ClusterStatus>>,
     pub certificates: Option<Vec<CertificateStatus>>,
+    pub snapshots: Option<Vec<NodeSnapshot>>,
     pub join_command: Option<(String, Timestamp)>,
 }
 

@@ -2,7 +2,7 @@
 
 use kubewright_model::{Access, Endpoint, shell_quote};
 use kubewright_node::api::ADMIN_CONF;
-use kubewright_steps::save_private;
+use kubewright_steps::{refresh_kubeconfig, save_private};
 
 use super::prelude::*;
 
@@ -38,6 +38,17 @@ impl Session {
             kubeconfig: self.store.kubeconfig(&snapshot.cluster.name),
             tunnel,
         })
+    }
+
+    /// The timers renew the admin's certificate on the nodes, and the jump host's copy must follow.
+    pub(super) async fn refresh_kubeconfig(&self, snapshot: &ClusterSnapshot) {
+        let path = self.store.kubeconfig(&snapshot.cluster.name);
+        let (severity, text) = match refresh_kubeconfig(&self.run_context(snapshot)).await {
+            Ok(false) => return,
+            Ok(true) => (Severity::Info, "now has the renewed certificate".to_owned()),
+            Err(why) => (Severity::Warning, format!("could not be refreshed: {why}")),
+        };
+        self.reporter.notice(severity, format!("{} {text}", path.display()));
     }
 
     /// For handing out credentials, which must be this cluster's.

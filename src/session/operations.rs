@@ -22,8 +22,8 @@ impl Session {
             Apply | Plan | Preflight | Doctor | SupportBundle => cluster,
             _ => Arc::new(Cluster { salt: None, ..Cluster::clone(&cluster) }),
         };
-        let needs_state =
-            operation.changes_nodes() && !(operation == Backup && options.backup.is_some());
+        let needs_state = operation.changes_nodes()
+            && !(matches!(operation, Backup | FetchSnapshot) && options.backup.is_some());
         let end = match (operation, &self.store.unwritable) {
             (_, Some(why)) if needs_state => {
                 Err(OperationResult::new(Outcome::BadInput, &why.message))
@@ -59,6 +59,7 @@ impl Session {
             Plan => self.plan(cluster).await,
             Kubeconfig => self.fetch_kubeconfig(cluster).await,
             CheckCerts => self.check_certificates(cluster).await,
+            ListSnapshots => self.list_snapshots(cluster).await,
             JoinCommand => self.join_command(cluster, options).await,
             SupportBundle => self.gather_support(cluster).await,
             _ => self.status(cluster).await,

@@ -1,7 +1,7 @@
 //! Health at a glance.
 
 use kubewright_doctor::judge_status;
-use kubewright_model::{ClusterStatus, NodeStatus};
+use kubewright_model::{ClusterStatus, NodeSnapshot, NodeStatus};
 use kubewright_node::api::ADMIN_CONF;
 
 use super::{access::endpoint, operations::counted, prelude::*};
@@ -9,16 +9,19 @@ use super::{access::endpoint, operations::counted, prelude::*};
 impl Session {
     pub(super) async fn status(&self, cluster: &Arc<Cluster>) -> SessionResult {
         let snapshot = self.survey(cluster, None).await?;
-        let (nodes, api_ready) = tokio::join!(
+        let (nodes, api_ready, ()) = tokio::join!(
             join_all(cluster.nodes.iter().map(|node| node_status(&snapshot, node))),
-            api_ready(&snapshot)
+            api_ready(&snapshot),
+            self.refresh_kubeconfig(&snapshot)
         );
+        let (nodes, snapshots): (Vec<_>, Vec<_>) = nodes.into_iter().unzip();
         let mut status = ClusterStatus {
             name: cluster.name.clone(),
             endpoint: endpoint(&snapshot).map(|endpoint| format!("https://{endpoint}")),
             built: snapshot.survey.facts.values().any(|facts| facts.kube.is_touched()),
             api_ready,
             nodes,
+            newest_snapshot: snapshots.into_iter().flatten().max_by_key(|it| it.taken),
             last_run: self.store.last_run(&cluster.name),
             ..ClusterStatus::default()
         };
@@ -63,7 +66,8 @@ async fn api_ready(snapshot: &ClusterSnapshot) -> bool {
     api.problem().await.is_ok_and(|problem| problem.is_none())
 }
 
-async fn node_status(snapshot: &ClusterSnapshot, node: &Node) -> NodeStatus {
+/// With the snapshots that its timer has taken.
+async fn node_status(snapshot: &ClusterSnapshot, node: &Node) -> (NodeStatus, Vec<NodeSnapshot>) {
     let (facts, machine) =
         (snapshot.survey.facts.get(&node.name), snapshot.machines.get(&node.name));
     let live = snapshot.survey.live.as_ref().and_then(|live| live.node(&node.name));
@@ -78,9 +82,13 @@ async fn node_status(snapshot: &ClusterSnapshot, node: &Node) -> NodeStatus {
         && membership.is_member(&node.name)
         && facts.is_some_and(|facts| facts.packages.contains_key("keepalived"));
     let vrrp = async { machine.filter(|_| is_balancer)?.vrrp().await.ok()?.obstacle() };
-    let (etcd_healthy, certificates_expire, vip_obstacle) = tokio::join!(etcd, expiry, vrrp);
+    let plane = machine.filter(|_| node.is_control_plane() && membership.is_member(&node.name));
+    let space = async { plane?.etcd_space().await.ok() };
+    let timers = async { plane.filter(|_| membership.is_claimed(&node.name))?.timers().await.ok() };
+    let (etcd_healthy, certificates_expire, vip_obstacle, etcd_space, timers) =
+        tokio::join!(etcd, expiry, vrrp, space, timers);
     let cause = snapshot.survey.unreachable.get(&node.name).and_then(|why| why.cause);
-    NodeStatus {
+    let status = NodeStatus {
         name: node.name.clone(),
         address: snapshot
             .survey
@@ -100,6 +108,9 @@ async fn node_status(snapshot: &ClusterSnapshot, node: &Node) -> NodeStatus {
             .zip(snapshot.cluster.vip.as_ref())
             .is_some_and(|(facts, vip)| facts.interface_holding(vip.address).is_some()),
         etcd_healthy,
+        etcd_space,
+        timers: timers.iter().flat_map(|report| report.timers()).collect(),
         certificates_expire,
-    }
+    };
+    (status, timers.map(|it| it.snapshots(&snapshot.cluster.name, &node.name)).unwrap_or_default())
 }

@@ -33,3 +33,7 @@ done
 
 # Pods that have long been crashing would otherwise wait up to five minutes for their next try.
 if [ -n "$1" ]; then systemctl restart kubelet; fi
+
+# The timer has nothing left to do.
+rm -f /var/lib/kubewright/renewing
+systemctl reset-failed kubewright-renew.service 2>/dev/null || true

@@ -5,6 +5,7 @@ set +e
 exec 2>/dev/null
 state=/var/lib/kubewright
 [ -z "$(ls -A $state/backups)" ] || echo "move $state/backups"
+[ -z "$(ls -A $state/snapshots)" ] || echo "move $state/snapshots"
 find $state/originals/etc/kubernetes -type f ! -name '*.absent' | sed 's/^/move /'
 
 ca=$(base64 -w 0 /etc/kubernetes/pki/ca.crt)

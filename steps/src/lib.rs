@@ -16,8 +16,9 @@ pub use framework::{
 };
 pub use operations::{
     apply::{apply_tasks, file_tasks, is_routine},
-    backup::{backup_tasks, check_backup},
+    backup::{backup_tasks, check_backup, fetch_tasks},
     certs::renewal_tasks,
+    defragment::defragment_tasks,
     join_command::join_command,
     remedy::{preview, remedy_tasks},
     remove::removal_tasks,
@@ -28,9 +29,11 @@ pub use operations::{
 pub use phases::{
     backup::{Backup, Manifest, dated_name, remove_partial_files},
     drain::{DrainRisks, uncordon},
+    kubeadm::refresh_kubeconfig,
     network::flannel_manifest,
     quorum::outage_warning,
     restore::unaccounted_control_planes,
     runtime::cni_images,
+    timers::snapshots::fetched_name,
     upgrade::route::upgrade_route,
 };

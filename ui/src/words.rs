@@ -6,7 +6,12 @@ use kubewright_model::{Operation, OperationOptions, shell_quote};
 pub fn command_words(operation: Operation, options: &OperationOptions) -> String {
     let mut words = vec![operation.to_string()];
     words.extend(options.nodes.iter().map(shell_quote));
-    let flag = if operation == Operation::Backup { "--output " } else { "" };
+    words.extend(options.snapshot.iter().map(shell_quote));
+    let flag = if matches!(operation, Operation::Backup | Operation::FetchSnapshot) {
+        "--output "
+    } else {
+        ""
+    };
     words.extend(
         options.backup.iter().map(|path| format!("{flag}{}", shell_quote(path.to_string_lossy()))),
     );

@@ -181,6 +181,8 @@ pub struct ContainerdDraft {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct BackupsDraft {
+    pub schedule: String,
+    pub keep: String,
     pub recipients: Vec<String>,
 }
 

@@ -110,7 +110,9 @@ section!(SaltMasterDraft {
     "workerThreads" => worker_threads as number, "settings" => settings,
 });
 section!(ContainerdDraft { "config" => config });
-section!(BackupsDraft { "recipients" => recipients });
+section!(BackupsDraft {
+    "schedule" => schedule, "keep" => keep as number, "recipients" => recipients,
+});
 section!(CredentialDraft { "env" => env, "file" => file });
 
 nothing_but_keys!(KubernetesDraft, SshDraft, VipDraft, NetworkDraft, TrustDraft);

@@ -29,8 +29,10 @@ pub const TOPICS: &[Topic] = topics! {
     packages::versions, packages::releases, packages::database, packages::supply, balancer::vip, kubeadm::ports, runtime::containerd,
     runtime::images, runtime::registries, balancer::haproxy, balancer::keepalived, balancer::holders,
     network::firewall, network::paths, certificates::validity, certificates::join, network::resolver, kubeadm::kubelet,
+    etcd::space,
     etcd::members, kubeadm::static_pods, balancer::backends, network::pod_network, kubeadm::readiness,
     kubeadm::system_pods, membership::leftovers, salt::checkup, salt::master_key, salt::minion_key, salt::service,
+    operations::timers,
     salt::minion, operations::halts, general::services, general::strays, general::unknown,
 };
 

@@ -64,6 +64,37 @@ fn unseen(status: &ClusterStatus, survey: &Survey) -> Vec<String> {
     unreached.chain(foreign).collect()
 }
 
+/// etcd's room, and the timers.
+fn upkeep(status: &ClusterStatus, cluster: &Cluster) -> Vec<(Severity, About, String)> {
+    let mut found = Vec::new();
+    let space = status.etcd_space().filter(|space| space.alarm || space.is_nearly_full());
+    found.extend(space.map(|space| {
+        let (severity, state) = match space.alarm {
+            true => (Severity::Error, "is full, and takes no writes (NOSPACE)"),
+            false => (Severity::Warning, "is nearly full"),
+        };
+        (severity, About::Cluster, format!("etcd {state}; run `kubewright etcd defrag`"))
+    }));
+    let mut stopped = Vec::new();
+    for NodeStatus { name: node, timers, .. } in &status.nodes {
+        let timers = || timers.iter().filter(|timer| cluster.snapshots.wants(&timer.name));
+        found.extend(timers().filter_map(|timer| {
+            let text =
+                format!("{}.timer failed on {node}: {}", timer.name, timer.failure.as_ref()?);
+            Some((Severity::Error, About::Node(node.clone()), text))
+        }));
+        stopped.extend(timers().any(|timer| !timer.running).then_some(node.as_str()));
+    }
+    found.extend((!stopped.is_empty()).then(|| {
+        let text = format!(
+            "the timers for renewal and snapshots are not all running on {}; run `kubewright apply`",
+            stopped.join(", ")
+        );
+        (Severity::Warning, About::Cluster, text)
+    }));
+    found
+}
+
 fn ailments(
     status: &ClusterStatus,
     cluster: &Cluster,
@@ -87,6 +118,11 @@ fn ailments(
         [] | [_] => {}
         holders => found.push(whole(&format!("{} all hold the VIP", holders.join(" and ")))),
     }
+    found.extend(upkeep(status, cluster));
+    let has_alarm = |name: &String| {
+        let mut own = status.nodes.iter().filter(|node| node.name == *name);
+        own.any(|node| node.etcd_space.as_ref().is_some_and(|space| space.alarm))
+    };
     for NodeStatus { name, ready, etcd_healthy, certificates_expire, vip_obstacle, .. } in
         &status.nodes
     {
@@ -99,7 +135,8 @@ fn ailments(
             None if survey.live.is_some() => add(Error, format!("{name} has not joined")),
             _ => {}
         }
-        if *etcd_healthy == Some(false) {
+        // Every member calls itself unhealthy while the alarm is up.
+        if *etcd_healthy == Some(false) && !has_alarm(name) {
             add(Error, format!("etcd on {name} is not healthy"));
         }
         match certificates_expire.map(|end| (end, end.strftime("%F"))) {

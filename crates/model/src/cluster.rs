@@ -38,6 +38,7 @@ pub struct Cluster {
     pub containerd: containerd::Settings,
     /// age or SSH public keys, to which backups are encrypted.
     pub backup_recipients: Vec<String>,
+    pub snapshots: crate::SnapshotPolicy,
     /// Finding ids that do not block a build.
     pub ignore: Vec<String>,
     pub salt: Option<Salt>,
@@ -73,6 +74,7 @@ impl Cluster {
             ntp: Vec::new(),
             containerd: containerd::Settings::default(),
             backup_recipients: Vec::new(),
+            snapshots: crate::SnapshotPolicy::default(),
             ignore: Vec::new(),
             salt: None,
             adopt: false,

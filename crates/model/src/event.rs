@@ -128,6 +128,10 @@ pub enum EventKind {
     Certificates {
         certificates: Vec<CertificateStatus>,
     },
+    /// The newest first.
+    Snapshots {
+        snapshots: Vec<crate::NodeSnapshot>,
+    },
     /// The one event that holds a secret. It is never serialised, so no journal has it.
     JoinCommand {
         #[serde(skip)]

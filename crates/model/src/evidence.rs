@@ -70,6 +70,13 @@ pub enum Probe {
     EtcdMembers,
     /// `"Name" : value` lines on this node's etcd, which answers even without a quorum.
     EtcdStatus,
+    /// Parsed by [`EtcdSpace`](crate::EtcdSpace).
+    EtcdSpace,
+    /// `running NAME` or `stopped NAME` for each timer, `failed NAME RESULT` and `said NAME LINE` if its last run
+    /// failed, and `snapshot BYTES FILE`. Parsed by [`TimerReport`](crate::TimerReport).
+    Timers,
+    /// Why systemd would never start a timer with this calendar expression, or nothing.
+    Calendar { expression: String },
     /// The hardware address that answers ARP for `address`, or nothing.
     AddressHolder { address: Ipv4Addr },
     /// `open`, `refused`, `unreachable` or `timeout`.

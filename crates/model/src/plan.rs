@@ -28,6 +28,12 @@ pub enum Operation {
     #[strum(to_string = "certs renew")]
     RenewCerts,
     Backup,
+    #[strum(to_string = "backup list")]
+    ListSnapshots,
+    #[strum(to_string = "backup fetch")]
+    FetchSnapshot,
+    #[strum(to_string = "etcd defrag")]
+    Defragment,
     Restore,
     JoinCommand,
     SupportBundle,
@@ -36,10 +42,11 @@ pub enum Operation {
 impl Operation {
     pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
-    /// Such an operation is marked on the nodes until it ends. `apply` needs no mark to be resumed, and a backup
-    /// leaves the nodes as they were.
+    /// Such an operation is marked on the nodes until it ends. `apply` needs no mark to be resumed, and the
+    /// others that have none can stop anywhere.
     pub fn is_marked(self) -> bool {
-        self.changes_nodes() && !matches!(self, Self::Apply | Self::Backup)
+        self.changes_nodes()
+            && !matches!(self, Self::Apply | Self::Backup | Self::FetchSnapshot | Self::Defragment)
     }
 
     /// Such an operation takes the run lock, streams its events and keeps a journal.
@@ -52,6 +59,8 @@ impl Operation {
                 | Self::Upgrade
                 | Self::RenewCerts
                 | Self::Backup
+                | Self::FetchSnapshot
+                | Self::Defragment
                 | Self::Restore
         )
     }
@@ -68,6 +77,8 @@ pub struct OperationOptions {
     pub gone: Vec<String>,
     /// The backup to write or to restore.
     pub backup: Option<PathBuf>,
+    /// The name of the timer's snapshot to fetch, unless it is the newest.
+    pub snapshot: Option<String>,
     /// Private keys that may open an encrypted backup.
     pub identities: Vec<PathBuf>,
     /// Whether a join command is for a control plane.
@@ -111,6 +122,7 @@ pub enum Phase {
     Join,
     Upgrade,
     Certs,
+    Etcd,
     Network,
     Salt,
     Verify,

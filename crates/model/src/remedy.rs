@@ -73,6 +73,16 @@ pub enum Action {
     },
     /// Makes this node's etcd a cluster of one, keeping a copy of its data in a dated backup.
     RebuildEtcd,
+    /// Drops etcd's history of earlier revisions.
+    CompactEtcd,
+    /// Gives the free space in this member's file back.
+    DefragmentEtcd,
+    /// Clears etcd's NOSPACE alarm, if every member has room again.
+    DisarmEtcd,
+    /// Runs a timer's service now, and waits for it.
+    RunTimer {
+        name: String,
+    },
     /// Copies a file to a dated backup.
     KeepCopy {
         path: String,

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Operation, Outcome, Role, Unfinished, Version};
+use crate::{EtcdSpace, NodeSnapshot, Operation, Outcome, Role, TimerStatus, Unfinished, Version};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,6 +24,9 @@ pub struct ClusterStatus {
     /// What is wrong only because of those.
     #[serde(default)]
     pub symptoms: Vec<String>,
+    /// Of those that the timers have left on the control planes.
+    #[serde(default)]
+    pub newest_snapshot: Option<NodeSnapshot>,
     pub last_run: Option<LastRun>,
 }
 
@@ -36,6 +39,12 @@ pub struct UnfinishedStatus {
 }
 
 impl ClusterStatus {
+    /// Of the member that is nearest to its quota.
+    pub fn etcd_space(&self) -> Option<&EtcdSpace> {
+        let members = self.nodes.iter().filter_map(|node| node.etcd_space.as_ref());
+        members.max_by_key(|space| (space.percent(), space.bytes))
+    }
+
     /// Known only if every node was seen.
     pub fn is_unbuilt(&self) -> bool {
         !self.built && self.unfinished.is_empty() && self.nodes.iter().all(|node| node.reachable)
@@ -64,6 +73,11 @@ pub struct NodeStatus {
     pub vip_obstacle: Option<String>,
     /// None on a worker, and on a node that was not reached.
     pub etcd_healthy: Option<bool>,
+    #[serde(default)]
+    pub etcd_space: Option<EtcdSpace>,
+    /// Empty except on a control plane that kubewright manages.
+    #[serde(default)]
+    pub timers: Vec<TimerStatus>,
     /// When the first of its certificates expires.
     pub certificates_expire: Option<Timestamp>,
 }

@@ -25,6 +25,12 @@ fn status(node: &str, path: &str, data: &str) -> Option<CertificateStatus> {
     Some(CertificateStatus { node: node.to_owned(), path: path.to_owned(), expires, authority })
 }
 
+/// When the first certificate in a PEM text expires.
+pub fn expiry_of(pem: &str) -> Option<Timestamp> {
+    let data = pem.lines().skip(1).take_while(|line| !line.starts_with('-'));
+    status("", "", &String::from_iter(data)).map(|certificate| certificate.expires)
+}
+
 impl Machine {
     /// Those in files of their own, and those inside kubeconfigs. No key leaves the node.
     pub async fn certificates(&self, node: &str) -> Result<Vec<CertificateStatus>, Failure> {

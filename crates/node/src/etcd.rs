@@ -1,8 +1,8 @@
 //! A control plane's own etcd member, reached without the Kubernetes API.
 
-use std::io::Write;
+use std::{io::Write, time::Duration};
 
-use kubewright_model::{EtcdMember, Failure, failure};
+use kubewright_model::{EtcdMember, EtcdSpace, Failure, failure};
 
 use crate::{Machine, OnLine, Script};
 
@@ -10,6 +10,16 @@ pub(crate) fn etcdctl(words: &[&str]) -> Script {
     Script::new(include_str!("../scripts/etcdctl.sh"))
         .args(words)
         .named(format!("etcdctl {}", words.join(" ")))
+}
+
+pub(crate) fn space_script() -> Script {
+    let text = concat!(
+        "etcdctl() {\n",
+        include_str!("../scripts/etcdctl.sh"),
+        "}\n",
+        include_str!("../scripts/etcd-space.sh")
+    );
+    Script::new(text).named("etcdctl endpoint status")
 }
 
 impl Machine {
@@ -60,6 +70,36 @@ impl Machine {
         ));
         let script = script.arg("/var/lib/etcd/kubewright-snapshot.db");
         self.download(script.named("etcdctl snapshot save"), into).await
+    }
+
+    pub async fn etcd_space(&self) -> Result<EtcdSpace, Failure> {
+        let text = self.read(space_script()).await?;
+        EtcdSpace::parse(&text).ok_or_else(|| failure!("etcd's status is unreadable: {text}"))
+    }
+
+    /// Drops the history before `revision`, on every member.
+    pub async fn compact_etcd(&self, revision: u64, on_line: OnLine<'_>) -> Result<(), Failure> {
+        let words = ["compact", &revision.to_string(), "--physical", "--command-timeout=10m"];
+        match self.run(etcdctl(&words), on_line).await {
+            Err(failure) if failure.message.contains("has been compacted") => Ok(()),
+            result => result,
+        }
+    }
+
+    /// The member answers nothing meanwhile.
+    pub async fn defragment_etcd(&self, on_line: OnLine<'_>) -> Result<(), Failure> {
+        let script = etcdctl(&["defrag", "--command-timeout=30m"]);
+        self.run_job(script, Duration::from_secs(1860), on_line).await
+    }
+
+    /// One line for each.
+    pub async fn etcd_alarms(&self) -> Result<String, Failure> {
+        self.read(etcdctl(&["alarm", "list"])).await
+    }
+
+    /// Clears every alarm, of whatever kind.
+    pub async fn disarm_etcd(&self, on_line: OnLine<'_>) -> Result<(), Failure> {
+        self.run(etcdctl(&["alarm", "disarm"]), on_line).await
     }
 
     pub async fn remove_etcd_member(

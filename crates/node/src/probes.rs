@@ -1,7 +1,7 @@
 //! The scripts behind the doctor's probes. What each prints is described on [`Probe`].
 
 use futures::future::join_all;
-use kubewright_model::{Failure, Probe, Vrrp};
+use kubewright_model::{Failure, Probe, TimerReport, Vrrp};
 
 use crate::{Machine, Script, etcd, net};
 
@@ -62,6 +62,9 @@ pub fn probe_script(probe: &Probe) -> Script {
         Probe::Salt(probe) => crate::salt::probe_script(probe),
         Probe::EtcdMembers => etcd::etcdctl(&["member", "list"]),
         Probe::EtcdStatus => etcd::etcdctl(&["endpoint", "status", "--write-out=fields"]),
+        Probe::EtcdSpace => etcd::space_script(),
+        Probe::Timers => script!("timers"),
+        Probe::Calendar { expression } => script!("calendar").arg(expression),
         Probe::AddressHolder { address } => net::holder_script(address),
         Probe::Connect { host, port } => {
             Script::new(ONCE_MORE).arg(net::connect_script(host, *port).render())
@@ -74,10 +77,24 @@ impl Machine {
         Ok(Vrrp::parse(&self.read(probe_script(&Probe::Vrrp)).await?))
     }
 
+    pub async fn timers(&self) -> Result<TimerReport, Failure> {
+        self.read(Script::new(include_str!("probes/timers.sh")).named("listing the timers"))
+            .await
+            .map(TimerReport)
+    }
+
     /// By name, the ends of those logs that bear on a cluster and are not empty. They are not masked.
     pub async fn recent_logs(&self) -> Vec<(&'static str, String)> {
-        let units =
-            ["kubelet", "containerd", "haproxy", "keepalived", "salt-minion", "salt-master"];
+        let units = [
+            "kubelet",
+            "containerd",
+            "haproxy",
+            "keepalived",
+            "salt-minion",
+            "salt-master",
+            "kubewright-renew",
+            "kubewright-snapshot",
+        ];
         let pods = [
             "etcd",
             "kube-apiserver",

@@ -5,11 +5,43 @@ use kubewright_steps::{backup_tasks, check_backup, dated_name};
 use super::PreparedOperation;
 use crate::session::prelude::*;
 
-fn bad_input(why: impl ToString) -> OperationResult {
+pub(super) fn bad_input(why: impl ToString) -> OperationResult {
     OperationResult::new(Outcome::BadInput, why.to_string())
 }
 
+pub(super) fn saved_in(path: &Path, cluster: &Cluster) -> String {
+    let note = match cluster.backup_recipients.is_empty() {
+        true => "It holds the cluster's keys and Secrets, so keep it safe",
+        false => "It is encrypted to `backups.recipients`",
+    };
+    format!("The backup is in {}. {note}.", path.display())
+}
+
 impl Session {
+    /// Where a backup goes. It is called `name` unless the admin has named a file.
+    pub(super) fn destination(
+        &self,
+        options: &OperationOptions,
+        name: &str,
+    ) -> SessionResult<PathBuf> {
+        let path = match &options.backup {
+            Some(folder) if folder.is_dir() => folder.join(name),
+            Some(file) => file.clone(),
+            None => self.store.make_backups_folder()?.join(name),
+        };
+        if path.symlink_metadata().is_ok() {
+            return Err(bad_input(format!(
+                "{} exists, and a backup replaces nothing",
+                path.display()
+            )));
+        }
+        if let Some(folder) = path.parent().filter(|it| !it.as_os_str().is_empty() && !it.is_dir())
+        {
+            return Err(bad_input(format!("there is no folder {}", folder.display())));
+        }
+        Ok(path)
+    }
+
     pub(super) async fn require_backup(
         &self,
         snapshot: &ClusterSnapshot,
@@ -24,27 +56,7 @@ impl Session {
         cluster: &Arc<Cluster>,
         options: &OperationOptions,
     ) -> SessionResult<PreparedOperation> {
-        let path = match &options.backup {
-            Some(folder) if folder.is_dir() => {
-                folder.join(dated_name(cluster, "backup", Timestamp::now()))
-            }
-            Some(file) => file.clone(),
-            None => self.store.make_backups_folder()?.join(dated_name(
-                cluster,
-                "backup",
-                Timestamp::now(),
-            )),
-        };
-        if path.symlink_metadata().is_ok() {
-            return Err(bad_input(format!(
-                "{} exists, and a backup replaces nothing",
-                path.display()
-            )));
-        }
-        if let Some(folder) = path.parent().filter(|it| !it.as_os_str().is_empty() && !it.is_dir())
-        {
-            return Err(bad_input(format!("there is no folder {}", folder.display())));
-        }
+        let path = self.destination(options, &dated_name(cluster, "backup", Timestamp::now()))?;
         let snapshot = self.survey(cluster, Some(Operation::Backup)).await?;
         // A stray worker is no reason to go without a backup.
         let membership = &snapshot.survey.membership;
@@ -60,11 +72,8 @@ impl Session {
         }
         self.require_backup(&snapshot, &path).await?;
         let tasks = backup_tasks(&self.run_context(&snapshot), &path, &self.reporter);
-        let note = match cluster.backup_recipients.is_empty() {
-            true => "It holds the cluster's keys and Secrets, so keep it safe",
-            false => "It is encrypted to `backups.recipients`",
-        };
-        let done = format!("The backup is in {}. {note}.", path.display());
+        self.refresh_kubeconfig(&snapshot).await;
+        let done = saved_in(&path, cluster);
         Ok(PreparedOperation::new(snapshot.overlooking_the_unreachable(), tasks, done))
     }
 }

@@ -48,6 +48,7 @@ impl Session {
     ) -> SessionResult {
         let snapshot = self.survey(cluster, None).await?;
         let certificates = certificates(&snapshot).await?;
+        self.refresh_kubeconfig(&snapshot).await;
         let missed: Vec<&str> = snapshot.survey.unreachable.keys().map(String::as_str).collect();
         let end = verdict(&certificates, &missed, Timestamp::now());
         self.reporter.emit(EventKind::Certificates { certificates });

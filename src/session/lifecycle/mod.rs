@@ -2,11 +2,13 @@
 
 mod backup;
 mod certs;
+mod defragment;
 mod join_command;
 mod remove;
 mod reset;
 mod restore;
 mod resume;
+mod snapshots;
 mod upgrade;
 
 use kubewright_engine::Task;
@@ -123,6 +125,8 @@ impl Session {
             Operation::Upgrade => self.prepare_upgrade(cluster, options).await,
             Operation::RenewCerts => self.prepare_renewal(cluster).await,
             Operation::Backup => self.prepare_backup(cluster, options).await,
+            Operation::FetchSnapshot => self.prepare_fetch(cluster, options).await,
+            Operation::Defragment => self.prepare_defragment(cluster).await,
             Operation::Restore => self.prepare_restore(cluster, options).await,
             Operation::Reset => self.prepare_reset(cluster, options).await,
             _ => Err(failure!("`{operation}` changes no node").into()),

@@ -12,7 +12,7 @@ use crate::{
     },
     phases::{
         adopt, drain::Uncordon, host, kubeadm, lb, network, quorum, repos, restore, runtime, salt,
-        trust, verify,
+        timers, trust, verify,
     },
 };
 
@@ -72,6 +72,7 @@ pub(crate) fn table() -> Vec<Row> {
         row(Network,    CNI,          All,           network::Cni,        &[OnActing(COREDNS), Own(LABELS)]),
         row(Network,    POD_ROUTES,   All,           network::PodRoutes,  &[Own(CNI), AfterActing(CNI), AfterAll(JOIN)]),
         row(Verify,     REVOKE,       Acting,        kubeadm::Revoke,     &[Own(INIT), AfterAll(JOIN)]),
+        row(Verify,     TIMERS,       ControlPlanes, timers::Timers,       &[Own(POD_ROUTES)]),
         row(Verify,     READY,        WithNetwork,   Until(verify::Ready), &[Own(POD_ROUTES)]),
         row(Verify,     UNCORDON,     All,           Uncordon,             &[Own(POD_ROUTES), Own(READY)]),
         row(Verify,     ETCD,         ControlPlanes, Until(verify::Etcd),  &[Own(POD_ROUTES)]),
@@ -98,6 +99,7 @@ pub fn file_tasks(run_cx: &Arc<RunContext>, nodes: &[&str], reporter: &Reporter)
     let table = rows(&[
         ROOT_KEYS, SSHD, HOSTS, HOSTNAME, MODULES, SYSCTLS, ROUTES, REPOS, TIME, CONTAINERD, PAUSE, HAPROXY,
         KEEPALIVED, KUBECONFIG, CNI, POD_ROUTES, SALT_MASTER, SALT_MINION, LINKS, RESTARTS, FIREWALL,
+        TIMERS,
     ]);
     plan_for(&table, run_cx, reporter, &|node| nodes.contains(&node.name.as_str()))
 }
@@ -115,7 +117,8 @@ pub fn is_routine(task: &TaskId) -> bool {
     // A salvage that stands in for the backup stops etcd.
     let is_salvage = task.step == SALVAGE && task.phase != Backup;
     let is_harmless =
-        [BACKUP, REHEARSE, DRAIN, WAKE, RUNTIME_SUPPLY, NEW_KUBEADM, IMAGES].contains(&task.step);
+        [BACKUP, SNAPSHOTS, REHEARSE, DRAIN, WAKE, RUNTIME_SUPPLY, NEW_KUBEADM, IMAGES]
+            .contains(&task.step);
     is_harmless || is_salvage || OWN.contains(&(task.phase, task.step))
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod apply;
 pub(crate) mod backup;
 pub(crate) mod certs;
+pub(crate) mod defragment;
 pub(crate) mod join_command;
 pub(crate) mod remedy;
 pub(crate) mod remove;

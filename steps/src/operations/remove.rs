@@ -15,15 +15,17 @@ use crate::{
         quorum::{Quorum, is_member_of},
         remove::membership::{EtcdMember, NodeObject},
         reset::{Balancer, Leave, Release, Salvage},
+        timers::snapshots,
     },
 };
 
 #[rustfmt::skip]
 fn departure(for_good: bool) -> Vec<Row> {
     vec![
-        row(Remove, SALVAGE, All, once(Salvage { for_good, with_etcd: false }), &[]),
-        row(Remove, LEAVE,   All, Leave,                                        &[Own(SALVAGE)]),
-        row(Remove, RELEASE, All, Release,                                      &[Own(LEAVE)]),
+        row(Remove, SNAPSHOTS, All, snapshots::Retire,                            &[]),
+        row(Remove, SALVAGE,   All, once(Salvage { for_good, with_etcd: false }), &[Own(SNAPSHOTS)]),
+        row(Remove, LEAVE,     All, Leave,                                        &[Own(SALVAGE)]),
+        row(Remove, RELEASE,   All, Release,                                      &[Own(LEAVE)]),
     ]
 }
 
@@ -50,6 +52,7 @@ pub async fn removal_tasks(
     let staying: Vec<&Node> = run_cx.cluster.nodes.iter().filter(stays).collect();
     let is_live = check_the_rest_survives(run_cx, &leaving, rest.is_some()).await?;
     check_the_vip_can_move(run_cx, &leaving, &staying).await?;
+    snapshots::check_jump_host(run_cx, &ours).await?;
     let mut stages = Stages::new(run_cx, reporter);
     for node in leaving.iter().filter(|_| is_live) {
         stages.about(&node.name, (Remove, DRAIN), once(Drain::new(&node.name, options)))?;

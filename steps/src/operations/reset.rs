@@ -12,6 +12,7 @@ use crate::{
     phases::{
         backup::take::source,
         reset::{balancer, leave, release, salvage::Salvage},
+        timers::snapshots,
     },
 };
 
@@ -54,10 +55,12 @@ pub async fn reset_tasks(
             return Err(failure!("there is no room for etcd's data: {lack}"));
         }
     }
+    snapshots::check_jump_host(run_cx, &Vec::from_iter(&run_cx.cluster.nodes)).await?;
     let mut stages = Stages::new(run_cx, reporter);
     if let Kept::Backup = kept {
         stages.on_all(&backup::table(snapshot));
     }
+    stages.on_all(&[row(Reset, SNAPSHOTS, All, snapshots::Retire, &[])]);
     let salvage = Salvage { for_good: false, with_etcd: matches!(kept, Kept::Files(_)) };
     let phase = if salvage.with_etcd { Phase::Backup } else { Reset };
     stages.on_all(&[row(phase, SALVAGE, All, once(salvage), &[])]);

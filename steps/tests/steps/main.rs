@@ -8,12 +8,14 @@ mod operations;
 mod rpm;
 mod site;
 mod ssh_config;
+mod upkeep;
 
 use site::{Setting, Site};
 
 #[tokio::test(start_paused = true)]
 async fn every_step_of_every_operation_has_a_case() {
-    let tested = [build::TESTED, operations::TESTED, rpm::TESTED, &["ssh_config"]].concat();
+    let tested =
+        [build::TESTED, operations::TESTED, rpm::TESTED, upkeep::TESTED, &["ssh_config"]].concat();
     for setting in Setting::ALL {
         for task in Site::new(setting).await.tasks().await {
             let name = task.id.step.as_str().replace('-', "_");

@@ -24,6 +24,10 @@ pub enum Setting {
     Backup,
     Upgrade,
     Renew,
+    /// Of an etcd whose alarm is up.
+    Defragment,
+    /// Of a snapshot on master2.
+    Fetch,
     /// Of master2.
     Remove,
     Reset,
@@ -33,9 +37,12 @@ pub enum Setting {
 }
 
 impl Setting {
-    pub const ALL: [Self; 11] = {
+    pub const ALL: [Self; 13] = {
         use Setting::*;
-        [Build, Online, Rpm, Adopt, Backup, Upgrade, Renew, Remove, Reset, Restore, Remedy]
+        [
+            Build, Online, Rpm, Adopt, Backup, Upgrade, Renew, Defragment, Fetch, Remove, Reset,
+            Restore, Remedy,
+        ]
     };
 }
 
@@ -161,6 +168,7 @@ impl Site {
                 site.cluster.adopt = true;
                 site.world.with(disown);
             }
+            Setting::Defragment => site.world.with(|state| state.kube.alarm = true),
             Setting::Upgrade => site.cluster.kubernetes.version = Version::new(1, 34, 1),
             Setting::Restore => {
                 let path = site.folder.path().join("old.tar.gz");
@@ -219,6 +227,12 @@ impl Site {
             Setting::Backup => backup_tasks(run_cx, backup, reporter),
             Setting::Upgrade => upgrade_tasks(run_cx, &options, backup, reporter).unwrap(),
             Setting::Renew => renewal_tasks(run_cx, &[], reporter).await.unwrap(),
+            Setting::Defragment => defragment_tasks(run_cx, reporter).await.unwrap().0,
+            Setting::Fetch => {
+                let report = self.world.machine("master2").timers().await.unwrap();
+                let snapshot = report.snapshots("lab", "master2").pop();
+                snapshot.map(|it| fetch_tasks(run_cx, &it, backup, reporter)).unwrap_or_default()
+            }
             Setting::Reset => reset_tasks(run_cx, backup, reporter).await.unwrap().0,
             Setting::Remove => {
                 let mut rest = self.cluster.clone();

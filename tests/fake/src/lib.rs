@@ -18,6 +18,7 @@ mod recorded;
 mod salt;
 mod state;
 mod system;
+mod upkeep;
 mod world;
 
 pub use bundle::write_bundle;

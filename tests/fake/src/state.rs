@@ -61,6 +61,9 @@ pub struct Kube {
     pub proxy: String,
     /// Workloads, until their node is drained.
     pub pods: Vec<Value>,
+    /// Whether etcd's NOSPACE alarm is up.
+    #[serde(default)]
+    pub alarm: bool,
 }
 
 impl Node {

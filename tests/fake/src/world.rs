@@ -25,7 +25,7 @@ use crate::{
     call::{Call, ok},
     facts, files, firewall, kubeadm, kubectl, recorded, salt,
     state::{Node, State},
-    system,
+    system, upkeep,
 };
 
 #[derive(Clone)]
@@ -140,6 +140,7 @@ impl Inner {
             .or_else(|| facts::answer(state, name, call))
             .or_else(|| firewall::answer(state, name, call))
             .or_else(|| kubectl::answer(state, call))
+            .or_else(|| upkeep::answer(state, name, call))
             .or_else(|| kubeadm::answer(state, name, call))
             .or_else(|| salt::answer(state, name, call))
             .or_else(|| system::answer(state.node(name), call))
@@ -150,14 +151,15 @@ impl Inner {
         reply.unwrap_or_else(|| panic!("{name} has no answer for: {}", call.line))
     }
 
-    /// For the two commands whose output is not text.
-    fn download(&self, call: &Call) -> Option<Vec<u8>> {
+    /// For the commands whose output is not text.
+    fn download(&self, name: &str, call: &Call) -> Option<Vec<u8>> {
         self.scripted(&call.line).is_none().then_some(())?;
         match call.words()[..] {
             [text, _] if text.contains("snapshot save") => {
                 let data = serde_json::to_vec(&self.state.kube).unwrap();
                 Some([data.clone(), hex::decode(sha256(&data)).unwrap()].concat())
             }
+            ["cat", path] => Some(self.state.nodes[name].files.get(path)?.content.clone()),
             [text, ref paths @ ..] if text.starts_with("tar -c") => {
                 let mut archive = GzEncoder::new(Vec::new(), Compression::fast());
                 archive.write_all(paths.join("\n").as_bytes()).unwrap();
@@ -199,7 +201,7 @@ impl Transport for Fake {
             watcher(state, &call.line);
         }
         world.changes.push(format!("{}: {}", self.name, call.line));
-        let (bytes, reply) = match world.download(&call) {
+        let (bytes, reply) = match world.download(&self.name, &call) {
             Some(bytes) => (bytes, ok("")),
             None => (Vec::new(), world.answer(&self.name, &call)),
         };

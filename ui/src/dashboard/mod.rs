@@ -2,7 +2,7 @@
 
 mod view;
 
-use kubewright_model::{CertificateStatus, ClusterStatus};
+use kubewright_model::{CertificateStatus, ClusterStatus, NodeSnapshot, megabytes};
 
 use crate::{
     context::{Context, Request},
@@ -66,6 +66,15 @@ impl Dashboard {
                 let lines = certificates.iter().map(certificate_line).collect();
                 cx.open(Pager::diff(
                     tr!(cx, "Certificates, and when they expire", "证书及其到期日"),
+                    lines,
+                ));
+            }
+            EventKind::Snapshots { snapshots } => {
+                let mut lines = Vec::from_iter(snapshots.iter().map(snapshot_line));
+                lines
+                    .extend(lines.is_empty().then(|| tr!(cx, "There are none yet.", "尚无快照。")));
+                cx.open(Pager::diff(
+                    tr!(cx, "Snapshots on the control planes", "控制平面上的快照"),
                     lines,
                 ));
             }
@@ -168,4 +177,8 @@ fn certificate_line(
     CertificateStatus { node, path, expires, authority }: &CertificateStatus,
 ) -> String {
     format!("{}  {node}  {path}{}", expires.strftime("%F"), if *authority { " (CA)" } else { "" })
+}
+
+fn snapshot_line(NodeSnapshot { name, bytes, .. }: &NodeSnapshot) -> String {
+    format!("{:>5} MB  {name}", megabytes(*bytes))
 }

@@ -1,6 +1,6 @@
 //! Lays out the dashboard: the cluster's health above its nodes, or else the doctor's findings.
 
-use kubewright_model::{ClusterStatus, LastRun, NodeStatus, time_between};
+use kubewright_model::{ClusterStatus, LastRun, NodeStatus, megabytes, time_between};
 
 use super::Dashboard;
 use crate::{
@@ -133,6 +133,19 @@ fn overview(prose: &mut Prose, status: &ClusterStatus, cx: &Context) {
             cx.t("does not answer", "无响应")
         };
         prose.item(label("API"), &format!("{endpoint} {answer}"), theme::PLAIN);
+    }
+    if let Some(space) = status.etcd_space() {
+        let (size, quota) = (megabytes(space.bytes), megabytes(space.quota_bytes));
+        let text =
+            tr!(cx, "{size} of {quota} MB ({}%)", "{size}/{quota} MB（{}%）", space.percent());
+        prose.item(label("etcd"), &text, theme::PLAIN);
+    }
+    if status.nodes.iter().any(|node| !node.timers.is_empty()) {
+        let text = match &status.newest_snapshot {
+            Some(it) => tr!(cx, "{}, on {}", "{}，位于 {}", ago(cx.since(it.taken), cx), it.node),
+            None => tr!(cx, "none", "无"),
+        };
+        prose.item(label(cx.t("Snapshot", "最新快照")), &text, theme::PLAIN);
     }
     if let Some(run) = &status.last_run {
         prose.item(label(cx.t("Last run", "上次运行")), &last_run(run, cx), theme::PLAIN);

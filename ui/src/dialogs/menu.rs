@@ -50,6 +50,25 @@ impl Menu {
             (tr!(cx, "Reset {node}", "重置 {node}"), Operation::Reset, for_node()),
             (tr!(cx, "Restore from a backup", "从备份恢复"), Operation::Restore, plain()),
             (
+                tr!(cx, "List the timers' snapshots", "列出定时快照"),
+                Operation::ListSnapshots,
+                plain(),
+            ),
+            (
+                tr!(cx, "Fetch the newest snapshot", "取回最新的快照"),
+                Operation::FetchSnapshot,
+                plain(),
+            ),
+            (
+                tr!(
+                    cx,
+                    "Defragment etcd, and clear its NOSPACE alarm",
+                    "整理 etcd 碎片并解除 NOSPACE 告警"
+                ),
+                Operation::Defragment,
+                plain(),
+            ),
+            (
                 tr!(cx, "Delete the whole cluster", "删除整个集群"),
                 Operation::Reset,
                 OperationOptions { all: true, ..plain() },

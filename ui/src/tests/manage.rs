@@ -70,7 +70,7 @@ fn a_restore_first_asks_for_its_file() {
 
 #[test]
 fn only_the_last_entry_deletes_the_whole_cluster() {
-    assert!(!started(&mut choose(7)).1.all && started(&mut choose(9)).1.all);
+    assert!(!started(&mut choose(7)).1.all && started(&mut choose(99)).1.all);
 }
 
 #[test]

@@ -204,6 +204,12 @@ fn dashboard(ui: &mut Driver, look: Look) {
         version: Some(Version::new(1, 33, 4)),
         holds_vip: index == 1,
         etcd_healthy: node.is_control_plane().then_some(true),
+        etcd_space: node.is_control_plane().then(|| kubewright_model::EtcdSpace {
+            bytes: 310 << 20,
+            quota_bytes: 2 << 30,
+            ..Default::default()
+        }),
+        timers: kubewright_model::TimerReport("running kubewright-snapshot".into()).timers(),
         certificates_expire: Some(now + Duration::from_secs(86_400 * [341, 341, 12, 341][index])),
     };
     let (started, outcome) = (now - Duration::from_secs(9000), Some(Outcome::Interrupted));
@@ -215,6 +221,12 @@ fn dashboard(ui: &mut Driver, look: Look) {
         nodes: cluster(4).nodes.iter().enumerate().map(node).collect(),
         problems: vec!["worker1 is not Ready.".into()],
         warnings: vec!["A certificate of master3 expires in 12 days.".into()],
+        newest_snapshot: Some(kubewright_model::NodeSnapshot {
+            node: "master2".into(),
+            name: String::new(),
+            taken: now - Duration::from_secs(5 * 3600),
+            bytes: 0,
+        }),
         last_run: Some(LastRun {
             operation: Operation::Apply,
             started,

@@ -1,6 +1,7 @@
 //! From a draft to a cluster. Every value is held to a strict form here, because it will be
 //! written into the configuration of haproxy, keepalived, chrony, ssh and the package manager.
 
+mod backups;
 mod checker;
 mod kubernetes;
 mod network;
@@ -93,6 +94,7 @@ impl Checker {
             ntp: self.list("ntp", &draft.ntp, syntax::host),
             containerd: self.containerd("containerd", &draft.containerd),
             backup_recipients: self.recipients(&draft.backups.recipients),
+            snapshots: self.snapshots(&draft.backups),
             ignore: self.list("ignore", &draft.ignore, syntax::finding_id),
             salt,
             adopt: false,

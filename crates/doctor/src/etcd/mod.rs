@@ -2,3 +2,4 @@
 
 pub mod members;
 pub mod quorum;
+pub mod space;

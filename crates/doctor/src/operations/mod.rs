@@ -1,4 +1,5 @@
 //! Operations.
 
 pub mod halts;
+pub mod timers;
 pub mod unfinished;

@@ -15,3 +15,4 @@ mod safety;
 mod salt;
 mod site;
 mod surroundings;
+mod upkeep;

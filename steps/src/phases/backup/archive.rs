@@ -1,4 +1,5 @@
 //! The backup file: a gzipped tar of `manifest.json`, the node's files under `files/`, and `etcd.db`.
+//! A timer's has `pods/` too, from which the flags that were set by hand are worked out here.
 
 use std::{
     fs::File,
@@ -13,7 +14,10 @@ use super::{
     Manifest,
     storage::{self, folder_of},
 };
-use crate::framework::{jump_host, prelude::*};
+use crate::{
+    framework::{jump_host, prelude::*},
+    phases::kubeadm::static_pods,
+};
 
 const MANIFEST: &str = "manifest.json";
 const SNAPSHOT: &str = "etcd.db";
@@ -96,10 +100,10 @@ fn manifest_from(text: &[u8]) -> io::Result<Manifest> {
     Ok(serde_json::from_value(document)?)
 }
 
-fn read(content: impl Read, scratch: &Path) -> io::Result<Backup> {
+pub(crate) fn read(content: impl Read, scratch: &Path) -> io::Result<Backup> {
     let mut tar = tar::Archive::new(GzDecoder::new(content));
     let (mut manifest, mut snapshot) = (None, tempfile::tempfile_in(scratch)?);
-    let (mut files, mut hashes) = (BTreeMap::new(), BTreeMap::new());
+    let (mut files, mut hashes, mut pods) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
     for entry in tar.entries()? {
         let mut entry = entry?;
         let name = entry.path()?.to_string_lossy().into_owned();
@@ -120,9 +124,12 @@ fn read(content: impl Read, scratch: &Path) -> io::Result<Backup> {
         } else if let Some(path) = name.strip_prefix(FILES) {
             hashes.insert(name.clone(), sha256(&content));
             files.insert(path.to_owned(), content);
+        } else if let Some(path) = name.strip_prefix("pods/") {
+            pods.insert(path.to_owned(), String::from_utf8_lossy(&content).into_owned());
         }
     }
-    let manifest = manifest.ok_or_else(|| damaged("it is not a kubewright backup"))?;
+    let mut manifest = manifest.ok_or_else(|| damaged("it is not a kubewright backup"))?;
+    manifest.hand_edits = manifest.hand_edits.or_else(|| static_pods::patch_from(&pods));
     // gzip's own checksum, which covers the manifest too, comes after the archive's end.
     io::copy(&mut tar.into_inner(), &mut io::sink())?;
     let names: Vec<&str> =

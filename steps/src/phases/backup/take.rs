@@ -11,7 +11,7 @@ const ENCRYPTION_CONFIG: &str = "sed -n 's/^ *- --encryption-provider-config=//p
                                  /etc/kubernetes/manifests/kube-apiserver.yaml";
 
 /// The PKI, and the other small files that the static pods' flags name, such as an audit policy.
-const FILES: &str = r#"find -L /etc/kubernetes/pki -type f
+pub(crate) const FILES: &str = r#"find -L /etc/kubernetes/pki -type f
 sed -n '/log-path=/d; s|^ *- --[a-z0-9-]*=\(/.*\)|\1|p' /etc/kubernetes/manifests/kube-*.yaml |
     grep -vxE '/etc/kubernetes/(pki/.*|(scheduler|controller-manager)\.conf)' | sort -u |
     while read -r path; do find -L "$path" -maxdepth 0 -type f -size -1024k 2>/dev/null || true; done"#;

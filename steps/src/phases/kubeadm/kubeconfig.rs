@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kubewright_model::Edit;
-use kubewright_node::api::ADMIN_CONF;
+use kubewright_node::{api::ADMIN_CONF, certificates::expiry_of};
 
 use crate::framework::{
     edits::{make_way, replacing},
@@ -49,6 +49,30 @@ fn refreshed(copy: &str, admin: &str) -> Option<String> {
     }
     let whole = || (list(copy, "contexts").len() <= 1).then(|| admin.to_owned());
     with_new_credentials(copy, admin).or_else(whole).filter(|text| text != copy)
+}
+
+/// When the certificate of the user with this name expires.
+fn expiry(kubeconfig: &str, name: &Value) -> Option<Timestamp> {
+    let user = list(kubeconfig, "users").into_iter().find(|user| user["name"] == *name)?;
+    let pem = BASE64_STANDARD.decode(user["user"]["client-certificate-data"].as_str()?).ok()?;
+    expiry_of(&String::from_utf8_lossy(&pem))
+}
+
+/// `copy` with the credentials of `admin`, if those last longer.
+fn prolonged(copy: &str, admin: &str) -> Option<String> {
+    let name = list(admin, "users").pop()?["name"].take();
+    (expiry(admin, &name)? > expiry(copy, &name)?).then(|| with_new_credentials(copy, admin))?
+}
+
+/// Gives the jump host's kubeconfig the credentials that a timer has renewed since. True if it needed them.
+pub async fn refresh_kubeconfig(run_cx: &RunContext) -> Result<bool, Failure> {
+    let path = &run_cx.jump_host.kubeconfig;
+    let (Ok(copy), Ok(acting)) = (std::fs::read_to_string(path), run_cx.acting()) else {
+        return Ok(false);
+    };
+    let admin = run_cx.machine(&acting.name)?.read_text(ADMIN_CONF).await?;
+    let Some(text) = admin.and_then(|admin| prolonged(&copy, &admin)) else { return Ok(false) };
+    jump_host::save_private(path, text.as_bytes()).map(|()| true)
 }
 
 /// The change to root's copy, if that is somebody's way into another cluster.
@@ -131,6 +155,20 @@ mod tests {
                 "- name: {user}\n  user:\n    client-certificate-data: {key}Crt\n    client-key-data: {key}Key\n"
             )),
         )
+    }
+
+    #[test]
+    fn only_longer_lasting_credentials_of_the_same_cluster_replace_the_jump_hosts() {
+        let lasting = |ca: &str, days| {
+            let certificate = BASE64_STANDARD.encode(kubewright_fake::certificate(days));
+            let key = format!("Day{days}");
+            kubeconfig(&[["lab", ca, "admin", &key]]).replace(&format!("{key}Crt"), &certificate)
+        };
+        let [expired, old, new] = [-1, 20, 365].map(|days| lasting("LabCa", days));
+        assert_eq!(prolonged(&expired, &new), Some(new.clone()));
+        assert_eq!(prolonged(&old, &new), Some(new.clone()));
+        assert_eq!((prolonged(&new, &old), prolonged(&new, &new)), (None, None));
+        assert_eq!(prolonged(&old, &lasting("OtherCa", 365)), None);
     }
 
     #[test]

@@ -17,6 +17,7 @@ pub(crate) use command::run_unchecked;
 pub(crate) use images::required_images;
 pub(crate) use init::Init;
 pub(crate) use join::{Join, SHARED_PKI};
+pub use kubeconfig::refresh_kubeconfig;
 pub(crate) use kubeconfig::{Kubeconfig, ROOT_KUBECONFIG};
 pub(crate) use labels::Labels;
 pub(crate) use registration::{await_registration, live_node};

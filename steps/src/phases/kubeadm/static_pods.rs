@@ -97,6 +97,33 @@ fn additions(found: &Value, written: &Value) -> Option<Additions> {
     (!(flags.is_empty() && volumes.is_empty() && is_same)).then_some((flags, volumes))
 }
 
+fn parse(text: &str) -> Value {
+    serde_saphyr::from_str(text).unwrap_or_default()
+}
+
+fn edit_of(
+    (path, place): (String, &'static [&'static str]),
+    found: &str,
+    written: &str,
+    address: &str,
+) -> Option<PodEdit> {
+    let (mut flags, volumes) = additions(&parse(found), &parse(written))?;
+    flags.retain(|(_, value)| !value.split(['/', ':', ',']).any(|part| part == address));
+    Some(PodEdit { diff: diff(&path, written, found), path, place, flags, volumes })
+}
+
+/// The same patch as `as_patch`, from the `pods` folder of a timer's snapshot.
+pub(crate) fn patch_from(folder: &BTreeMap<String, String>) -> Option<Value> {
+    let config = parse(folder.get("config")?.split("\n---\n").next()?);
+    let api_flags = flags(&parse(folder.get("running/kube-apiserver.yaml")?));
+    let (_, address) = api_flags.iter().find(|(name, _)| name == "advertise-address")?;
+    let edit = |(pod, place)| {
+        let version = |whose: &str| folder.get(&format!("{whose}/{pod}.yaml"));
+        edit_of((String::new(), place), version("running")?, version("kubeadm")?, address)
+    };
+    as_patch(&Vec::from_iter(PODS.into_iter().filter_map(edit)), &config)
+}
+
 /// The node's manifests that have more than kubeadm would write from `config`, a ClusterConfiguration.
 pub(crate) async fn edits(cx: &Context<'_>, config: &Value) -> Outcome<Vec<PodEdit>> {
     let address = cx.address()?.to_string();
@@ -113,11 +140,7 @@ pub(crate) async fn edits(cx: &Context<'_>, config: &Value) -> Outcome<Vec<PodEd
     for ((pod, place), written) in PODS.into_iter().zip(rendered.split('\u{c}')) {
         let path = format!("/etc/kubernetes/manifests/{pod}.yaml");
         let Some(found) = cx.machine.read_text(&path).await? else { continue };
-        let parse = |text: &str| serde_saphyr::from_str::<Value>(text).unwrap_or_default();
-        if let Some((mut flags, volumes)) = additions(&parse(&found), &parse(written)) {
-            flags.retain(|(_, value)| !value.split(['/', ':', ',']).any(|part| part == address));
-            edits.push(PodEdit { diff: diff(&path, written, &found), path, place, flags, volumes });
-        }
+        edits.extend(edit_of((path, place), &found, written, &address));
     }
     Ok(edits)
 }

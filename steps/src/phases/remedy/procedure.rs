@@ -9,7 +9,7 @@ use crate::{
         copies::{BACKUPS, copy_script},
         prelude::*,
     },
-    phases::{drain::uncordon, salt::remedy as minion},
+    phases::{drain::uncordon, etcd, salt::remedy as minion, timers},
 };
 
 type Run = dyn for<'a> Fn(&'a Context<'a>) -> Pending<'a, ()> + Send + Sync;
@@ -90,6 +90,14 @@ impl Procedure {
                 ))
             }
             Action::RebuildEtcd => procedure!(quorum::REBUILD, [], |cx| quorum::rebuild(cx)),
+            Action::CompactEtcd => procedure!(["etcdctl compact"], [], |cx| etcd::compact(cx)),
+            Action::DefragmentEtcd => procedure!(["etcdctl defrag"], [], |cx| etcd::defragment(cx)),
+            Action::DisarmEtcd => procedure!(["etcdctl alarm disarm"], [], |cx| etcd::disarm(cx)),
+            Action::RunTimer { name } => {
+                procedure!([format!("systemctl start {name}.service")], [name], |cx| {
+                    timers::run_now(cx, &name)
+                })
+            }
             Action::RemoveEtcdMember { id } => {
                 procedure!([format!("etcdctl member remove {id}")], [id], |cx| etcd_member::remove(
                     cx, &id

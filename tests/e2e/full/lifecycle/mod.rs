@@ -2,6 +2,7 @@
 
 mod minors;
 mod mishaps;
+mod upkeep;
 pub mod workload;
 pub mod writer;
 mod year;

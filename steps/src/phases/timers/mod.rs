@@ -1,0 +1,8 @@
+//! The timers with which a control plane renews its certificates and takes snapshots.
+
+pub(crate) mod snapshots;
+#[cfg(test)]
+mod tests;
+mod units;
+
+pub(crate) use units::{Timers, run_now};
