@@ -21,6 +21,9 @@ pub enum Verb {
     /// Check or renew the cluster's certificates
     #[command(subcommand, after_help = "Example:\n  kubewright certs check")]
     Certs(CertsVerb),
+    /// Look after the encryption of Secrets
+    #[command(subcommand, after_help = "Example:\n  kubewright secrets rotate-key")]
+    Secrets(SecretsVerb),
     /// Save an etcd snapshot and the PKI in one file
     #[command(
         args_conflicts_with_subcommands = true,
@@ -121,6 +124,13 @@ pub enum EtcdVerb {
     Defrag,
 }
 
+#[derive(Subcommand)]
+pub enum SecretsVerb {
+    /// Encrypt every Secret with a new key, and drop the old one
+    #[command(after_help = "Example:\n  kubewright secrets rotate-key --yes")]
+    RotateKey,
+}
+
 #[derive(Args)]
 pub struct Drain {
     /// How long one node's drain may take [default: 300]
@@ -153,6 +163,7 @@ impl Verb {
             }
             Self::Certs(CertsVerb::Check) => (Operation::CheckCerts, plain),
             Self::Certs(CertsVerb::Renew) => (Operation::RenewCerts, plain),
+            Self::Secrets(SecretsVerb::RotateKey) => (Operation::RotateKey, plain),
             Self::Etcd(EtcdVerb::Defrag) => (Operation::Defragment, plain),
             Self::Backup { verb: Some(BackupVerb::List), .. } => (Operation::ListSnapshots, plain),
             Self::Backup { verb: Some(BackupVerb::Fetch { name, output }), .. } => (

@@ -25,7 +25,7 @@ nodes:
 
 /// The nodes and the jump host's folder at one moment.
 #[derive(Clone)]
-struct Moment {
+pub(super) struct Moment {
     nodes: State,
     files: BTreeMap<PathBuf, Vec<u8>>,
 }
@@ -41,21 +41,21 @@ fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 }
 
 #[derive(Debug, Default)]
-struct Ended {
-    outcome: Outcome,
-    message: String,
-    findings: Vec<Finding>,
+pub(super) struct Ended {
+    pub(super) outcome: Outcome,
+    pub(super) message: String,
+    pub(super) findings: Vec<Finding>,
     status: ClusterStatus,
 }
 
-struct Site {
+pub(super) struct Site {
     folder: TempDir,
     bundle: TempDir,
-    world: World,
+    pub(super) world: World,
 }
 
 impl Site {
-    async fn built() -> Self {
+    pub(super) async fn built() -> Self {
         let [folder, bundle] = [(); 2].map(|()| tempfile::tempdir().unwrap());
         write_bundle(&bundle.path().join("bundle"), &["1.33.4", "1.34.1"]);
         let site = Self {
@@ -69,15 +69,15 @@ impl Site {
         site
     }
 
-    fn file(&self) -> PathBuf {
+    pub(super) fn file(&self) -> PathBuf {
         self.folder.path().join("cluster.yaml")
     }
 
-    fn now(&self) -> Moment {
+    pub(super) fn now(&self) -> Moment {
         Moment { nodes: self.world.state(), files: files_in(self.folder.path()) }
     }
 
-    fn go_to(&mut self, moment: &Moment) {
+    pub(super) fn go_to(&mut self, moment: &Moment) {
         self.world = World::of(moment.nodes.clone());
         fs::remove_dir_all(self.folder.path()).unwrap();
         for (path, content) in &moment.files {
@@ -87,10 +87,14 @@ impl Site {
     }
 
     /// As the command line would, with `--yes`.
-    async fn run(&self, operation: Operation, options: &OperationOptions) -> Ended {
+    pub(super) async fn run(&self, operation: Operation, options: &OperationOptions) -> Ended {
         let (world, store) = (self.world.clone(), Store::open(&self.file()).unwrap());
         let dial: super::logins::Dial = Box::new(move |_, target| {
-            Box::pin(std::future::ready(Ok(world.machine(&target.label))))
+            let nodes = world.with(|state| {
+                Vec::from_iter(state.nodes.values().map(|it| (it.address.clone(), it.name.clone())))
+            });
+            let (_, name) = nodes.iter().find(|(address, _)| *address == target.host).unwrap();
+            Box::pin(std::future::ready(Ok(world.machine(name))))
         });
         let (session, mut events) = Session::new(store, self.folder.path().to_owned(), dial);
         let cluster = Arc::new(kubewright_config::load(&self.file()).unwrap().cluster);
@@ -99,7 +103,9 @@ impl Site {
         let event_bus = session.event_bus.clone();
         drop(session);
         loop {
-            match events.recv().await.unwrap().kind {
+            // The clock is paused, so this ends at once if the session has panicked.
+            let event = tokio::time::timeout(Duration::from_secs(86_400), events.recv());
+            match event.await.unwrap().unwrap().kind {
                 EventKind::Asked { id, .. } => event_bus.answer(id, Answer::Yes),
                 EventKind::Parked => steer.send(Control::Stop).unwrap_or_default(),
                 EventKind::StepFailed { failure } => ended.message += &failure.message,
@@ -113,7 +119,7 @@ impl Site {
         }
     }
 
-    async fn succeed(&self, operation: Operation, options: &OperationOptions) {
+    pub(super) async fn succeed(&self, operation: Operation, options: &OperationOptions) {
         let ended = self.run(operation, options).await;
         assert_eq!(ended.outcome, Outcome::Succeeded, "{operation}: {ended:#?}");
     }

@@ -10,6 +10,8 @@ mod diagnosis;
 mod dispatcher;
 mod edits;
 mod event_bus;
+#[cfg(test)]
+mod every_key;
 mod evidence;
 mod identity;
 mod lifecycle;

@@ -40,7 +40,12 @@ impl Session {
             let is_busy = snapshot.survey.is_locked() && !self.has_locks.load(Ordering::Relaxed);
             if is_busy { Vec::new() } else { run_cx.blocked_paths(&self.reporter).await }
         };
-        let (mut findings, blocked) = tokio::join!(self.node_findings(snapshot), blocked);
+        let (mut findings, blocked, settings) = tokio::join!(
+            self.node_findings(snapshot),
+            blocked,
+            run_cx.settings_problems(&self.reporter)
+        );
+        findings.extend(kubewright_doctor::refused_settings(&settings));
         findings.extend(kubewright_doctor::blocked_ports(
             &snapshot.cluster,
             &snapshot.survey,

@@ -26,6 +26,7 @@ impl Session {
             ..ClusterStatus::default()
         };
         judge_status(&mut status, &snapshot.cluster, &snapshot.survey, Timestamp::now());
+        status.warnings.extend(self.suggest_protections(&snapshot));
         let end = match status.problems.len() {
             0 => OperationResult::new(
                 Outcome::Succeeded,
@@ -52,6 +53,19 @@ impl Session {
         Ok(OperationResult {
             access: self.access(&snapshot).filter(|access| access.kubeconfig.exists()),
             ..end
+        })
+    }
+
+    /// Once for each cluster: an admin who has seen it and done nothing has decided.
+    fn suggest_protections(&self, snapshot: &ClusterSnapshot) -> Option<String> {
+        let settings = snapshot.survey.live.as_ref()?.settings.as_ref()?;
+        let missing = snapshot.cluster.security.missing(&settings.api_flags);
+        (!missing.is_empty() && self.store.is_first_suggestion(&snapshot.cluster.name)).then(|| {
+            format!(
+                "this cluster lacks protections that a new one gets. To have them, add `security: {{ {} }}` to the \
+                 file and run `kubewright apply`",
+                missing.join(", ")
+            )
         })
     }
 }

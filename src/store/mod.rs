@@ -122,6 +122,11 @@ impl Store {
         self.folder.join(format!("{cluster}.kubeconfig"))
     }
 
+    /// True once, if this folder can be written.
+    pub fn is_first_suggestion(&self, cluster: &str) -> bool {
+        fs::File::create_new(self.folder.join(format!("{cluster}.suggested"))).is_ok()
+    }
+
     pub fn runs(&self, cluster: &str) -> PathBuf {
         self.folder.join("runs").join(cluster)
     }

@@ -24,6 +24,7 @@ pub use operations::{
     remove::removal_tasks,
     reset::{Kept, reset_tasks},
     restore::{RestorePlan, restore_tasks},
+    rotate_key::rotation_tasks,
     upgrade::{check_upgrade, upgrade_risks, upgrade_tasks},
 };
 pub use phases::{

@@ -14,6 +14,7 @@ pub struct Draft {
     pub endpoint: String,
     pub network: NetworkDraft,
     pub trust: TrustDraft,
+    pub security: SecurityDraft,
     /// `open` or `leave`.
     pub firewall: String,
     pub bundle: Vec<String>,
@@ -69,6 +70,7 @@ pub struct NodeDraft {
     pub interface: String,
     pub labels: BTreeMap<String, String>,
     pub taints: Vec<String>,
+    pub runs_workloads: Option<bool>,
     pub ssh: SshDraft,
     pub containerd: ContainerdDraft,
     /// As [`Draft::unread`], with paths from this node, so that they move and go with it.
@@ -121,6 +123,21 @@ pub struct TrustDraft {
     pub root_login: bool,
     pub disable_password_login: bool,
     pub write_ssh_config: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SecurityDraft {
+    pub encrypt_secrets: Option<bool>,
+    pub audit: AuditDraft,
+    pub profiling: Option<bool>,
+    pub sign_kubelet_certificates: Option<bool>,
+}
+
+/// `true`, `false`, or a mapping with a policy.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AuditDraft {
+    pub enabled: Option<bool>,
+    pub policy: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

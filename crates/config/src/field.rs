@@ -85,6 +85,16 @@ impl Field for bool {
     }
 }
 
+impl Field for Option<bool> {
+    fn read(yaml: &Yaml, path: &str, reader: &mut Reader) -> Self {
+        Some(bool::read(yaml, path, reader))
+    }
+
+    fn write(&self) -> Option<Value> {
+        self.map(Value::Bool)
+    }
+}
+
 impl Field for Value {
     fn read(yaml: &Yaml, _: &str, _: &mut Reader) -> Self {
         yaml.to_json()

@@ -53,6 +53,7 @@ macro_rules! nothing_but_keys {
 section!(Draft {
     "name" => name, "kubernetes" => kubernetes, "ssh" => ssh, "nodes" => nodes, "vip" => vip,
     "endpoint" => endpoint, "network" => network, "firewall" => firewall, "trust" => trust,
+    "security" => security,
     "bundle" => bundle as one_or_list,
     "repositories" => repositories, "packages" => packages, "registries" => registries,
     "proxy" => proxy, "ntp" => ntp, "containerd" => containerd, "backups" => backups,
@@ -69,9 +70,15 @@ section!(SshDraft {
 });
 section!(NodeDraft {
     "name" => name, "address" => address, "role" => role, "clusterAddress" => cluster_address,
-    "interface" => interface, "labels" => labels, "taints" => taints, "ssh" => ssh,
+    "interface" => interface, "labels" => labels, "taints" => taints,
+    "runsWorkloads" => runs_workloads, "ssh" => ssh,
     "containerd" => containerd,
 });
+section!(SecurityDraft {
+    "encryptSecrets" => encrypt_secrets, "audit" => audit, "profiling" => profiling,
+    "signKubeletCertificates" => sign_kubelet_certificates,
+});
+section!(AuditDraft { "policy" => policy });
 section!(VipDraft {
     "address" => address, "port" => port as number, "interface" => interface,
     "routerId" => router_id as number,
@@ -117,7 +124,7 @@ section!(CredentialDraft { "env" => env, "file" => file });
 
 nothing_but_keys!(KubernetesDraft, SshDraft, VipDraft, NetworkDraft, TrustDraft);
 nothing_but_keys!(ContainerdDraft, BackupsDraft);
-nothing_but_keys!(ExtraRepositoryDraft);
+nothing_but_keys!(ExtraRepositoryDraft, SecurityDraft);
 nothing_but_keys!(RepositoriesDraft, RepositoryDraft, RegistryDraft, ProxyDraft, SaltDraft);
 
 fn number(value: Value) -> Value {
@@ -190,6 +197,19 @@ impl Field for ContainerdSourceDraft {
 
     fn write(&self) -> Option<Value> {
         if self.key.is_empty() { self.from.write() } else { self.write_keys() }
+    }
+}
+
+impl Field for AuditDraft {
+    fn read(yaml: &Yaml, path: &str, reader: &mut Reader) -> Self {
+        match yaml.is_collection() {
+            true => Self { enabled: Some(true), ..Self::read_keys(yaml, path, reader) },
+            false => Self { enabled: reader.field(yaml, path), policy: String::new() },
+        }
+    }
+
+    fn write(&self) -> Option<Value> {
+        self.write_keys().or_else(|| self.enabled.write())
     }
 }
 

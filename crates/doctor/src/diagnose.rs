@@ -1,8 +1,8 @@
 //! Runs the rules that apply, and weighs what they find against a failure's own words.
 
 use kubewright_model::{
-    BlockedPath, Cluster, Failure, Finding, FindingId, PlannedChange, Severity, SupplyProblem,
-    Survey, TaskId, ids::finding::*,
+    BlockedPath, Cluster, Failure, Finding, FindingId, PlannedChange, SettingsProblems, Severity,
+    SupplyProblem, Survey, TaskId, ids::finding::*,
 };
 
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     catalog::{causes, causes_in, rules},
     context::RuleContext,
     log::Log,
-    membership::{edits, rejoin::offer_rejoin},
+    membership::{edits, rejoin::offer_rejoin, settings},
     network::{cut_off, firewall},
     operations::unfinished,
     packages::supply,
@@ -55,6 +55,10 @@ pub fn supply(cluster: &Cluster, problems: &[SupplyProblem]) -> Vec<Finding> {
 
 pub fn blocked_ports(cluster: &Cluster, survey: &Survey, paths: &[BlockedPath]) -> Vec<Finding> {
     arrange(firewall::findings(cluster, survey, paths), causes())
+}
+
+pub fn refused_settings(problems: &SettingsProblems) -> Vec<Finding> {
+    arrange(settings::findings(problems), causes())
 }
 
 /// `can_rerun` says whether the changes come from steps of `apply`, which a remedy can run by themselves.

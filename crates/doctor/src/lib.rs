@@ -42,7 +42,7 @@ mod symptoms;
 mod unit;
 
 pub use certainty::certain_failure;
-pub use diagnose::{blocked_ports, diagnose, edited_files, supply};
+pub use diagnose::{blocked_ports, diagnose, edited_files, refused_settings, supply};
 pub use excerpt::excerpt;
 pub use explain::explain;
 pub use input::{Diagnosis, DiagnosisInput, Stage};

@@ -6,8 +6,8 @@ use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Credential, FindingId, FirewallMode, Node, PackageFormat, Release, Salt, SaltDaemon, Version,
-    containerd, ids::finding,
+    Credential, FindingId, FirewallMode, Node, PackageFormat, Release, Salt, SaltDaemon, Security,
+    Version, containerd, ids::finding,
 };
 
 pub const DEFAULT_IMAGE_REPOSITORY: &str = "registry.k8s.io";
@@ -24,6 +24,7 @@ pub struct Cluster {
     pub endpoint: Option<Endpoint>,
     pub network: Network,
     pub trust: Trust,
+    pub security: Security,
     pub firewall: FirewallMode,
     /// Offline folders or archives. None means an online install.
     pub bundles: Vec<PathBuf>,
@@ -65,6 +66,7 @@ impl Cluster {
             endpoint: None,
             network: Network::default(),
             trust: Trust::default(),
+            security: Security::default(),
             firewall: FirewallMode::Open,
             bundles: Vec::new(),
             repositories: Repositories::default(),
@@ -124,6 +126,13 @@ pub struct Kubernetes {
     pub patches: Vec<serde_json::Value>,
 }
 
+impl Kubernetes {
+    /// Whether any patch has this key, or names this flag.
+    pub fn is_patched(&self, name: &str) -> bool {
+        self.patches.iter().any(|patch| patch.to_string().contains(&format!("\"{name}\"")))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Vip {
     pub address: Ipv4Addr,
@@ -162,6 +171,8 @@ pub struct Network {
     pub service_subnet: Ipv4Net,
     pub domain: String,
     pub proxy_mode: ProxyMode,
+    /// False if that is only the default, which yields to the mode that a cluster runs.
+    pub names_proxy_mode: bool,
     pub cni: Cni,
 }
 
@@ -179,6 +190,7 @@ impl Default for Network {
             service_subnet: Ipv4Net::new_assert(Ipv4Addr::new(10, 96, 0, 0), 12),
             domain: "cluster.local".to_owned(),
             proxy_mode: ProxyMode::Iptables,
+            names_proxy_mode: false,
             cni: Cni::Routed,
         }
     }

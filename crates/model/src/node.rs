@@ -18,6 +18,8 @@ pub struct Node {
     pub interface: Option<String>,
     pub labels: BTreeMap<String, String>,
     pub taints: Vec<Taint>,
+    /// Whether a control plane takes other pods. By default it does if there is no worker when it joins.
+    pub runs_workloads: Option<bool>,
     pub containerd: containerd::Settings,
 }
 
@@ -32,6 +34,7 @@ impl Node {
             interface: None,
             labels: BTreeMap::new(),
             taints: Vec::new(),
+            runs_workloads: None,
             containerd: containerd::Settings::default(),
         }
     }

@@ -27,6 +27,8 @@ pub enum Operation {
     CheckCerts,
     #[strum(to_string = "certs renew")]
     RenewCerts,
+    #[strum(to_string = "secrets rotate-key")]
+    RotateKey,
     Backup,
     #[strum(to_string = "backup list")]
     ListSnapshots,
@@ -58,6 +60,7 @@ impl Operation {
                 | Self::RemoveNode
                 | Self::Upgrade
                 | Self::RenewCerts
+                | Self::RotateKey
                 | Self::Backup
                 | Self::FetchSnapshot
                 | Self::Defragment
@@ -119,6 +122,7 @@ pub enum Phase {
     Lb,
     Restore,
     Init,
+    Settings,
     Join,
     Upgrade,
     Certs,

@@ -154,6 +154,9 @@ pub struct LiveSettings {
     /// The version in kube-proxy's DaemonSet, which its pods may not have yet.
     #[serde(default)]
     pub proxy: Option<Version>,
+    /// The names of the flags that the API servers are given beyond kubeadm's.
+    #[serde(default)]
+    pub api_flags: Vec<String>,
 }
 
 /// A Node object.

@@ -13,7 +13,7 @@ chmod "$mode" "$new"
 if [ $# -gt 0 ]; then "$@" "$new"; fi
 
 case $path in
-/run/* | /var/lib/kubewright/*) ;;
+/run/* | /var/lib/kubewright/* | /var/lib/kubelet/* | /etc/kubernetes/*) ;;
 *)
     if [ ! -e "$original" ] && [ ! -e "$original.absent" ]; then
         install -d -m 700 /var/lib/kubewright/originals

@@ -1,12 +1,14 @@
 //! A node's Kubernetes certificates, and when they expire.
 
+use std::net::IpAddr;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use kubewright_model::{CertificateStatus, Failure, Probe, failure};
 use x509_cert::{
     Certificate,
-    der::{Decode, oid::AssociatedOid},
-    ext::pkix::BasicConstraints,
+    der::{Decode, DecodePem, oid::AssociatedOid},
+    ext::pkix::{BasicConstraints, SubjectAltName, name::GeneralName},
 };
 
 use crate::{Machine, probes::probe_script};
@@ -29,6 +31,22 @@ fn status(node: &str, path: &str, data: &str) -> Option<CertificateStatus> {
 pub fn expiry_of(pem: &str) -> Option<Timestamp> {
     let data = pem.lines().skip(1).take_while(|line| !line.starts_with('-'));
     status("", "", &String::from_iter(data)).map(|certificate| certificate.expires)
+}
+
+/// The DNS names and addresses that a certificate is good for. None if it is unreadable.
+pub fn names_in(pem: &str) -> Option<Vec<String>> {
+    let certificate = Certificate::from_pem(pem.trim()).ok()?.tbs_certificate;
+    let names = certificate.get::<SubjectAltName>().ok()?.map(|(_, names)| names.0);
+    let text = |name: GeneralName| match name {
+        GeneralName::DnsName(name) => Some(name.to_string()),
+        GeneralName::IpAddress(bytes) => {
+            let v4 = <[u8; 4]>::try_from(bytes.as_bytes()).map(IpAddr::from);
+            let v6 = <[u8; 16]>::try_from(bytes.as_bytes()).map(IpAddr::from);
+            v4.or(v6).ok().map(|address| address.to_string())
+        }
+        _ => None,
+    };
+    Some(names.into_iter().flatten().filter_map(text).collect())
 }
 
 impl Machine {

@@ -41,6 +41,16 @@ impl Machine {
         self.test(Script::new(text).arg(path)).await
     }
 
+    /// The files in a folder, and below it, that kubewright has written.
+    pub async fn written_below(&self, folder: &str) -> Result<Vec<String>, Failure> {
+        let list = Script::new(r#"if [ -d "$1" ]; then find "$1" -type f -printf '%P\n'; fi"#);
+        let names = self.read(list.arg(format!("/var/lib/kubewright/originals{folder}"))).await?;
+        Ok(names
+            .lines()
+            .map(|name| format!("{folder}/{}", name.trim_end_matches(".absent")))
+            .collect())
+    }
+
     /// Whether kubewright has written `path`, with or without noting a checksum.
     pub async fn has_written(&self, path: &str) -> Result<bool, Failure> {
         let kept = Script::new(r#"[ -e "$1" ] || [ -e "$1.absent" ]"#);

@@ -102,6 +102,23 @@ impl Machine {
         self.run(etcdctl(&["alarm", "disarm"]), on_line).await
     }
 
+    /// Through the API server at `server`, until every Secret in etcd begins with `prefix`.
+    pub async fn rewrite_secrets(
+        &self,
+        server: &str,
+        prefix: &str,
+        on_line: OnLine<'_>,
+    ) -> Result<(), Failure> {
+        let text = concat!(
+            "etcdctl() {\n",
+            include_str!("../scripts/etcdctl.sh"),
+            "}\n",
+            include_str!("../scripts/rewrite-secrets.sh")
+        );
+        let script = Script::new(text).args([server, prefix]).named("rewriting the Secrets");
+        self.run_job(script, Duration::from_secs(3600), on_line).await
+    }
+
     pub async fn remove_etcd_member(
         &self,
         member: &EtcdMember,

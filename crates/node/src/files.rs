@@ -80,6 +80,14 @@ impl File {
     pub fn validated_by(self, validator: &'static [&'static str]) -> Self {
         Self { validator, ..self }
     }
+
+    /// As `write-file.sh` takes it.
+    pub(crate) fn as_arguments(&self) -> [String; 4] {
+        let checksum =
+            (self.owned != Owned::Nothing).then(|| sha256(self.owned.part_of(&self.content)));
+        let (mode, content) = (format!("{:o}", self.mode), BASE64_STANDARD.encode(&self.content));
+        [self.path.clone(), mode, content, checksum.unwrap_or_default()]
+    }
 }
 
 pub fn sha256(content: &[u8]) -> String {
@@ -121,14 +129,7 @@ impl Machine {
             include_str!("../scripts/note-checksum.sh"),
             include_str!("../scripts/write-file.sh")
         );
-        let checksum =
-            (file.owned != Owned::Nothing).then(|| sha256(file.owned.part_of(&file.content)));
-        let script = Script::new(text)
-            .arg(&file.path)
-            .arg(format!("{:o}", file.mode))
-            .arg(BASE64_STANDARD.encode(&file.content))
-            .arg(checksum.unwrap_or_default())
-            .args(file.validator);
+        let script = Script::new(text).args(file.as_arguments()).args(file.validator);
         self.run(script.named(format!("writing {}", file.path)), &|_| {}).await
     }
 

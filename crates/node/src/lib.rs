@@ -25,6 +25,7 @@ pub mod salt;
 mod script;
 mod shared_reads;
 pub mod transport;
+pub mod trial;
 pub mod units;
 mod upload;
 

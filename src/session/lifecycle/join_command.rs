@@ -16,7 +16,7 @@ impl Session {
         self.reporter.emit(EventKind::JoinCommand { command, expires });
         let message = format!(
             "Run it as root by {expires:.0}, on a machine that has containerd, kubelet and kubeadm. To have \
-             its balancer, routes and hosts set up, add it to the file and run `kubewright apply --adopt`."
+             its balancer, routes, hosts and kubelet's serving certificate set up, add it to the file and run `kubewright apply --adopt`."
         );
         Ok(OperationResult::new(Outcome::Succeeded, message))
     }

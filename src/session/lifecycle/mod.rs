@@ -8,6 +8,7 @@ mod remove;
 mod reset;
 mod restore;
 mod resume;
+mod rotate_key;
 mod snapshots;
 mod upgrade;
 
@@ -124,6 +125,7 @@ impl Session {
             Operation::RemoveNode => self.prepare_removal(cluster, options).await,
             Operation::Upgrade => self.prepare_upgrade(cluster, options).await,
             Operation::RenewCerts => self.prepare_renewal(cluster).await,
+            Operation::RotateKey => self.prepare_rotation(cluster, options).await,
             Operation::Backup => self.prepare_backup(cluster, options).await,
             Operation::FetchSnapshot => self.prepare_fetch(cluster, options).await,
             Operation::Defragment => self.prepare_defragment(cluster).await,

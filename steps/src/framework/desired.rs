@@ -9,13 +9,14 @@ use kubewright_model::{Change, Risk, failure};
 use kubewright_node::{
     Script,
     files::{File, Found, Owned},
+    trial::Component,
     units::{Refresh, Unit},
 };
 
 use super::{
     context::Context,
     diff::diff_of,
-    edits::{edit_in, make_way, replacing},
+    edits::{edit_in, edits_among, make_way, replacing},
     outcome::Outcome,
     step::Step,
 };
@@ -35,6 +36,8 @@ pub(crate) trait Configure: Send + Sync {
 /// Brought about in this order: files, states, service.
 #[derive(Default)]
 pub(crate) struct Desired {
+    /// Files that kubewright may have written once, and now takes back.
+    withdrawn: Vec<String>,
     files: Vec<File>,
     states: Vec<State>,
     service: Option<Service>,
@@ -54,6 +57,8 @@ struct Service {
     refresh: Refresh,
     /// The files that it reads only at start or reload.
     reads: Vec<String>,
+    /// How to tell that it works, if new files that stop it are to be taken back.
+    trial: Option<Component>,
 }
 
 struct Differences<'a> {
@@ -108,7 +113,30 @@ impl Desired {
     /// A unit that is enabled, and running with the files declared so far. Later files need no restart.
     pub(crate) fn service(self, unit: &'static str, refresh: Refresh) -> Self {
         let reads = self.files.iter().map(|file| file.path.clone()).collect();
-        Self { service: Some(Service { unit, refresh, reads }), ..self }
+        Self { service: Some(Service { unit, refresh, reads, trial: None }), ..self }
+    }
+
+    /// On a node in service, the unit gets its old files back unless it is healthy with the new.
+    pub(crate) fn on_trial(mut self, component: Component) -> Self {
+        self.service.iter_mut().for_each(|service| service.trial = Some(component.clone()));
+        self
+    }
+
+    pub(crate) fn without(mut self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.withdrawn.extend(paths.into_iter().map(Into::into));
+        self
+    }
+
+    async fn withdrawals(&self, cx: &Context<'_>) -> Outcome<Vec<Change>> {
+        let change = async |path: &String| {
+            if !cx.machine.has_written(path).await? {
+                return Outcome::Ok(None);
+            }
+            let removal =
+                Change { path: Some(path.clone()), ..Change::new(format!("remove {path}")) };
+            Ok(Some(edits_among(cx, &[(path, Owned::Whole)]).await?.pop().unwrap_or(removal)))
+        };
+        Ok(try_join_all(self.withdrawn.iter().map(change)).await?.into_iter().flatten().collect())
     }
 
     async fn unmet_states(&self, cx: &Context<'_>) -> Outcome<Vec<&State>> {
@@ -166,8 +194,9 @@ impl Desired {
         if let Some(summary) = self.unknown.as_ref().filter(|_| self.files.is_empty()) {
             return Ok(Inspection::Unknown(summary.clone()));
         }
-        let Differences { files, unnoted, states, unit } = self.compare(cx).await?;
-        let mut changes: Vec<Change> = files.into_iter().map(|(_, change)| change).collect();
+        let (Differences { files, unnoted, states, unit }, mut changes) =
+            tokio::try_join!(self.compare(cx), self.withdrawals(cx))?;
+        changes.extend(files.into_iter().map(|(_, change)| change));
         if let Some(summary) = &self.unknown {
             changes.retain(|change| change.edit.is_some());
             return Ok(match changes.is_empty() {
@@ -189,9 +218,27 @@ impl Desired {
         if let Some(summary) = &self.unknown {
             return Err(failure!("cannot {summary}: what it needs is missing"));
         }
-        let Differences { files, unnoted, mut states, unit } = self.compare(cx).await?;
-        let (files, changes): (Vec<&File>, Vec<Change>) = files.into_iter().unzip();
+        let (Differences { files, unnoted, mut states, mut unit }, withdrawals) =
+            tokio::try_join!(self.compare(cx), self.withdrawals(cx))?;
+        let (mut files, changes): (Vec<&File>, Vec<Change>) = files.into_iter().unzip();
         make_way(cx, &changes).await?;
+        make_way(cx, &withdrawals).await?;
+        let has_new_files = !files.is_empty();
+        if let Some(Service { reads, trial: Some(component), .. }) = &self.service
+            && cx.facts.kube.completed
+            && unit.active
+        {
+            let tried =
+                Vec::from_iter(files.extract_if(.., |file| reads.contains(&file.path)).cloned());
+            if !tried.is_empty() {
+                cx.machine.try_change(&tried, std::slice::from_ref(component), &cx.echo()).await?;
+                unit.current = true;
+            }
+        }
+        for path in withdrawals.iter().filter_map(|change| change.path.as_deref()) {
+            cx.reporter.output(&format!("removing {path}"));
+            cx.machine.restore_files(&[path]).await?;
+        }
         for file in unnoted {
             cx.machine.note_checksum(&file.path, file.owned.part_of(&file.content)).await?;
         }
@@ -200,7 +247,7 @@ impl Desired {
             cx.machine.write_file(file).await?;
         }
         // A state may be measured against a file that has just changed.
-        if !files.is_empty() {
+        if has_new_files {
             states = self.unmet_states(cx).await?;
         }
         for state in states {

@@ -30,6 +30,8 @@ pub struct RunContext {
     pub(crate) kubeadm_images: OnceLock<Vec<String>>,
     /// By node, the containerd that its package manager has said it can install.
     pub(crate) newest_runtimes: Mutex<BTreeMap<String, Option<Version>>>,
+    /// The key for Secrets that this run has made, as a provider of an EncryptionConfiguration.
+    pub(crate) new_key: OnceLock<serde_json::Value>,
     api_has_answered: Arc<AtomicBool>,
     said: Mutex<BTreeSet<String>>,
 }
@@ -53,6 +55,7 @@ impl RunContext {
             vrrp_password: OnceCell::new(),
             kubeadm_images: OnceLock::new(),
             newest_runtimes: Mutex::default(),
+            new_key: OnceLock::new(),
             api_has_answered: Arc::default(),
             said: Mutex::default(),
         })

@@ -19,6 +19,9 @@ pub(crate) enum On {
     /// Control planes other than the acting one.
     OtherPlanes,
     Workers,
+    /// Nodes that had joined when the run began.
+    Members,
+    MemberPlanes,
     /// Control planes, when there is a VIP.
     Balancers,
     /// All nodes, when there is a VIP.
@@ -119,6 +122,8 @@ impl Row {
             On::OtherPlanes => node.is_control_plane() && !acting,
             On::Workers => !node.is_control_plane(),
             On::Balancers => node.is_control_plane() && cluster.vip.is_some(),
+            On::Members => facts.kube.completed,
+            On::MemberPlanes => facts.kube.completed && node.is_control_plane(),
             On::WithSalt => cluster.salt.is_some(),
             On::LackingModules => {
                 facts.lacking_modules_package(cluster.network.proxy_mode).is_some()

@@ -12,7 +12,7 @@ use crate::{
     },
     phases::{
         adopt, drain::Uncordon, host, kubeadm, lb, network, quorum, repos, restore, runtime, salt,
-        timers, trust, verify,
+        security, settings, timers, trust, verify,
     },
 };
 
@@ -62,15 +62,20 @@ pub(crate) fn table() -> Vec<Row> {
         row(Lb,         KEEPALIVED,   Balancers,     lb::Keepalived,      &[Own(HAPROXY)]).rolling(),
         row(Lb,         VIP,          WithVip,       Until(lb::Vip),      &[OnActing(KEEPALIVED), Own(KEEPALIVED)]),
         row(Init,       INIT,         Acting,        kubeadm::Init,       &[Own(IMAGES), Own(KUBELET), Own(VIP), AfterAll(VIP)]),
+    ]);
+    table.extend(settings_rows());
+    table.extend([
         row(Join,       ETCD_ROOM,    OtherPlanes,   quorum::RoomInEtcd,  &[OnActing(INIT)]),
-        row(Join,       JOIN,         OtherPlanes,   kubeadm::Join,       &[Own(ETCD_ROOM), OnActing(INIT), Own(IMAGES), Own(KUBELET), Own(VIP)]).lane(ETCD_JOIN),
-        row(Join,       JOIN,         Workers,       kubeadm::Join,       &[OnActing(INIT), Own(IMAGES), Own(KUBELET), Own(VIP)]).lane(WORKER_JOIN),
+        row(Join,       JOIN,         OtherPlanes,   kubeadm::Join,       &[Own(ETCD_ROOM), OnActing(INIT), AfterActing(PROXY_SETTINGS), Own(IMAGES), Own(KUBELET), Own(VIP)]).lane(ETCD_JOIN),
+        row(Join,       JOIN,         Workers,       kubeadm::Join,       &[OnActing(INIT), AfterActing(PROXY_SETTINGS), Own(IMAGES), Own(KUBELET), Own(VIP)]).lane(WORKER_JOIN),
         row(Init,       KUBECONFIG,   Acting,        kubeadm::Kubeconfig, &[Own(INIT)]),
         row(Join,       KUBECONFIG,   OtherPlanes,   kubeadm::Kubeconfig, &[Own(JOIN)]),
         row(Network,    LABELS,       All,           kubeadm::Labels,     &[Own(INIT), Own(JOIN)]),
         row(Network,    COREDNS,      Acting,        network::CoreDns,    &[Own(INIT)]),
         row(Network,    CNI,          All,           network::Cni,        &[OnActing(COREDNS), Own(LABELS)]),
         row(Network,    POD_ROUTES,   All,           network::PodRoutes,  &[Own(CNI), AfterActing(CNI), AfterAll(JOIN)]),
+        row(Network,    APPROVER,     ControlPlanes, security::serving::Approver, &[Own(INIT), Own(JOIN), AfterActing(STORED_SETTINGS)]),
+        row(Network,    SERVING_CERTIFICATE, All,    security::serving::Certificate, &[OnActing(APPROVER), Own(JOIN), Own(KUBELET_SETTINGS)]),
         row(Verify,     REVOKE,       Acting,        kubeadm::Revoke,     &[Own(INIT), AfterAll(JOIN)]),
         row(Verify,     TIMERS,       ControlPlanes, timers::Timers,       &[Own(POD_ROUTES)]),
         row(Verify,     READY,        WithNetwork,   Until(verify::Ready), &[Own(POD_ROUTES)]),
@@ -88,6 +93,22 @@ pub(crate) fn table() -> Vec<Row> {
     table
 }
 
+/// On a first build these only note what init was given. Newcomers join after them, and so with the new settings.
+#[rustfmt::skip]
+fn settings_rows() -> Vec<Row> {
+    use security::GiveKey::{ToRead, ToWrite};
+    vec![
+        row(Settings, CONTROL_PLANE,    MemberPlanes, settings::ControlPlane, &[OnActing(INIT), Own(IMAGES), Own(KUBELET)]).rolling(),
+        row(Settings, KUBELET_SETTINGS, Members,      settings::Kubelet,      &[OnActing(INIT), Own(IMAGES), Own(KUBELET), Own(CONTROL_PLANE), AfterAll(CONTROL_PLANE)]).rolling(),
+        row(Settings, STORED_SETTINGS,  Acting,       settings::Stored,       &[Own(INIT), Own(KUBELET_SETTINGS), AfterAll(KUBELET_SETTINGS)]),
+        row(Settings, ADD_KEY,          MemberPlanes, ToRead,                 &[Own(KUBELET_SETTINGS), OnActing(STORED_SETTINGS)]).rolling(),
+        row(Settings, USE_KEY,          MemberPlanes, ToWrite,                &[Own(ADD_KEY), AfterAll(ADD_KEY)]).rolling(),
+        row(Settings, SECRETS,          Acting,       security::Rewrite,      &[Own(STORED_SETTINGS), Own(USE_KEY), AfterAll(USE_KEY)]),
+        row(Settings, PROXY_SETTINGS,   Acting,       settings::Proxy,        &[Own(SECRETS)]),
+        row(Settings, OLD_PROXY,        Members,      settings::OldProxy,     &[OnActing(PROXY_SETTINGS)]),
+    ]
+}
+
 /// The rows that another operation shares with the build.
 pub(crate) fn rows(ids: &[StepId]) -> Vec<Row> {
     table().into_iter().filter(|row| ids.contains(&row.id)).collect()
@@ -99,7 +120,7 @@ pub fn file_tasks(run_cx: &Arc<RunContext>, nodes: &[&str], reporter: &Reporter)
     let table = rows(&[
         ROOT_KEYS, SSHD, HOSTS, HOSTNAME, MODULES, SYSCTLS, ROUTES, REPOS, TIME, CONTAINERD, PAUSE, HAPROXY,
         KEEPALIVED, KUBECONFIG, CNI, POD_ROUTES, SALT_MASTER, SALT_MINION, LINKS, RESTARTS, FIREWALL,
-        TIMERS,
+        TIMERS, APPROVER,
     ]);
     plan_for(&table, run_cx, reporter, &|node| nodes.contains(&node.name.as_str()))
 }

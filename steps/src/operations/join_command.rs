@@ -1,9 +1,14 @@
 //! A short-lived command for a machine that the admin joins by hand.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::SignedDuration;
+use kubewright_model::shell_quote;
 use kubewright_node::api::objects::Data;
 
-use crate::{framework::prelude::*, phases::kubeadm::config};
+use crate::{
+    framework::prelude::*,
+    phases::{kubeadm::config, settings::newcomer::named_files},
+};
 
 const LIFETIME: SignedDuration = SignedDuration::from_mins(30);
 
@@ -13,6 +18,9 @@ printf %s "$1" | kubeadm token create --print-join-command --config /dev/stdin"#
 
 const UPLOAD_KEYS: &str = r#"unset HTTPS_PROXY https_proxy
 printf %s "$1" | kubeadm init phase upload-certs --upload-certs --skip-certificate-key-print --config /dev/stdin"#;
+
+/// A filter whose passphrase is the service account key, which only control planes have.
+const CIPHER: &str = "{ sha256sum </etc/kubernetes/pki/sa.key | openssl enc -aes-256-cbc -pbkdf2 -a -A -pass stdin -in /dev/fd/3";
 
 /// Left to its defaults, kubeadm would need a default route and the internet.
 fn config_with(run_cx: &RunContext, node: &Node, mut settings: Value) -> Outcome<String> {
@@ -45,6 +53,26 @@ async fn upload_keys(run_cx: &RunContext, node: &Node, expires: Timestamp) -> Ou
     Ok(key)
 }
 
+/// Commands that write the files which the control plane's flags name, since kubeadm hands over only its own.
+async fn file_commands(run_cx: &RunContext, node: &Node) -> Outcome<Vec<String>> {
+    let mut commands = Vec::new();
+    for file in named_files(run_cx).await? {
+        let seal = Script::new(r#"printf %s "$1" | base64 -d | sh -c "$2""#);
+        let seal =
+            seal.arg(BASE64_STANDARD.encode(&file.content)).arg(format!("{CIPHER}; }} 3<&0"));
+        let sealed = run_cx.machine(&node.name)?.read(seal.named("openssl enc")).await?;
+        let (path, folder) = (
+            shell_quote(&file.path),
+            shell_quote(file.path.rsplit_once('/').unwrap_or_default().0),
+        );
+        commands.push(format!(
+            "(umask 077 && mkdir -p {folder} && echo {} | {CIPHER} -d -out {path}; }} 3<&0)",
+            sealed.trim()
+        ));
+    }
+    Ok(commands)
+}
+
 /// The command, and when it stops working.
 pub async fn join_command(
     run_cx: &RunContext,
@@ -69,8 +97,16 @@ pub async fn join_command(
         let offset = run_cx.survey.facts.get(&node.name).map_or(0, |facts| facts.clock_offset_ms);
         let key = upload_keys(run_cx, node, expires + SignedDuration::from_millis(offset)).await?;
         let port = run_cx.cluster.kubernetes.api_port;
-        command +=
-            &format!(" --control-plane --apiserver-bind-port {port} --certificate-key {key}");
+        command += &format!(" --control-plane --certificate-key {key}");
+        let mut steps = file_commands(run_cx, node).await?;
+        if !steps.is_empty() {
+            steps.insert(
+                0,
+                command.replacen(" join ", " join phase control-plane-prepare download-certs ", 1),
+            );
+        }
+        steps.push(format!("{command} --apiserver-bind-port {port}"));
+        command = steps.join(" && ");
     }
     Ok((command, expires))
 }

@@ -9,4 +9,5 @@ pub(crate) mod remedy;
 pub(crate) mod remove;
 pub(crate) mod reset;
 pub(crate) mod restore;
+pub(crate) mod rotate_key;
 pub(crate) mod upgrade;

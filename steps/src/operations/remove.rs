@@ -74,7 +74,7 @@ pub async fn removal_tasks(
     }
     match rest {
         Some(rest) => {
-            let mut table = apply::rows(&[ROOT_KEYS, SSH_CONFIG, HOSTS, POD_ROUTES]);
+            let mut table = apply::rows(&[ROOT_KEYS, SSH_CONFIG, HOSTS, POD_ROUTES, APPROVER]);
             table.push(row(Phase::Host, FIREWALL, All, firewall::Narrow, &[]));
             stages.on_cluster(rest, &staying, &table)
         }

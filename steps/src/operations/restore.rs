@@ -22,6 +22,7 @@ use crate::{
             settings::{NamedFiles, Settings},
             snapshot,
         },
+        settings,
     },
 };
 
@@ -86,7 +87,8 @@ pub async fn restore_tasks(
     let settings = Settings::of(backup, &run_cx.cluster)?;
     let mut stages = Stages::new(run_cx, reporter);
     let mut build = apply::table();
-    build.retain(|row| row.id != UNFINISHED);
+    // The settings are the backup's, whatever the file has come to say since.
+    build.retain(|row| row.id != UNFINISHED && row.phase != Phase::Settings);
     let acting = Context::new(run_cx, &run_cx.acting()?.name, reporter)?;
     let mut old: Vec<&Node> = Vec::new();
     if marker::is_under_way(&acting, backup, &ca).await? {
@@ -132,6 +134,7 @@ pub async fn restore_tasks(
     }
     build.push(row(Restore, WAKE, Workers, once(nodes::Wake), &[OnActing(INIT), Own(JOIN)]));
     stages.on_all(&build);
+    stages.on_all(&[row(Phase::Verify, UNAPPLIED, Acting, Until(settings::Unapplied), &[])]);
 
     let workers = old.iter().filter(|node| !node.is_control_plane());
     Ok(RestorePlan {

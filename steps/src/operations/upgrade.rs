@@ -17,6 +17,7 @@ use crate::{
             newer::{is_foreseen, is_possible},
         },
         serving::Serving,
+        settings,
         upgrade::{
             containerd, control_plane, etcd::EtcdPatch, health, manifests, packages, path,
             versions::Versions,
@@ -77,6 +78,7 @@ fn runtime_of(
 fn conclusion() -> Vec<Row> {
     vec![
         row(Verify,  VERSIONS,   Acting,      Until(Versions),    &[]),
+        row(Verify,  UNAPPLIED,  Acting,      Until(settings::Unapplied), &[]),
         row(Network, COREDNS,    Acting,      network::CoreDns,   &[]),
         row(Verify,  DNS_SPREAD, Acting,      verify::DnsSpread,  &[Own(COREDNS)]).interruptible(),
         row(Verify,  DNS,        WithNetwork, Until(verify::Dns), &[OnActing(DNS_SPREAD)]),

@@ -6,6 +6,7 @@ mod build;
 mod case;
 mod operations;
 mod rpm;
+mod settings;
 mod site;
 mod ssh_config;
 mod upkeep;
@@ -14,8 +15,15 @@ use site::{Setting, Site};
 
 #[tokio::test(start_paused = true)]
 async fn every_step_of_every_operation_has_a_case() {
-    let tested =
-        [build::TESTED, operations::TESTED, rpm::TESTED, upkeep::TESTED, &["ssh_config"]].concat();
+    let tested = [
+        build::TESTED,
+        operations::TESTED,
+        rpm::TESTED,
+        settings::TESTED,
+        upkeep::TESTED,
+        &["ssh_config"],
+    ]
+    .concat();
     for setting in Setting::ALL {
         for task in Site::new(setting).await.tasks().await {
             let name = task.id.step.as_str().replace('-', "_");

@@ -21,6 +21,9 @@ pub enum Setting {
     Rpm,
     /// Of a cluster that something else built, on which the join of master2 did not finish.
     Adopt,
+    /// Of a running cluster with no protections, from a file that names them and has other settings.
+    Change,
+    Rotate,
     Backup,
     Upgrade,
     Renew,
@@ -37,11 +40,11 @@ pub enum Setting {
 }
 
 impl Setting {
-    pub const ALL: [Self; 13] = {
+    pub const ALL: [Self; 15] = {
         use Setting::*;
         [
-            Build, Online, Rpm, Adopt, Backup, Upgrade, Renew, Defragment, Fetch, Remove, Reset,
-            Restore, Remedy,
+            Build, Online, Rpm, Adopt, Change, Rotate, Backup, Upgrade, Renew, Defragment, Fetch,
+            Remove, Reset, Restore, Remedy,
         ]
     };
 }
@@ -106,6 +109,26 @@ fn with_every_option(cluster: &mut Cluster) {
     });
 }
 
+fn protections(are_on: bool) -> Security {
+    let on = Some(are_on);
+    Security {
+        encrypt_secrets: on,
+        audit: on,
+        audit_policy: None,
+        profiling: Some(!are_on),
+        sign_kubelet_certificates: on,
+    }
+}
+
+fn change_settings(cluster: &mut Cluster) {
+    cluster.security = protections(true);
+    cluster.kubernetes.patches = vec![
+        serde_json::json!({ "kind": "ClusterConfiguration", "scheduler": { "extraArgs": { "v": 2 } } }),
+        serde_json::json!({ "kind": "KubeletConfiguration", "maxPods": 200 }),
+        serde_json::json!({ "kind": "KubeProxyConfiguration", "portRange": "1-2" }),
+    ];
+}
+
 fn make_rocky(node: &mut kubewright_fake::Node) {
     node.switches.insert("rocky-10");
     node.write("/etc/ssh/sshd_config", "port 22\n");
@@ -154,6 +177,11 @@ impl Site {
                 site.world.with(|state| state.nodes.values_mut().for_each(make_rocky));
             }
             Setting::Online => site.cluster.network.cni = Cni::Flannel,
+            Setting::Change => {
+                site.cluster.security = protections(false);
+                carry_out_all(&site.tasks().await).await;
+                change_settings(&mut site.cluster);
+            }
             _ => {
                 let build = async || {
                     let site = Self::bare(Setting::Build);
@@ -221,9 +249,10 @@ impl Site {
         let options =
             OperationOptions { nodes: vec!["master2".into()], ..OperationOptions::default() };
         match self.setting {
-            Setting::Build | Setting::Online | Setting::Rpm | Setting::Adopt => {
+            Setting::Build | Setting::Online | Setting::Rpm | Setting::Adopt | Setting::Change => {
                 apply_tasks(run_cx, reporter)
             }
+            Setting::Rotate => rotation_tasks(run_cx, backup, reporter).await.unwrap(),
             Setting::Backup => backup_tasks(run_cx, backup, reporter),
             Setting::Upgrade => upgrade_tasks(run_cx, &options, backup, reporter).unwrap(),
             Setting::Renew => renewal_tasks(run_cx, &[], reporter).await.unwrap(),

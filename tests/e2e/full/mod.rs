@@ -14,6 +14,7 @@ mod release;
 mod resilience;
 mod rpm;
 mod salt;
+mod settings;
 mod shapes;
 mod single;
 mod vm;

@@ -56,6 +56,12 @@ fn adapted(state: &State, node: &Node, line: &str) -> Option<String> {
             link["address"] = json!(mac(node));
             let vip = holds_vip(state, node).map(|vip| json!({ "local": vip, "prefixlen": 24 }));
             link["addr_info"].as_array_mut()?.extend(vip);
+            if node.has("/sys/class/net/kube-ipvs0") {
+                let address = json!({ "local": "10.96.0.1", "prefixlen": 32 });
+                links
+                    .as_array_mut()?
+                    .push(json!({ "ifname": "kube-ipvs0", "mtu": 1500, "addr_info": [address] }));
+            }
             links.to_string()
         }
         _ => value.to_owned(),

@@ -11,6 +11,8 @@ use crate::{
 };
 
 const ORIGINALS: &str = "/var/lib/kubewright/originals";
+const UNKEPT: [&str; 4] =
+    ["/run/", "/var/lib/kubewright/", "/var/lib/kubelet/", "/etc/kubernetes/"];
 const BACKUPS: &str = "/var/lib/kubewright/backups";
 const CHECKSUMS: &str = "/var/lib/kubewright/checksums";
 
@@ -18,11 +20,11 @@ fn note_checksum(node: &mut Node, entry: &str) {
     node.write(CHECKSUMS, format!("{}{entry}\n", node.text(CHECKSUMS)));
 }
 
-fn write(node: &mut Node, path: &str, mode: &str, content: &str, checksum: &str) {
+pub fn write(node: &mut Node, path: &str, mode: &str, content: &str, checksum: &str) {
     let original = format!("{ORIGINALS}{path}");
     let is_kept = node.has(&original) || node.has(&format!("{original}.absent"));
     match node.files.get(path).cloned() {
-        _ if is_kept || path.starts_with("/run/") || path.starts_with("/var/lib/kubewright/") => {}
+        _ if is_kept || UNKEPT.iter().any(|folder| path.starts_with(folder)) => {}
         Some(old) => node.write(&original, old.content),
         None => node.write(&format!("{original}.absent"), ""),
     }
@@ -78,6 +80,10 @@ pub fn answer(node: &mut Node, call: &Call) -> Option<Reply> {
         [text, folder] if text.contains("-printf '%s %P") => {
             lines(node.below(folder).map(|(path, file)| format!("{} {path}", file.content.len())))
         }
+        [text, folder] if text.contains("-type f -printf '%P") => {
+            lines(node.below(folder).map(|(path, _)| path))
+        }
+        ["grep", "-qsx", line, path] => holds(node.text(path).lines().any(|own| own == line)),
         [text, path] if text.starts_with("du -sb") => ok(node.text(path).len().to_string()),
         [text, ref paths @ ..] if text.contains("df --block-size") => lines(
             paths

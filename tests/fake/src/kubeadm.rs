@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::{
     call::{Call, done, fail, holds, lines, ok},
     files::keep_copy,
+    kubectl::merge,
     recorded::{self, CA, certificate},
     state::{Kube, Node, State},
 };
@@ -14,6 +15,7 @@ use crate::{
 const PODS: [&str; 4] = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd"];
 const ADMIN_CONF: &str = "/etc/kubernetes/admin.conf";
 const KUBELET_CONF: &str = "/etc/kubernetes/kubelet.conf";
+const KUBELET_CONFIG: &str = "/var/lib/kubelet/config.yaml";
 const DATABASE: &str = "/var/lib/etcd/member/snap/db";
 
 fn document(config: &str, kind: &str) -> Value {
@@ -21,19 +23,28 @@ fn document(config: &str, kind: &str) -> Value {
     config.split("---\n").map(parse).find(|it| it["kind"] == kind).unwrap_or_default()
 }
 
-fn manifest(node: &Node, pod: &str, version: &str) -> String {
-    let text = recorded::text(&format!("{pod}.yaml"));
-    text.replace(recorded::ADDRESS, &node.address)
+/// `config` is a ClusterConfiguration, of which only the flags count.
+fn manifest(node: &Node, pod: &str, config: &Value) -> String {
+    let part = match pod {
+        "kube-apiserver" => &config["apiServer"],
+        "kube-controller-manager" => &config["controllerManager"],
+        "kube-scheduler" => &config["scheduler"],
+        _ => &config["etcd"]["local"],
+    };
+    let flag = |it: &Value| {
+        format!("    - --{}={}\n", it["name"].as_str().unwrap(), it["value"].as_str().unwrap())
+    };
+    let flags = String::from_iter(part["extraArgs"].as_array().into_iter().flatten().map(flag));
+    let (text, version) = (recorded::text(&format!("{pod}.yaml")), node.version("kubeadm"));
+    text.replace("    image: ", &format!("{flags}    image: "))
+        .replace(recorded::ADDRESS, &node.address)
         .replace("master1", &node.name)
         .replace(recorded::VERSION, version)
 }
 
-fn write_manifests(node: &mut Node) {
+fn write_manifests(node: &mut Node, config: &Value) {
     for pod in PODS {
-        node.write(
-            &format!("/etc/kubernetes/manifests/{pod}.yaml"),
-            manifest(node, pod, node.version("kubeadm")),
-        );
+        node.write(&format!("/etc/kubernetes/manifests/{pod}.yaml"), manifest(node, pod, config));
     }
 }
 
@@ -58,6 +69,10 @@ fn issue(node: &mut Node, server: &str, days: i64) {
 
 fn stored_config(kube: &Kube) -> &str {
     kube.config_maps["kubeadm-config"]["data"]["ClusterConfiguration"].as_str().unwrap()
+}
+
+fn stored_kubelet(kube: &Kube) -> &str {
+    kube.config_maps["kubelet-config"]["data"]["kubelet"].as_str().unwrap()
 }
 
 fn endpoint(state: &State) -> String {
@@ -95,8 +110,14 @@ pub fn register(state: &mut State, name: &str) {
 }
 
 fn enter(state: &mut State, name: &str, is_control_plane: bool) {
-    let server = endpoint(state);
+    let (server, config) =
+        (endpoint(state), document(stored_config(&state.kube), "ClusterConfiguration"));
     let node = state.nodes.get_mut(name).unwrap();
+    node.write(KUBELET_CONFIG, stored_kubelet(&state.kube));
+    node.write(
+        "/var/lib/kubelet/kubeadm-flags.env",
+        format!("KUBELET_KUBEADM_ARGS=\"--node-ip={}\"\n", node.address),
+    );
     node.write("/etc/kubernetes/pki/ca.crt", CA.as_str());
     node.write(KUBELET_CONF, kubeconfig(&server, 365));
     node.write(KUBELET_CLIENT, certificate(365));
@@ -104,7 +125,7 @@ fn enter(state: &mut State, name: &str, is_control_plane: bool) {
     node.start("kubelet");
     if is_control_plane {
         issue(node, &server, 365);
-        write_manifests(node);
+        write_manifests(node, &config);
         node.write(DATABASE, "");
         state.kube.members.insert(name.to_owned());
     }
@@ -130,6 +151,15 @@ fn init(state: &mut State, name: &str, config: &str) {
     };
     state.kube = Kube { members: [].into(), ..restored.map_or_else(fresh, Result::unwrap) };
     store_config(&mut state.kube, &document(config, "ClusterConfiguration"));
+    for (map, key, kind) in [
+        ("kubelet-config", "kubelet", "KubeletConfiguration"),
+        ("kube-proxy", "config.conf", "KubeProxyConfiguration"),
+    ] {
+        let text = &mut state.kube.config_maps.get_mut(map).unwrap()["data"][key];
+        let mut stored = document(text.as_str().unwrap(), kind);
+        merge(&mut stored, &document(config, kind));
+        *text = json!(serde_saphyr::to_string(&stored).unwrap());
+    }
     for file in [
         "ca.key",
         "sa.pub",
@@ -164,10 +194,12 @@ fn upgrade(state: &mut State, name: &str, is_first: bool) {
         config["kubernetesVersion"] = json!(format!("v{version}"));
         store_config(&mut state.kube, &config);
     }
+    let config = document(stored_config(&state.kube), "ClusterConfiguration");
+    let kubelet = format!("{}# {version}\n", stored_kubelet(&state.kube));
     let node = state.node(name);
-    node.write("/var/lib/kubelet/config.yaml", version.as_str());
+    node.write(KUBELET_CONFIG, kubelet);
     if node.runs_pod("kube-apiserver") {
-        write_manifests(node);
+        write_manifests(node, &config);
         node.write(
             &format!("/etc/kubernetes/tmp/kubeadm-backup-etcd-{}/etcd/db", node.clock),
             "a copy",
@@ -249,9 +281,9 @@ pub fn answer(state: &mut State, name: &str, call: &Call) -> Option<Reply> {
             "" => fail("kubeadm: not found"),
             version => ok(recorded::text("kubeadm-images.txt").replace(recorded::VERSION, version)),
         },
-        [text, _, ref pods @ ..] if text.contains("--dry-run --config") => ok(pods
+        [text, config, ref pods @ ..] if text.contains("--dry-run --config") => ok(pods
             .iter()
-            .map(|pod| manifest(node, pod, node.version("kubeadm")) + "\u{c}")
+            .map(|pod| manifest(node, pod, &document(config, "ClusterConfiguration")) + "\u{c}")
             .collect::<String>()),
         [text, marker, kubelet] if text.contains("[ -d /var/lib/etcd/member ]") => {
             holds(node.has(marker) && (node.has(kubelet) || node.has(DATABASE)))
@@ -262,7 +294,27 @@ pub fn answer(state: &mut State, name: &str, call: &Call) -> Option<Reply> {
                 path.starts_with("/etc/kubernetes/pki/") || *path == "/etc/audit.yaml"
             }))
         }
-        [text] if text.contains("--encryption-provider-config") => ok(""),
+        [text] if text.contains("--encryption-provider-config") => {
+            let manifest = node.text("/etc/kubernetes/manifests/kube-apiserver.yaml");
+            lines(
+                manifest
+                    .lines()
+                    .filter_map(|line| line.trim().strip_prefix("- --encryption-provider-config=")),
+            )
+        }
+        [text, config] if text.contains("kubeadm init phase certs apiserver") => {
+            let names = document(config, "ClusterConfiguration")["apiServer"]["certSANs"].take();
+            ok(format!(
+                "a key\u{c}{}",
+                recorded::certificate_for(serde_json::from_value(names).unwrap())
+            ))
+        }
+        [text, config]
+            if text.contains("kubeadm config validate") && config.contains("misspelt") =>
+        {
+            fail(r#"unknown field "misspelt""#)
+        }
+        [text, _] if text.contains("kubeadm config validate") => ok("ok"),
         ["certificates.sh"] => {
             let is_one = |path: &&String| {
                 path.starts_with("/etc/kubernetes/") && path.ends_with(".crt")

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// As RFC 7386 has it.
-fn merge(target: &mut Value, patch: &Value) {
+pub fn merge(target: &mut Value, patch: &Value) {
     let Some(fields) = patch.as_object() else { return *target = patch.clone() };
     for (key, value) in fields {
         merge(&mut target[key], value);
@@ -29,10 +29,25 @@ fn apply(kube: &mut Kube, manifest: &str) {
         kube.manifests.insert(manifest.to_owned());
         return;
     };
+    if secret["kind"] == "ConfigMap" {
+        kube.config_maps.insert(secret["metadata"]["name"].as_str().unwrap().to_owned(), secret);
+        return;
+    }
     for (key, value) in secret["stringData"].take().as_object().unwrap() {
         secret["data"][key] = json!(BASE64_STANDARD.encode(value.as_str().unwrap()));
     }
     kube.secrets.insert(secret["metadata"]["name"].as_str().unwrap().to_owned(), secret);
+}
+
+/// `text` is `key=value:Effect`, or `key:Effect-` to remove it.
+fn change_taints(node: &mut Value, text: &str) {
+    let (pair, effect) = text.trim_end_matches('-').split_once(':').unwrap();
+    let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+    let taints = node["spec"]["taints"].as_array_mut().unwrap();
+    taints.retain(|it| it["key"] != key || it["effect"] != effect);
+    taints.extend(
+        (!text.ends_with('-')).then(|| json!({ "key": key, "value": value, "effect": effect })),
+    );
 }
 
 /// Moves the CoreDNS pods for which `moves` holds to some other node.
@@ -53,8 +68,10 @@ pub fn answer(state: &mut State, call: &Call) -> Option<Reply> {
         return Some(fail(format!("The connection to the server {server} was refused")));
     }
     let (kube, parse) = (&mut state.kube, |text| serde_json::from_str::<Value>(text).unwrap());
-    let pair =
-        |text: &str| json!({ text.split_once('=').unwrap().0: text.split_once('=').unwrap().1 });
+    let pair = |text: &str| match text.split_once('=') {
+        Some((key, value)) => json!({ key: value }),
+        None => json!({ text.trim_end_matches('-'): null }),
+    };
     Some(match Vec::from_iter(words.iter().copied().filter(|word| !word.starts_with('-')))[..] {
         ["apply"] => done(apply(kube, input)),
         ["diff"] => holds(kube.manifests.contains(input)),
@@ -66,16 +83,24 @@ pub fn answer(state: &mut State, call: &Call) -> Option<Reply> {
         ["delete", "pod", name] => {
             done(reschedule_dns(kube, |index, _| name == format!("coredns-{index}")))
         }
-        ["delete", "pods"] | ["rollout", "restart", _] => done(()),
+        ["get"] | ["delete", "pods"] | ["rollout", "restart", _] => done(()),
         ["patch", "node", _, _] if words.contains(&"--subresource=status") => done(()),
         ["patch", "node", name, change] => patch(kube.nodes.get_mut(name), &parse(change)),
         ["patch", "configmap", name] => patch(kube.config_maps.get_mut(name), &parse(input)),
         ["label", "node", name, label] => {
             patch(kube.nodes.get_mut(name), &json!({ "metadata": { "labels": pair(label) } }))
         }
-        ["annotate", "nodes", ref names @ .., note] => done(names.iter().for_each(|name| {
-            patch(kube.nodes.get_mut(*name), &json!({ "metadata": { "annotations": pair(note) } }));
-        })),
+        ["taint", "node", name, taint] => {
+            done(change_taints(kube.nodes.get_mut(name).unwrap(), taint))
+        }
+        ["annotate", "node" | "nodes", ref names @ .., note] => {
+            done(names.iter().for_each(|name| {
+                patch(
+                    kube.nodes.get_mut(*name),
+                    &json!({ "metadata": { "annotations": pair(note) } }),
+                );
+            }))
+        }
         ["drain", name] => {
             reschedule_dns(kube, |_, node| node == name);
             done(kube.pods.retain(|pod| pod["spec"]["nodeName"] != name))

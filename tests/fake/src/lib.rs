@@ -16,6 +16,7 @@ mod kubeadm;
 mod kubectl;
 mod recorded;
 mod salt;
+mod settings;
 mod state;
 mod system;
 mod upkeep;

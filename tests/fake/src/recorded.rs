@@ -9,7 +9,13 @@ use std::{
 use serde_json::Value;
 use x509_cert::{
     Certificate,
-    der::{DecodePem, EncodePem, pem::LineEnding},
+    der::{
+        DecodePem, Encode, EncodePem,
+        asn1::{Ia5String, OctetString},
+        oid::AssociatedOid,
+        pem::LineEnding,
+    },
+    ext::pkix::{SubjectAltName, name::GeneralName},
 };
 
 /// The recorded node's own values, which a fake one replaces.
@@ -29,6 +35,20 @@ pub fn json(name: &str) -> Value {
 /// A certificate that ends in so many days, so that no test goes out of date.
 pub fn certificate(days: i64) -> String {
     dated("apiserver.crt", days)
+}
+
+/// The API server's, with just these names.
+pub fn certificate_for(names: Vec<String>) -> String {
+    let name = |name: String| match name.parse::<std::net::Ipv4Addr>() {
+        Ok(address) => GeneralName::IpAddress(OctetString::new(address.octets()).unwrap()),
+        Err(_) => GeneralName::DnsName(Ia5String::new(&name).unwrap()),
+    };
+    let names = SubjectAltName(names.into_iter().map(name).collect()).to_der().unwrap();
+    let mut certificate = Certificate::from_pem(certificate(365)).unwrap();
+    let mut extensions = certificate.tbs_certificate.extensions.iter_mut().flatten();
+    extensions.find(|it| it.extn_id == SubjectAltName::OID).unwrap().extn_value =
+        OctetString::new(names).unwrap();
+    certificate.to_pem(LineEnding::LF).unwrap()
 }
 
 fn dated(name: &str, days: i64) -> String {

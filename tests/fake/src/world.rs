@@ -23,7 +23,7 @@ use tokio::io::AsyncReadExt;
 use crate::{
     api,
     call::{Call, ok},
-    facts, files, firewall, kubeadm, kubectl, recorded, salt,
+    facts, files, firewall, kubeadm, kubectl, recorded, salt, settings,
     state::{Node, State},
     system, upkeep,
 };
@@ -136,6 +136,7 @@ impl Inner {
         let state = &mut self.state;
         let kubelet = state.nodes[name].running.get("kubelet").copied();
         let reply = reply
+            .or_else(|| settings::answer(state, name, call))
             .or_else(|| files::answer(state.node(name), call))
             .or_else(|| facts::answer(state, name, call))
             .or_else(|| firewall::answer(state, name, call))

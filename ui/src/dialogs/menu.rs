@@ -13,6 +13,11 @@ impl Menu {
             (tr!(cx, "Check certificates", "检查证书"), Operation::CheckCerts, plain()),
             (tr!(cx, "Renew certificates", "续期证书"), Operation::RenewCerts, plain()),
             (
+                tr!(cx, "Rotate the key of the Secrets", "轮换 Secret 的加密密钥"),
+                Operation::RotateKey,
+                plain(),
+            ),
+            (
                 tr!(cx, "Upgrade to the file's version, {version}", "升级到文件中的版本 {version}"),
                 Operation::Upgrade,
                 plain(),

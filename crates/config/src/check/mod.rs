@@ -7,6 +7,7 @@ mod kubernetes;
 mod network;
 mod nodes;
 mod salt;
+mod security;
 mod sources;
 pub(crate) mod syntax;
 
@@ -77,6 +78,7 @@ impl Checker {
         } = draft.trust;
         Cluster {
             name: name.unwrap_or_default(),
+            security: self.security(&draft.security, &kubernetes),
             kubernetes,
             endpoint: self.optional("endpoint", &draft.endpoint, network::endpoint),
             network: self.network(&draft.network, version, &nodes, vip.as_ref()),

@@ -105,6 +105,7 @@ impl Checker {
                 .optional("network.domain", &draft.domain, syntax::domain)
                 .unwrap_or(default.domain),
             proxy_mode: mode.unwrap_or(default.proxy_mode),
+            names_proxy_mode: mode.is_some(),
             cni: self.cni(&draft.cni).unwrap_or(default.cni),
         }
     }

@@ -82,6 +82,9 @@ impl Checker {
             self.warn(&at("address"), message);
         }
         let own = self.ssh(&at("ssh"), &draft.ssh);
+        if role == Some(Role::Worker) && draft.runs_workloads == Some(false) {
+            self.error(&at("runsWorkloads"), "a worker runs workloads; a taint keeps them off it");
+        }
         Node {
             name: name.unwrap_or_default(),
             address: address.unwrap_or_default(),
@@ -95,6 +98,7 @@ impl Checker {
             interface: self.optional(&at("interface"), &draft.interface, syntax::interface),
             labels: self.labels(&at("labels"), &draft.labels),
             taints: self.list(&at("taints"), &draft.taints, taint),
+            runs_workloads: draft.runs_workloads,
             containerd: self.containerd(&at("containerd"), &draft.containerd),
         }
     }

@@ -14,7 +14,7 @@ causes! {
     VIP_NOT_IN_CERT_SANS "vip-not-in-cert-sans" {
         meaning: "The API server's certificate does not list the address that clients use.",
         check: "Read the alternative names in /etc/kubernetes/pki/apiserver.crt.",
-        fix(Disruptive): "Add the address to `certSANs`, issue the certificate again on each control plane, and restart the API servers.",
+        fix(Safe): "Add the address to `certSANs`, and run `kubewright apply`.",
         signs: &["certificate is valid for & , not | not & !/v2/", "doesnt contain any ip sans & !/v2/"],
     }
     STALE_KUBECONFIG {

@@ -1,6 +1,6 @@
 //! Settings that were fixed at init, and that the file has changed.
 
-use kubewright_model::LiveSettings;
+use kubewright_model::{LiveSettings, SettingsProblems};
 
 use crate::prelude::*;
 
@@ -15,6 +15,12 @@ causes! {
         check: "Run `kubectl -n kube-system get configmap kubeadm-config -o yaml`.",
         fix(Safe): "Put the running value back in the file. Changing it takes a reset and a new build.",
     }
+    SETTINGS_INVALID "settings-invalid" {
+        meaning: "kubeadm does not accept the configuration that the file's patches would make.",
+        check: "The evidence is what `kubeadm config validate` says.",
+        fix(Safe): "Correct `kubernetes.patches`. Nothing has been changed.",
+        in_preflight: true,
+    }
     NO_CONTROL_PLANE_ENDPOINT "no-control-plane-endpoint" {
         meaning: "The cluster was created without a shared endpoint, so it cannot take another control plane.",
         check: "The kubeadm-config ConfigMap has no `controlPlaneEndpoint`.",
@@ -26,6 +32,13 @@ causes! {
 rules! {
     Build Cluster settings  => CLUSTER_VERSION_DIFFERS CLUSTER_SETTINGS_DIFFER NO_CONTROL_PLANE_ENDPOINT;
     Build Cluster addresses => CLUSTER_SETTINGS_DIFFER;
+}
+
+/// What the steps found when they compared kubeadm's stored documents with the file.
+pub fn findings(SettingsProblems { fixed, invalid }: &SettingsProblems) -> Vec<Report> {
+    let fixed = (!fixed.is_empty()).then(|| Report::of(CLUSTER_SETTINGS_DIFFER).quoting(fixed));
+    let invalid = invalid.as_ref().map(|text| Report::of(SETTINGS_INVALID).quoting(text.lines()));
+    fixed.into_iter().chain(invalid).map(Report::guarding_data).collect()
 }
 
 fn settings(cx: &RuleContext) -> Option<Vec<Report>> {
@@ -77,7 +90,15 @@ fn addresses(cx: &RuleContext) -> Option<Vec<Report>> {
         .map(|(running, filed)| format!("the endpoint is {running}; the file says {filed}"));
     let cni = (cx.input.survey.other_cni(cluster))
         .map(|running| format!("cni is {running}; the file says {}", cluster.network.cni.kind()));
-    let lines: Vec<String> = port.into_iter().chain(endpoint).chain(cni).collect();
+    let moved = cx.machines.iter().filter(is_member).filter_map(|machine| {
+        let node =
+            machine.node.filter(|it| it.cluster_address.is_some() || it.interface.is_some())?;
+        // One that has lost its address is `advertise-address-not-local`.
+        let running = machine.live?.address.filter(|it| machine.holds(*it))?;
+        let filed = machine.address.filter(|filed| *filed != running)?;
+        Some(format!("the cluster address of {} is {running}; the file says {filed}", node.name))
+    });
+    let lines: Vec<String> = port.into_iter().chain(endpoint).chain(cni).chain(moved).collect();
     (!lines.is_empty()).then(|| {
         vec![
             Report::of(CLUSTER_SETTINGS_DIFFER)

@@ -1,4 +1,4 @@
-//! Why a removal, an upgrade or a new control plane has stopped. The step that fails names these itself.
+//! Why a removal, an upgrade, a change or a new control plane has stopped. The step that fails names these itself.
 
 use crate::prelude::*;
 
@@ -19,6 +19,11 @@ causes! {
         meaning: "An upgrade disturbs no further node while any node or etcd member is unhealthy.",
         check: "Run `kubewright doctor`.",
         fix(Safe): "Fix that node, and run `kubewright upgrade` again: it goes on where it stopped.",
+    }
+    CHANGE_ROLLED_BACK {
+        meaning: "A component refused its new settings, or was not healthy with them. It runs as it did before, and no further node was changed.",
+        check: "The failure quotes the component's own error.",
+        fix(Safe): "Correct that setting in the cluster file, or take it out, and run `kubewright apply` again.",
     }
     ETCD_NOT_WHOLE {
         meaning: "etcd takes no new member while one of its members is down.",

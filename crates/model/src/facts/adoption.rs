@@ -2,7 +2,8 @@
 
 use super::setup::Adoption;
 use crate::{
-    Cluster, Cni, DEFAULT_API_PORT, DEFAULT_VIP_PORT, Facts, LiveCluster, Membership, Survey, Vip,
+    Cluster, Cni, DEFAULT_API_PORT, DEFAULT_IMAGE_REPOSITORY, DEFAULT_VIP_PORT, Facts, LiveCluster,
+    Membership, Survey, Vip,
 };
 
 impl Facts {
@@ -55,7 +56,9 @@ impl Survey {
         };
         let settings = self.live.as_ref().and_then(|live| live.settings.as_ref());
         let stored = settings.map(|settings| &settings.image_repository).filter(|r| !r.is_empty());
-        if let Some(repository) = stored.or(plane.setup.image_repository.as_ref()) {
+        if let Some(repository) = stored.or(plane.setup.image_repository.as_ref())
+            && filed.kubernetes.image_repository == DEFAULT_IMAGE_REPOSITORY
+        {
             cluster.kubernetes.image_repository.clone_from(repository);
         }
         // A port that the file names is left for preflight to compare.

@@ -76,7 +76,15 @@ impl Api {
     }
 
     pub async fn is_applied(&self, manifest: &str) -> Result<bool, Failure> {
-        self.machine.test(self.kubectl(&[&["diff"], SERVER_SIDE].concat(), manifest)).await
+        let diff = self.kubectl(&[&["diff"], SERVER_SIDE].concat(), manifest);
+        // kubectl reads each object twice, and a status that changes in between shows as a difference.
+        for _ in 0..3 {
+            let reply = self.machine.ask(&diff).await?;
+            if reply.succeeded() || !reply.stdout.contains("resourceVersion") {
+                return Ok(reply.succeeded());
+            }
+        }
+        Ok(false)
     }
 
     /// The body at `path`, or None if there is nothing there. A failure with a cause is the node's, not the API's.
@@ -195,5 +203,12 @@ fn live_settings(yaml: &str) -> Option<LiveSettings> {
         service_subnet: text("/networking/serviceSubnet").parse().ok(),
         domain: text("/networking/dnsDomain").to_owned(),
         proxy: None,
+        api_flags: match &config["apiServer"]["extraArgs"] {
+            Value::Object(flags) => flags.keys().cloned().collect(),
+            flags => {
+                let flags = flags.as_array().into_iter().flatten();
+                flags.filter_map(|flag| Some(flag["name"].as_str()?.to_owned())).collect()
+            }
+        },
     })
 }

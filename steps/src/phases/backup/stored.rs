@@ -14,6 +14,7 @@ const LARGEST_RECORD: usize = 2 << 20;
 
 pub(crate) const CLUSTER: (&str, &str) = ("kubeadm-config", "ClusterConfiguration");
 pub(crate) const KUBELET: (&str, &str) = ("kubelet-config", "kubelet");
+pub(crate) const PROXY: (&str, &str) = ("kube-proxy", "config.conf");
 
 fn varint(bytes: &mut &[u8]) -> Option<u64> {
     let end = bytes.iter().take(10).position(|byte| *byte < 0x80)?;

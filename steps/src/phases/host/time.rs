@@ -8,6 +8,8 @@ use crate::framework::{block::Place, prelude::*};
 const IS_SET: &str = r#"if systemctl --quiet is-active "$1"; then chronyc waitsync 1 1
 else [ "$(timedatectl show --value -p NTPSynchronized)" = yes ]; fi"#;
 
+const TIMESYNCD_DROP_IN: &str = "/etc/systemd/timesyncd.conf.d/kubewright.conf";
+
 pub(crate) struct Time;
 
 /// Clocks that the admin already keeps are left alone, unless `ntp` says otherwise.
@@ -47,6 +49,16 @@ impl Configure for Time {
     const TITLE: &'static str = "setting up the time source";
 
     async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
+        let has_drop_in = cx.facts.packages.contains_key("systemd-timesyncd")
+            && cx.cluster.ntp.is_empty()
+            && cx.machine.has_written(TIMESYNCD_DROP_IN).await?;
+        if has_drop_in {
+            // Emptied and not removed, so that the restart is not forgotten if the run is cut short.
+            let file = File::new(TIMESYNCD_DROP_IN, "# Managed by kubewright.\n");
+            return Ok(Desired::nothing()
+                .file(file)
+                .service("systemd-timesyncd", Refresh::Restart));
+        }
         if !is_ours_to_keep(cx.run_cx) {
             return Ok(Desired::nothing());
         }
@@ -68,7 +80,7 @@ impl Configure for Time {
         if has("systemd-timesyncd") && !cx.cluster.ntp.is_empty() && !cx.facts.container {
             let config =
                 format!("# Managed by kubewright.\n[Time]\nNTP={}\n", cx.cluster.ntp.join(" "));
-            let file = File::new("/etc/systemd/timesyncd.conf.d/kubewright.conf", config);
+            let file = File::new(TIMESYNCD_DROP_IN, config);
             return Ok(Desired::nothing()
                 .file(file)
                 .service("systemd-timesyncd", Refresh::Restart));

@@ -1,8 +1,8 @@
 //! kubeadm's configuration documents, with the admin's patches merged in.
 
-use kubewright_model::{FindingId, Release, Survey, Taint};
+use kubewright_model::{FindingId, ProxyMode, Release, Survey, Taint};
 
-use super::{reserved::reservations, tokens::DESCRIPTION};
+use super::{flags, reserved::reservations, tokens::DESCRIPTION};
 use crate::{framework::prelude::*, phases::runtime::CRI_SOCKET};
 
 /// Findings that the admin may ignore, and kubeadm's own names for the same checks.
@@ -39,12 +39,14 @@ pub(crate) fn init_with_stored(
 ) -> Outcome<String> {
     let documents = Documents::new(cluster, survey, node)?;
     let choose = |own: Value| {
-        let own = documents.patched(own);
         let Some(mut kept) = stored.iter().find(|it| it["kind"] == own["kind"]).cloned() else {
-            return own;
+            return documents.patched(own);
         };
         // The control planes may be new machines.
-        for name in own["apiServer"]["certSANs"].as_array().into_iter().flatten() {
+        let names = own["apiServer"]["certSANs"].as_array().into_iter().flatten();
+        for name in
+            names.filter(|name| !cluster.kubernetes.cert_sans.iter().any(|own| own == *name))
+        {
             if !kept["apiServer"]["certSANs"].as_array().is_some_and(|names| names.contains(name)) {
                 merge(&mut kept, &json!({ "apiServer": { "certSANs": [name] } }));
             }
@@ -56,7 +58,31 @@ pub(crate) fn init_with_stored(
     )
 }
 
-fn yaml(documents: impl IntoIterator<Item = Value>) -> Outcome<String> {
+/// The documents of `init` for a file with no settings of its own: init, cluster, kubelet and kube-proxy.
+pub(crate) fn plain(cluster: &Cluster, survey: &Survey, node: &Node) -> Outcome<[Value; 4]> {
+    let mut cluster = cluster.clone();
+    (cluster.kubernetes.patches, cluster.kubernetes.cert_sans) = Default::default();
+    cluster.network.proxy_mode = ProxyMode::Iptables;
+    let documents = Documents::new(&cluster, survey, node)?;
+    Ok([documents.init(), documents.cluster(), documents.kubelet(), documents.proxy()]
+        .map(flags::listed))
+}
+
+/// Those that `init` has written.
+pub(crate) const INIT_FILE: &str = "/etc/kubewright/kubeadm.yaml";
+
+pub(crate) fn control_plane_taint() -> Taint {
+    let key = "node-role.kubernetes.io/control-plane".to_owned();
+    Taint { key, value: String::new(), effect: "NoSchedule".to_owned() }
+}
+
+/// With no workers, the control planes are where workloads run.
+pub(crate) fn is_reserved(cluster: &Cluster, node: &Node) -> bool {
+    let has_workers = cluster.nodes.iter().any(|node| !node.is_control_plane());
+    node.is_control_plane() && !node.runs_workloads.unwrap_or(!has_workers)
+}
+
+pub(crate) fn yaml(documents: impl IntoIterator<Item = Value>) -> Outcome<String> {
     let text = |document: Value| {
         serde_saphyr::to_string(&document)
             .map_err(|error| failure!("cannot write the {}: {error}", document["kind"]))
@@ -102,14 +128,10 @@ impl<'a> Documents<'a> {
 
     fn registration(&self) -> Value {
         let mut taints = self.node.taints.clone();
-        // With no workers, the control planes are where workloads run.
-        if self.node.is_control_plane()
-            && self.cluster.nodes.iter().any(|node| !node.is_control_plane())
+        let own = control_plane_taint();
+        if is_reserved(self.cluster, self.node) && !taints.iter().any(|taint| taint.key == own.key)
         {
-            let key = "node-role.kubernetes.io/control-plane".to_owned();
-            if !taints.iter().any(|taint| taint.key == key) {
-                taints.push(Taint { key, value: String::new(), effect: "NoSchedule".to_owned() });
-            }
+            taints.push(own);
         }
         let mut arguments = vec![("node-ip", self.address.as_str())];
         // kubeadm hands the first node's resolver file to all, and a node without that file starts no pod.
@@ -198,7 +220,9 @@ impl<'a> Documents<'a> {
     fn patched(&self, mut document: Value) -> Value {
         let kind = document["kind"].clone();
         for patch in self.cluster.kubernetes.patches.iter().filter(|patch| patch["kind"] == kind) {
-            merge(&mut document, patch);
+            let mut patch = patch.clone();
+            flags::for_version(&mut patch, self.release().kubeadm_api);
+            merge(&mut document, &patch);
         }
         document
     }

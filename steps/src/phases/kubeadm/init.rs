@@ -1,19 +1,19 @@
 //! Starts the cluster, once. On a cluster that exists, this only waits for its API.
 
-use super::{
-    command::run, config, registration::live_node, tokens, unapplied::remark_on_unapplied,
+use super::{command::run, config, registration::live_node, tokens};
+use crate::{
+    framework::{desired::file_change, prelude::*},
+    phases::{security::protections::Protections, settings::newcomer},
 };
-use crate::framework::{desired::file_change, prelude::*};
 
 pub(crate) struct Init;
 
 fn config_file(cx: &Context<'_>) -> Outcome<File> {
-    Ok(File::new(
-        "/etc/kubewright/kubeadm.yaml",
-        config::init(cx.cluster, &cx.run_cx.survey, cx.node)?,
-    )
-    .mode(0o600)
-    .shared())
+    let mut cluster = cx.cluster.clone();
+    let protections = Protections::of_new(&cluster).patches(&cluster);
+    cluster.kubernetes.patches.splice(..0, protections);
+    let text = config::init(&cluster, &cx.run_cx.survey, cx.node)?;
+    Ok(File::new(config::INIT_FILE, text).mode(0o600).shared())
 }
 
 /// Preflight refuses these too, but a retry may come long after it, and a second cluster cannot be undone.
@@ -49,8 +49,7 @@ impl Step for Init {
     const TITLE: &'static str = "starting the control plane";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
-        let (joined, problem, ()) =
-            tokio::join!(cx.has_joined(), not_open(cx), remark_on_unapplied(cx));
+        let (joined, problem) = tokio::join!(cx.has_joined(), not_open(cx));
         if !joined? {
             return Ok(Inspection::of([
                 file_change(&config_file(cx)?, None),
@@ -64,7 +63,7 @@ impl Step for Init {
         if !cx.has_joined().await? {
             refuse_a_second_cluster(cx).await?;
             let config = config_file(cx)?;
-            cx.machine.write_file(&config).await?;
+            tokio::try_join!(cx.machine.write_file(&config), newcomer::prepare_first(cx))?;
             run(cx, "init", &String::from_utf8_lossy(&config.content)).await?;
             tokens::revoke_all(cx).await?;
         }

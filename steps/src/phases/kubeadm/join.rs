@@ -9,7 +9,7 @@ use super::{
     registration::{await_registration, live_node, unregistered},
     tokens::Token,
 };
-use crate::framework::prelude::*;
+use crate::{framework::prelude::*, phases::settings::newcomer};
 
 const DISCOVERY: &str = "/run/kubewright/discovery.conf";
 pub(crate) const SHARED_PKI: [&str; 8] = [
@@ -95,7 +95,8 @@ impl Step for Join {
 
     async fn apply(&self, cx: &Context<'_>) -> Outcome {
         if !cx.has_joined().await? {
-            let (token, ()) = tokio::try_join!(Token::create(cx), introduce(cx))?;
+            let (token, (), ()) =
+                tokio::try_join!(Token::create(cx), introduce(cx), newcomer::prepare(cx))?;
             let config =
                 config::join(cx.cluster, &cx.run_cx.survey, cx.node, DISCOVERY, &token.text())?;
             let joined = run(cx, "join", &config).await;

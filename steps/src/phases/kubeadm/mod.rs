@@ -2,16 +2,16 @@
 
 mod command;
 pub(crate) mod config;
+pub(crate) mod flags;
 mod images;
 mod init;
 mod join;
 mod kubeconfig;
 mod labels;
 mod registration;
-mod reserved;
+pub(crate) mod reserved;
 pub(crate) mod static_pods;
 pub(crate) mod tokens;
-mod unapplied;
 
 pub(crate) use command::run_unchecked;
 pub(crate) use images::required_images;

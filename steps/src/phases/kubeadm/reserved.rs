@@ -14,15 +14,18 @@ fn share(total: u64, bands: Bands) -> u64 {
     parts.map(|((end, rate), start)| total.min(end).saturating_sub(start) * rate / 1000).sum()
 }
 
-/// The kubelet's flags, each with its key in a KubeletConfiguration and its value. That document is one for all
-/// nodes, so it cannot follow their sizes.
+/// The kubelet's flags, each with its key in a KubeletConfiguration.
+pub(crate) const KEYS: [(&str, &str); 2] =
+    [("kube-reserved", "kubeReserved"), ("system-reserved", "systemReserved")];
+
+/// `KEYS`, each with its value. A KubeletConfiguration is one for all nodes, so it cannot follow their sizes.
 pub(super) fn reservations(cpus: u32, memory_mb: u64) -> [(&'static str, &'static str, String); 2] {
     let value = |cpu, memory| {
         format!("cpu={}m,memory={}Mi", share(u64::from(cpus) * 1000, cpu), share(memory_mb, memory))
     };
     [
-        ("kube-reserved", "kubeReserved", value(KUBE_MILLICORES, KUBE_MEGABYTES)),
-        ("system-reserved", "systemReserved", value(SYSTEM_MILLICORES, SYSTEM_MEGABYTES)),
+        (KEYS[0].0, KEYS[0].1, value(KUBE_MILLICORES, KUBE_MEGABYTES)),
+        (KEYS[1].0, KEYS[1].1, value(SYSTEM_MILLICORES, SYSTEM_MEGABYTES)),
     ]
 }
 

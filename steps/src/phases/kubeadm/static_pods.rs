@@ -6,11 +6,11 @@ use crate::{
 };
 
 /// Each pod, and where the ClusterConfiguration has its settings.
-const PODS: [(&str, &[&str]); 4] = [
+pub(crate) const PODS: [(&str, &[&str]); 4] = [
+    ("etcd", &["etcd", "local"]),
     ("kube-apiserver", &["apiServer"]),
     ("kube-controller-manager", &["controllerManager"]),
     ("kube-scheduler", &["scheduler"]),
-    ("etcd", &["etcd", "local"]),
 ];
 
 /// CONFIG POD... Prints the manifests that kubeadm would write, each ended by a form feed.
@@ -22,7 +22,7 @@ unset HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy
 export KUBEADM_INIT_DRYRUN_DIR="$folder"
 kubeadm init phase control-plane all --dry-run --config "$folder/config" >/dev/null
 kubeadm init phase etcd local --dry-run --config "$folder/config" >/dev/null
-for pod; do cat "$folder/$pod.yaml"; printf '\f'; done"#;
+for pod; do cat "$folder/$pod.yaml" 2>/dev/null || true; printf '\f'; done"#;
 
 /// These differ between members, or between releases of kubeadm, with nobody's help.
 const UNSTEADY_FLAGS: [&str; 3] = ["initial-cluster", "experimental-", "watch-progress-"];
@@ -38,11 +38,11 @@ pub(crate) struct PodEdit {
     volumes: Vec<Value>,
 }
 
-fn items(list: &Value) -> &[Value] {
+pub(crate) fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn flags(pod: &Value) -> Vec<(String, String)> {
+pub(crate) fn flags(pod: &Value) -> Vec<(String, String)> {
     let container = &pod["spec"]["containers"][0];
     let words = items(&container["command"]).iter().chain(items(&container["args"]));
     let flags = words.filter_map(|word| word.as_str()?.strip_prefix("--"));
@@ -124,21 +124,34 @@ pub(crate) fn patch_from(folder: &BTreeMap<String, String>) -> Option<Value> {
     as_patch(&Vec::from_iter(PODS.into_iter().filter_map(edit)), &config)
 }
 
+pub(crate) fn manifest_path(pod: &str) -> String {
+    format!("/etc/kubernetes/manifests/{pod}.yaml")
+}
+
+/// The InitConfiguration that has kubeadm work for this node, with `config` as its ClusterConfiguration.
+pub(crate) fn init_document(cx: &Context<'_>, config: &Value) -> Outcome<Value> {
+    Ok(json!({
+        "apiVersion": config["apiVersion"],
+        "kind": "InitConfiguration",
+        "localAPIEndpoint": { "advertiseAddress": cx.address()?, "bindPort": cx.cluster.kubernetes.api_port },
+        "nodeRegistration": { "name": cx.node.name, "criSocket": CRI_SOCKET },
+    }))
+}
+
+/// The manifests that kubeadm would write on this node from `config`, in the order of `PODS`.
+pub(crate) async fn rendered(cx: &Context<'_>, config: &Value) -> Outcome<Vec<String>> {
+    let init = init_document(cx, config)?;
+    let render = Script::new(RENDER).arg(format!("{config}\n---\n{init}\n"));
+    let render = render.args(PODS.map(|(pod, _)| pod)).named("kubeadm init phase --dry-run");
+    Ok(cx.machine.read(render).await?.split('\u{c}').map(str::to_owned).collect())
+}
+
 /// The node's manifests that have more than kubeadm would write from `config`, a ClusterConfiguration.
 pub(crate) async fn edits(cx: &Context<'_>, config: &Value) -> Outcome<Vec<PodEdit>> {
     let address = cx.address()?.to_string();
-    let init = json!({
-        "apiVersion": config["apiVersion"],
-        "kind": "InitConfiguration",
-        "localAPIEndpoint": { "advertiseAddress": address, "bindPort": cx.cluster.kubernetes.api_port },
-        "nodeRegistration": { "name": cx.node.name, "criSocket": CRI_SOCKET },
-    });
-    let render = Script::new(RENDER).arg(format!("{config}\n---\n{init}\n"));
-    let render = render.args(PODS.map(|(pod, _)| pod)).named("kubeadm init phase --dry-run");
-    let rendered = cx.machine.read(render).await?;
     let mut edits = Vec::new();
-    for ((pod, place), written) in PODS.into_iter().zip(rendered.split('\u{c}')) {
-        let path = format!("/etc/kubernetes/manifests/{pod}.yaml");
+    for ((pod, place), written) in PODS.into_iter().zip(&rendered(cx, config).await?) {
+        let path = manifest_path(pod);
         let Some(found) = cx.machine.read_text(&path).await? else { continue };
         edits.extend(edit_of((path, place), &found, written, &address));
     }

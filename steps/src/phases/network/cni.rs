@@ -28,7 +28,17 @@ async fn bridge(cx: &Context<'_>) -> Outcome<Desired> {
     let portmap = json!({ "type": "portmap", "capabilities": { "portMappings": true } });
     let config =
         json!({ "cniVersion": "0.4.0", "name": "kubewright", "plugins": [bridge, portmap] });
-    Ok(Desired::nothing().file(File::new(BRIDGE_CONFIG, format!("{config:#}\n"))))
+    let desired = Desired::nothing().file(File::new(BRIDGE_CONFIG, format!("{config:#}\n")));
+    // A Node that was deleted comes back with another range, and the bridge would start no more pods.
+    let bridges = cx.facts.interfaces.iter().filter(|interface| interface.name == "cni0");
+    let Some(stale) = bridges.flat_map(|it| &it.addresses).find(|it| !range.contains(&it.addr()))
+    else {
+        return Ok(desired);
+    };
+    let is_gone = Script::new(r#"[ -z "$(ip -o address show to "$1")" ]"#).arg(stale.addr());
+    let renumber = Script::new(include_str!("../../../scripts/renumber-pods.sh"));
+    let summary = format!("restart the node's pods, with addresses from {range}");
+    Ok(desired.state(summary, is_gone, renumber).at_risk(Risk::Disruptive))
 }
 
 /// The bridge lets pods start. A CoreDNS that calls the API before kube-proxy is at work hangs for 30 s.

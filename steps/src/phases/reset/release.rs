@@ -12,11 +12,12 @@ use crate::{
         kubeadm::ROOT_KUBECONFIG,
         network::{KEEPER, KEEPER_UNIT},
         runtime::{PAUSE_FILES, held_packages},
+        security::serving,
     },
 };
 
 const STOP_ROUTES: &str = r#"if [ -x "$1" ]; then systemctl disable --quiet --now kubewright-routes || true; "$1" clear; fi
-rm -rf --one-file-system /etc/kubewright"#;
+rm -rf --one-file-system /etc/kubewright /var/lib/kubewright/settings"#;
 
 const STOP_PAUSE_TIMER: &str = r#"systemctl disable --quiet --now kubewright-pause.timer 2>/dev/null || true
 rm -f /var/lib/kubewright/pause.tar*"#;
@@ -31,7 +32,11 @@ async fn has_logins(cx: &Context<'_>) -> Outcome<bool> {
 
 async fn edits(cx: &Context<'_>) -> Outcome<Vec<Change>> {
     let containerd = has_logins(cx).await?.then_some(CONTAINERD_CONFIG);
-    let whole = [KEEPER, KEEPER_UNIT].into_iter().chain(PAUSE_FILES).chain(containerd);
+    let whole = [KEEPER, KEEPER_UNIT]
+        .into_iter()
+        .chain(PAUSE_FILES)
+        .chain(serving::FILES)
+        .chain(containerd);
     let files = whole.map(|path| (path, Owned::Whole)).chain([("/etc/hosts", Owned::Block)]);
     Ok([edits_among(cx, &Vec::from_iter(files)).await?, firewall::edits(cx).await?].concat())
 }
@@ -69,6 +74,8 @@ impl Step for Release {
         firewall::close(cx).await?;
         cx.run(Script::new(STOP_PAUSE_TIMER)).await?;
         cx.machine.restore_files(&PAUSE_FILES).await?;
+        cx.run(serving::stop_timer()).await?;
+        cx.machine.restore_files(&serving::FILES).await?;
         cx.run(Script::new(STOP_ROUTES).arg(KEEPER).named("removing routes")).await?;
         cx.machine.restore_files(&[KEEPER, KEEPER_UNIT, ROOT_KUBECONFIG]).await?;
         // The node keeps its name, and sudo is slow on a machine that cannot resolve its own.

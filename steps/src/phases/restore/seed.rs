@@ -15,6 +15,7 @@ use crate::{
         kubeadm::{SHARED_PKI, await_registration, config, run_unchecked, tokens},
         remove::{delete_mirror_pods, delete_node},
         reset::undo_kubeadm,
+        settings::newcomer,
     },
 };
 
@@ -63,12 +64,13 @@ fn init_config(cx: &Context<'_>, backup: &Backup, settings: &Settings) -> Outcom
     let mut kept = vec!["addon/coredns"];
     kept.extend((!has_moved(cx.run_cx, backup)).then_some("addon/kube-proxy"));
     let mut cluster = Cluster::clone(cx.cluster);
+    cluster.kubernetes.patches.extend(settings.encryption.clone());
     cluster.kubernetes.patches.push(json!({
         "kind": "InitConfiguration",
         "skipPhases": kept,
         "nodeRegistration": { "ignorePreflightErrors": ["DirAvailable--var-lib-etcd"] },
     }));
-    config::init_with_stored(&cluster, &cx.run_cx.survey, cx.node, &settings.0)
+    config::init_with_stored(&cluster, &cx.run_cx.survey, cx.node, &settings.stored)
 }
 
 #[async_trait]
@@ -88,6 +90,7 @@ impl OneShotStep for Seed {
             tokens::revoke_all(cx).await?;
         }
         await_registration(cx).await?;
+        newcomer::note_restored(cx).await?;
         for node in cx.run_cx.api()?.nodes().await? {
             self.make_way_for(cx, &node).await?;
         }

@@ -5,11 +5,16 @@ use crate::{
     phases::{
         backup::{Backup, stored},
         kubeadm::{config::merge, static_pods::carry_over},
+        security::{keys, protections::Protections},
     },
 };
 
 /// kubeadm's documents as the backup has them. One that cannot be read is made from the file instead.
-pub(crate) struct Settings(pub(super) Vec<Value>);
+pub(crate) struct Settings {
+    pub(super) stored: Vec<Value>,
+    /// What the file's own documents need to read the backup's Secrets.
+    pub(super) encryption: Option<Value>,
+}
 
 impl Settings {
     pub(crate) fn of(backup: &Backup, cluster: &Cluster) -> Outcome<Self> {
@@ -18,8 +23,14 @@ impl Settings {
                 .map_err(|error| failure!("cannot read the snapshot: {error}"))
         };
         let (mut config, manifest) = (read(stored::CLUSTER)?, &backup.manifest);
-        let patches =
-            || cluster.kubernetes.patches.iter().filter(|it| it["kind"] == "ClusterConfiguration");
+        let [encryption, _] =
+            Protections { encryption: true, ..Protections::default() }.patches(cluster);
+        let encryption =
+            (manifest.encryption_config.as_deref() == Some(keys::PATH)).then_some(encryption);
+        let patches = || {
+            let all = encryption.iter().chain(&cluster.kubernetes.patches);
+            all.filter(|it| it["kind"] == "ClusterConfiguration")
+        };
         let encrypts = |settings: &Value| {
             manifest
                 .encryption_config
@@ -40,12 +51,14 @@ impl Settings {
                 manifest.encryption_config.as_deref().unwrap_or_default()
             ));
         }
-        Ok(Self(config.into_iter().chain(read(stored::KUBELET)?).collect()))
+        let stored = [config, read(stored::KUBELET)?, read(stored::PROXY)?];
+        Ok(Self { stored: stored.into_iter().flatten().collect(), encryption })
     }
 
     /// The files that the control plane's flags name, and read.
     fn named_files(&self) -> Vec<&str> {
-        let Some(config) = self.0.iter().find(|it| it["kind"] == "ClusterConfiguration") else {
+        let Some(config) = self.stored.iter().find(|it| it["kind"] == "ClusterConfiguration")
+        else {
             return Vec::new();
         };
         let lists =

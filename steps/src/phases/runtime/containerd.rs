@@ -1,11 +1,11 @@
 //! containerd's settings, in the format of the installed version.
 
 use kubewright_model::{Version, containerd::Settings};
-use kubewright_node::{images::HOSTS_DIR, net::PROXY_FILE};
+use kubewright_node::{images::HOSTS_DIR, net::PROXY_FILE, trial::Component};
 
 use super::{
     CRI_SOCKET,
-    registries::{logins, registry_files},
+    registries::{logins, registry_files, stale_files},
 };
 use crate::{
     framework::{edits::containerd::CONTAINERD_CONFIG, prelude::*},
@@ -103,7 +103,12 @@ impl Configure for Containerd {
     const TITLE: &'static str = "configuring containerd";
 
     async fn desired(&self, cx: &Context<'_>) -> Outcome<Desired> {
-        let (packages, images) = tokio::try_join!(cx.packages().installed(), required_images(cx))?;
+        let registries = registry_files(cx.cluster)?;
+        let (packages, images, stale) = tokio::try_join!(
+            cx.packages().installed(),
+            required_images(cx),
+            stale_files(cx, &registries)
+        )?;
         let version = version_of(runtime_among(cx, &packages), &packages);
         let later = "configure containerd for the version that gets installed";
         let Some(version) = version else { return Ok(Desired::later(later)) };
@@ -120,8 +125,10 @@ impl Configure for Containerd {
             .await?
             .file(config_file(cx, version, pause)?)
             .service("containerd", Refresh::Restart)
+            .on_trial(Component::Service { unit: "containerd", pause: pause.clone() })
             .file(File::new("/etc/crictl.yaml", crictl))
-            .files(registry_files(cx.cluster)?))
+            .files(registries)
+            .without(stale))
     }
 
     async fn settle(&self, cx: &Context<'_>) -> Outcome {

@@ -21,6 +21,13 @@ pub(super) fn registry_files(cluster: &Cluster) -> Outcome<Vec<File>> {
     Ok(files)
 }
 
+/// The files that kubewright wrote for a registry, or a CA, that has since left the cluster file.
+pub(super) async fn stale_files(cx: &Context<'_>, wanted: &[File]) -> Outcome<Vec<String>> {
+    let mut written = cx.machine.written_below(HOSTS_DIR).await?;
+    written.retain(|path| wanted.iter().all(|file| file.path != *path));
+    Ok(written)
+}
+
 fn ca_path(host: &str) -> String {
     format!("{HOSTS_DIR}/{host}/ca.crt")
 }

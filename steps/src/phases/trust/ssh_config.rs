@@ -54,9 +54,9 @@ fn entries(cx: &Context<'_>) -> Outcome<String> {
 fn edit(cx: &Context<'_>) -> Outcome<(PathBuf, Vec<u8>, Vec<u8>)> {
     let path = cx.run_cx.jump_host.home.join(".ssh/config");
     let old = jump_host::read_or_empty(&path)?;
-    let new =
-        with_block(&old, &format!("kubewright {}", cx.cluster.name), &entries(cx)?, Place::Top)
-            .map_err(|why| failure!("cannot edit {}: {why}", path.display()))?;
+    let body = if cx.cluster.trust.write_ssh_config { entries(cx)? } else { String::new() };
+    let new = with_block(&old, &format!("kubewright {}", cx.cluster.name), &body, Place::Top)
+        .map_err(|why| failure!("cannot edit {}: {why}", path.display()))?;
     Ok((path, old, new))
 }
 
@@ -65,10 +65,11 @@ impl Step for SshConfig {
     const TITLE: &'static str = "adding the nodes to ~/.ssh/config";
 
     async fn inspect(&self, cx: &Context<'_>) -> Outcome<Inspection> {
-        if !cx.cluster.trust.write_ssh_config {
-            return Ok(Inspection::Done);
-        }
-        let (path, old, new) = edit(cx)?;
+        let (path, old, new) = match edit(cx) {
+            // With the option off, this only takes back a block that it can read.
+            Err(_) if !cx.cluster.trust.write_ssh_config => return Ok(Inspection::Done),
+            edit => edit?,
+        };
         let path = path.display().to_string();
         let diff =
             Some(diff(&path, &String::from_utf8_lossy(&old), &String::from_utf8_lossy(&new)));

@@ -38,8 +38,8 @@ async fn changes(cx: &Context<'_>) -> Outcome<Vec<Change>> {
         let patch = static_pods::as_patch(&[edit], &config);
         let to_keep = patch.and_then(|patch| serde_saphyr::to_string(&patch).ok()).map(|patch| {
             format!(
-                "To keep its flags and volumes, add them to the ClusterConfiguration with \
-                 `kubectl -n kube-system edit configmap kubeadm-config`:\n{patch}"
+                "To keep its flags and volumes, add this to `kubernetes.patches`, and run `kubewright apply` with \
+                 the running version:\nkind: ClusterConfiguration\n{patch}"
             )
         });
         replacing(&path, Edit { diff, to_keep })
