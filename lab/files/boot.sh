@@ -30,5 +30,12 @@ fi
 # A new network namespace inherits this from the host; a fresh machine has it off.
 echo 0 >/proc/sys/net/ipv4/ip_forward
 
+# The lab boots a node again that has stopped and left this file.
+rm -f /.lab-reboot
+mkdir -p /run/systemd/system/reboot.target.wants
+printf '%s\n' '[Unit]' DefaultDependencies=no Before=shutdown.target '[Service]' Type=oneshot \
+    'ExecStart=/bin/touch /.lab-reboot' >/run/systemd/system/lab-reboot.service
+ln -s ../lab-reboot.service /run/systemd/system/reboot.target.wants/
+
 mount --make-rshared /
 exec /sbin/init

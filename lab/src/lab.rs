@@ -20,7 +20,7 @@ pub struct Lab {
     pub options: Options,
 }
 
-fn options_file() -> PathBuf {
+pub(crate) fn options_file() -> PathBuf {
     paths::state().join("options.json")
 }
 

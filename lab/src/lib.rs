@@ -28,6 +28,7 @@ mod options;
 mod os;
 mod parts;
 pub mod paths;
+mod reboots;
 pub mod rpm;
 mod runc;
 pub mod salt;

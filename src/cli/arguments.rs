@@ -57,7 +57,7 @@ pub enum Verb {
     Plan,
     /// Build the cluster, resume a build, repair it, or add the nodes that are new in the file
     #[command(after_help = "Example:\n  kubewright apply --yes --accept-new-host-keys")]
-    Apply,
+    Apply(super::lifecycle::Drain),
     /// Show the cluster's health
     #[command(after_help = "Example:\n  kubewright status")]
     Status,

@@ -6,7 +6,7 @@ use super::prelude::*;
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Take a node out of the cluster
+    /// Reboot nodes, or take one out of the cluster
     #[command(subcommand, after_help = "Example:\n  kubewright node remove worker3")]
     Node(NodeVerb),
     /// Upgrade to the version in the cluster file, through each minor version on the way
@@ -78,6 +78,21 @@ pub enum Verb {
 
 #[derive(Subcommand)]
 pub enum NodeVerb {
+    /// Drain, reboot and check nodes, one at a time
+    #[command(after_help = "Example:\n  kubewright node reboot --all --update")]
+    Reboot {
+        /// Their names in the file
+        #[arg(value_name = "NAME", value_delimiter = ',', required_unless_present = "all")]
+        nodes: Vec<String>,
+        /// Every node of the file
+        #[arg(long, conflicts_with = "nodes")]
+        all: bool,
+        /// First install the updates that each node's own package sources have. Held packages stay
+        #[arg(long)]
+        update: bool,
+        #[command(flatten)]
+        drain: Drain,
+    },
     /// Drain a node, take it out of the cluster and the cluster file, and reset it
     #[command(after_help = "Example:\n  kubewright node remove master1")]
     Remove {
@@ -151,6 +166,9 @@ impl Verb {
     pub fn request(self) -> (Operation, OperationOptions) {
         let plain = OperationOptions::default();
         match self {
+            Self::Node(NodeVerb::Reboot { nodes, all, update, drain }) => {
+                (Operation::RebootNodes, OperationOptions { nodes, all, update, ..drain.into() })
+            }
             Self::Node(NodeVerb::Remove { name, gone, drain }) => {
                 let gone = gone.then(|| name.clone()).into_iter().collect();
                 (

@@ -52,7 +52,7 @@ pub async fn run(Arguments { command, flags }: Arguments) -> Outcome {
         Some(Verb::Man { folder }) => companions::man(&folder),
         Some(Verb::Preflight) => operate(&flags, Operation::Preflight).await,
         Some(Verb::Plan) => operate(&flags, Operation::Plan).await,
-        Some(Verb::Apply) => operate(&flags, Operation::Apply).await,
+        Some(Verb::Apply(drain)) => operate_with(&flags, Operation::Apply, drain.into()).await,
         Some(Verb::Status) => operate(&flags, Operation::Status).await,
         Some(Verb::Kubeconfig) => operate(&flags, Operation::Kubeconfig).await,
         Some(Verb::Lifecycle(verb)) => {

@@ -2,7 +2,7 @@
 
 use futures::FutureExt;
 use kubewright_model::{PlannedChange, ids::step};
-use kubewright_steps::apply_tasks;
+use kubewright_steps::{apply_tasks, with_data_moves};
 
 use super::{build::Verdict, control::Control, operations::counted, prelude::*};
 
@@ -16,11 +16,14 @@ impl Session {
     async fn plan_beside(
         &self,
         snapshot: &ClusterSnapshot,
+        options: &OperationOptions,
         preflight: impl Future<Output = SessionResult<Vec<Finding>>>,
     ) -> SessionResult<(Run, Vec<PlannedChange>, Vec<Finding>)> {
         let _remembering: Vec<_> =
             snapshot.machines.values().map(Machine::remember_reads).collect();
-        let tasks = apply_tasks(&self.run_context(snapshot), &self.reporter);
+        let run_cx = self.run_context(snapshot);
+        let tasks = apply_tasks(&run_cx, &self.reporter);
+        let tasks = with_data_moves(tasks, &run_cx, options, &self.reporter);
         let mut run = Run::new(tasks, self.reporter.clone());
         let (findings, changes) = tokio::try_join!(preflight, run.plan().map(Ok))?;
         Ok((run, changes, findings))
@@ -30,9 +33,10 @@ impl Session {
     async fn plan_to_apply(
         &self,
         snapshot: &ClusterSnapshot,
+        options: &OperationOptions,
     ) -> SessionResult<(Run, Vec<PlannedChange>)> {
         let (run, changes, findings) =
-            self.plan_beside(snapshot, self.pass_preflight(snapshot, &[])).await?;
+            self.plan_beside(snapshot, options, self.pass_preflight(snapshot, &[])).await?;
         self.add_findings(findings, snapshot.edits_among(&changes, true))?;
         let changes = self.show_plan(&run, changes);
         Ok((run, changes))
@@ -41,9 +45,14 @@ impl Session {
     pub(super) async fn plan(&self, cluster: &Arc<Cluster>) -> SessionResult {
         let snapshot = self.survey_with_bundle(cluster, None).await?;
         let preflight = self.preflight_findings(&snapshot, &[]).map(Ok);
-        let (run, changes, findings) = self.plan_beside(&snapshot, preflight).await?;
+        let options = OperationOptions::default();
+        let (run, changes, findings) = self.plan_beside(&snapshot, &options, preflight).await?;
         self.add_findings(findings, snapshot.edits_among(&changes, true)).ok();
         let changes = self.show_plan(&run, changes);
+        if let Err(refusal) = self.with_moves(String::new(), &snapshot, &options).await {
+            let warning = format!("apply would refuse to start: {}", refusal.message);
+            self.reporter.notice(Severity::Warning, warning);
+        }
         let missed: Vec<&str> = snapshot.survey.unreachable.keys().map(String::as_str).collect();
         Ok(match (&missed[..], changes.len()) {
             ([], 0) => OperationResult::new(Outcome::Succeeded, "Nothing to change."),
@@ -88,13 +97,14 @@ impl Session {
     pub(super) async fn apply(
         &self,
         cluster: &Arc<Cluster>,
+        options: &OperationOptions,
         controls: &mut Controls,
     ) -> SessionResult {
         loop {
             let survey = self.survey_with_bundle(cluster, Some(Operation::Apply));
             let snapshot = controls.unless_stopped(survey).await??;
             let (run, changes) =
-                match controls.unless_stopped(self.plan_to_apply(&snapshot)).await? {
+                match controls.unless_stopped(self.plan_to_apply(&snapshot, options)).await? {
                     Ok(planned) => planned,
                     Err(refusal) => {
                         self.await_fix(&snapshot, controls).await.ok_or(refusal)?;
@@ -104,6 +114,7 @@ impl Session {
             if let Some(risk) = changes.iter().map(|planned| planned.change.risk).max() {
                 let mut text =
                     format!("Make {} to {}?", counted(changes.len(), "change"), cluster.name);
+                text = controls.unless_stopped(self.with_moves(text, &snapshot, options)).await??;
                 if risk >= Risk::Disruptive
                     || changes.iter().any(|planned| snapshot.adds_control_plane(planned))
                 {

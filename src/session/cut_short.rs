@@ -138,7 +138,10 @@ impl Site {
             for path in node.files.keys().filter(|path| !varies(path)) {
                 note(&format!("{name}:{path}"), &"exists");
             }
-            note(name, &(&node.packages, &node.held, node.running.keys(), node.api_version()));
+            note(
+                name,
+                &(&node.packages, &node.held, node.running.keys(), node.api_version(), node.boots),
+            );
             let live = kube
                 .nodes
                 .get(name)
@@ -173,6 +176,9 @@ impl Site {
         match operation {
             Operation::Reset => vec![of("worker1"), OperationOptions { all: true, ..plain() }],
             Operation::RemoveNode => vec![of("master2")],
+            Operation::RebootNodes => {
+                vec![of("master1"), OperationOptions { all: true, update: true, ..plain() }]
+            }
             Operation::Upgrade => {
                 let text = fs::read_to_string(self.file()).unwrap();
                 fs::write(self.file(), text.replace("1.33.4", "1.34.1")).unwrap();
@@ -399,4 +405,61 @@ async fn an_upgrade_over_two_minors_backs_up_before_each_and_resumes_in_either()
         site.succeed(Operation::Upgrade, plain).await;
         site.assert_result(&uncut, &format!("cut {index}"));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reboot_keeps_the_admins_cordon_and_the_ca_and_a_new_run_reboots_again() {
+    let (site, plain) = (Site::built().await, &OperationOptions::default());
+    let all = &OperationOptions { all: true, ..plain.clone() };
+    site.world.with(|state| {
+        state.node("worker1").write("/run/reboot-required", "");
+        state.kube.nodes.get_mut("master2").unwrap()["spec"]["unschedulable"] = json!(true);
+    });
+    let status = site.run(Operation::Status, plain).await.status;
+    assert!(status.nodes[2].needs_reboot && status.warnings[0].ends_with("node reboot worker1`"));
+    for boots in [1, 2] {
+        site.succeed(Operation::RebootNodes, all).await;
+        assert!(site.world.state().nodes.values().all(|node| node.boots == boots));
+    }
+    assert_eq!(Store::open(&site.file()).unwrap().known_cas("lab").unwrap().len(), 1);
+    let warnings = site.run(Operation::Status, plain).await.status.warnings;
+    assert_eq!(warnings, ["master2 is cordoned, so it takes no new pods"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_reboot_does_not_take_the_place_of_one_that_was_cut_short() {
+    let (mut site, plain) = (Site::built().await, OperationOptions::default());
+    let all = OperationOptions { all: true, ..plain.clone() };
+    let moments = site.moments(Operation::RebootNodes, &all).await;
+    site.go_to(&moments[moments.len() / 2]);
+    let one = OperationOptions { nodes: vec!["master1".into()], ..plain };
+    let ended = site.run(Operation::RebootNodes, &one).await;
+    assert!(ended.message.contains("`kubewright node reboot --all` did not finish"), "{ended:#?}");
+    assert_eq!(site.world.take_changes(), [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_move_of_data_that_is_cut_at_any_command_is_finished_and_can_be_taken_back() {
+    let (mut site, plain) = (Site::built().await, &OperationOptions::default());
+    let (text, before) = (fs::read_to_string(site.file()).unwrap(), site.world.state());
+    fs::write(site.file(), format!("{text}dataDirs: {{ kubelet: /data/k, etcd: /data/e }}"))
+        .unwrap();
+    let (states, start) = (Arc::new(Mutex::new(Vec::new())), site.now());
+    let seen = states.clone();
+    site.world.watch(move |nodes, _| seen.lock().push(nodes.clone()));
+    site.world.take_changes();
+    site.succeed(Operation::Apply, plain).await;
+    let (changes, uncut) = (site.world.take_changes(), site.result());
+    let moves = changes.iter().filter_map(|line| Some(line.split_once(": move-data.sh move")?.0));
+    assert_eq!(Vec::from_iter(moves), ["worker1", "master2", "master1"]);
+    let states = std::mem::take(&mut *states.lock());
+    for (nodes, command) in states.into_iter().zip(changes) {
+        site.go_to(&Moment { nodes, ..start.clone() });
+        site.succeed(Operation::Apply, plain).await;
+        site.assert_result(&uncut, &command);
+    }
+    fs::write(site.file(), text).unwrap();
+    site.succeed(Operation::Apply, plain).await;
+    let units = |state: &State| state.nodes["master1"].below("/etc/systemd").count();
+    assert_eq!(units(&site.world.state()), units(&before));
 }

@@ -85,6 +85,8 @@ const FATES: &[(&str, Fate)] = &[
     ("proxy", Live("proxy: { http: 'http://192.0.2.1:3128' }", "192.0.2.1:3128")),
     ("ntp", Live("ntp: [ntp.example]", "ntp.example")),
     ("containerd", Live("containerd: { config: 'oom_score = 7' }", "oom_score = 7")),
+    ("dataDirs", Live("dataDirs: { etcd: /data/etcd }", "/data/etcd")),
+    ("nodes.dataDirs", Live("worker: { dataDirs: { kubelet: /data/kubelet } }", "/data/kubelet")),
     ("salt", Lasting(SALT, "cluster: lab")),
 ];
 

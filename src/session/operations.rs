@@ -28,7 +28,7 @@ impl Session {
             (_, Some(why)) if needs_state => {
                 Err(OperationResult::new(Outcome::BadInput, &why.message))
             }
-            (Apply, _) => self.apply(&cluster, &mut controls).await,
+            (Apply, _) => self.apply(&cluster, &options, &mut controls).await,
             _ if operation.changes_nodes() => {
                 self.change(operation, &cluster, &options, &mut controls).await
             }

@@ -116,6 +116,7 @@ async fn node_status(snapshot: &ClusterSnapshot, node: &Node) -> (NodeStatus, Ve
         ),
         hangs: cause == Some(finding::COMMAND_HANGS),
         vip_obstacle,
+        needs_reboot: facts.is_some_and(|facts| facts.boot.outdated.is_some()),
         ready: live.map(|live| live.ready),
         version: live.and_then(|live| live.version),
         holds_vip: facts

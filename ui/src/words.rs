@@ -16,6 +16,7 @@ pub fn command_words(operation: Operation, options: &OperationOptions) -> String
         options.backup.iter().map(|path| format!("{flag}{}", shell_quote(path.to_string_lossy()))),
     );
     words.extend(options.all.then(|| "--all".to_owned()));
+    words.extend(options.update.then(|| "--update".to_owned()));
     words.extend(options.gone.iter().map(|name| match operation {
         Operation::RemoveNode => "--gone".to_owned(),
         _ => format!("--gone={}", shell_quote(name)),

@@ -24,6 +24,7 @@ pub struct Draft {
     pub proxy: ProxyDraft,
     pub ntp: Vec<String>,
     pub containerd: ContainerdDraft,
+    pub data_dirs: DataDirsDraft,
     pub backups: BackupsDraft,
     pub ignore: Vec<String>,
     pub salt: SaltDraft,
@@ -73,6 +74,7 @@ pub struct NodeDraft {
     pub runs_workloads: Option<bool>,
     pub ssh: SshDraft,
     pub containerd: ContainerdDraft,
+    pub data_dirs: DataDirsDraft,
     /// As [`Draft::unread`], with paths from this node, so that they move and go with it.
     pub unread: Vec<Problem>,
 }
@@ -194,6 +196,13 @@ pub struct ProxyDraft {
 pub struct ContainerdDraft {
     /// TOML.
     pub config: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DataDirsDraft {
+    pub containerd: String,
+    pub kubelet: String,
+    pub etcd: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -56,7 +56,8 @@ section!(Draft {
     "security" => security,
     "bundle" => bundle as one_or_list,
     "repositories" => repositories, "packages" => packages, "registries" => registries,
-    "proxy" => proxy, "ntp" => ntp, "containerd" => containerd, "backups" => backups,
+    "proxy" => proxy, "ntp" => ntp, "containerd" => containerd, "dataDirs" => data_dirs,
+    "backups" => backups,
     "ignore" => ignore, "salt" => salt,
 });
 section!(KubernetesDraft {
@@ -72,7 +73,7 @@ section!(NodeDraft {
     "name" => name, "address" => address, "role" => role, "clusterAddress" => cluster_address,
     "interface" => interface, "labels" => labels, "taints" => taints,
     "runsWorkloads" => runs_workloads, "ssh" => ssh,
-    "containerd" => containerd,
+    "containerd" => containerd, "dataDirs" => data_dirs,
 });
 section!(SecurityDraft {
     "encryptSecrets" => encrypt_secrets, "audit" => audit, "profiling" => profiling,
@@ -117,6 +118,7 @@ section!(SaltMasterDraft {
     "workerThreads" => worker_threads as number, "settings" => settings,
 });
 section!(ContainerdDraft { "config" => config });
+section!(DataDirsDraft { "containerd" => containerd, "kubelet" => kubelet, "etcd" => etcd });
 section!(BackupsDraft {
     "schedule" => schedule, "keep" => keep as number, "recipients" => recipients,
 });
@@ -124,7 +126,7 @@ section!(CredentialDraft { "env" => env, "file" => file });
 
 nothing_but_keys!(KubernetesDraft, SshDraft, VipDraft, NetworkDraft, TrustDraft);
 nothing_but_keys!(ContainerdDraft, BackupsDraft);
-nothing_but_keys!(ExtraRepositoryDraft, SecurityDraft);
+nothing_but_keys!(ExtraRepositoryDraft, SecurityDraft, DataDirsDraft);
 nothing_but_keys!(RepositoriesDraft, RepositoryDraft, RegistryDraft, ProxyDraft, SaltDraft);
 
 fn number(value: Value) -> Value {

@@ -21,7 +21,7 @@ macro_rules! topics {
 
 /// From the ground up: when two findings are unrelated, the one from the earlier file comes first.
 pub const TOPICS: &[Topic] = topics! {
-    operations::unfinished, network::cut_off,
+    operations::unfinished, network::cut_off, host::data_dirs,
     etcd::quorum, login::ssh, membership::foreign, membership::adoption, membership::in_use, membership::edits,
     membership::roles, membership::settings, membership::census, host::machine, host::kernel, host::clones,
     host::clocks, host::old_kernel, host::selinux,

@@ -9,6 +9,7 @@ use crate::{
     Diagnosis, DiagnosisInput, Stage,
     catalog::{causes, causes_in, rules},
     context::RuleContext,
+    host::data_dirs,
     log::Log,
     membership::{edits, rejoin::offer_rejoin, settings},
     network::{cut_off, firewall},
@@ -76,6 +77,11 @@ fn fold_symptoms(cx: &RuleContext, reports: &mut [Report]) {
         let id = report.id;
         let is_structural = ![FOREIGN_CLUSTER, RECORD_TOO_NEW].contains(&id)
             && STRUCTURAL.iter().flat_map(|area| causes_in(area)).any(|cause| cause.id == id);
+        let needs_data = is_structural || causes_in("runtime").any(|cause| cause.id == id);
+        if needs_data && report.blocks() && data_dirs::explains(report, &all) {
+            report.fold_under(DATA_DISK_MISSING);
+            continue;
+        }
         match cut_off::cause_of(report, &all) {
             Some(cause) if cause == id => {}
             _ if is_unfinished && unfinished::explains(cx, report, is_structural) => {

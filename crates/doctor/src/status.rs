@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use kubewright_model::{
-    Cluster, ClusterStatus, Goal, LiveNode, NodeStatus, Severity, Survey, Unfinished,
+    Cluster, ClusterStatus, Goal, LiveNode, MountState, NodeStatus, Severity, Survey, Unfinished,
     UnfinishedStatus, ids::finding::OPERATION_UNFINISHED,
 };
 
@@ -95,6 +95,23 @@ fn upkeep(status: &ClusterStatus, cluster: &Cluster) -> Vec<(Severity, About, St
     found
 }
 
+/// Who needs a reboot, and why.
+fn reboots(status: &ClusterStatus, survey: &Survey) -> Option<String> {
+    let outdated = status.nodes.iter().filter(|node| node.needs_reboot);
+    let names = Vec::from_iter(outdated.map(|node| node.name.as_str()));
+    let reasons = names.iter().filter_map(|name| survey.facts.get(*name)?.boot.outdated.as_deref());
+    let reasons = Vec::from_iter(std::collections::BTreeSet::from_iter(reasons)).join(", or ");
+    let (who, words) = match names[..] {
+        [] => return None,
+        [name] => (format!("{name} needs"), name.to_owned()),
+        _ if names.len() == status.nodes.len() => {
+            ("every node needs".to_owned(), "--all".to_owned())
+        }
+        _ => (format!("{} nodes need", names.len()), names.join(" ")),
+    };
+    Some(format!("{who} a reboot, since {reasons}; run `kubewright node reboot {words}`"))
+}
+
 fn ailments(
     status: &ClusterStatus,
     cluster: &Cluster,
@@ -135,6 +152,12 @@ fn ailments(
             None if survey.live.is_some() => add(Error, format!("{name} has not joined")),
             _ => {}
         }
+        let mounts = survey.facts.get(name).into_iter().flat_map(|facts| &facts.data.mounts);
+        for (kind, mount) in mounts {
+            if matches!(mount.state, MountState::Missing | MountState::Unmounted) {
+                add(Error, format!("{kind}'s folder {} is not mounted on {name}", mount.folder));
+            }
+        }
         // Every member calls itself unhealthy while the alarm is up.
         if *etcd_healthy == Some(false) && !has_alarm(name) {
             add(Error, format!("etcd on {name} is not healthy"));
@@ -153,6 +176,7 @@ fn ailments(
             _ => {}
         }
     }
+    found.extend(reboots(status, survey).map(|text| (Warning, About::Cluster, text)));
     let Some(live) = &survey.live else { return found };
     let versions = live.differing_versions(cluster).join("; ");
     let severity = if live.is_half_upgraded(cluster) { Error } else { Warning };

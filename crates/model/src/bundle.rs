@@ -91,6 +91,7 @@ pub enum SupplyProblemKind {
     Unsigned(Vec<PathBuf>),
     Images(Vec<MissingImage>),
     Room {
+        folder: String,
         needed_mb: u64,
         free_mb: u64,
     },

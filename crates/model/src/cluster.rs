@@ -6,8 +6,8 @@ use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Credential, FindingId, FirewallMode, Node, PackageFormat, Release, Salt, SaltDaemon, Security,
-    Version, containerd, ids::finding,
+    Credential, DataDirs, DataKind, FindingId, FirewallMode, Node, PackageFormat, Release, Salt,
+    SaltDaemon, Security, Version, containerd, ids::finding,
 };
 
 pub const DEFAULT_IMAGE_REPOSITORY: &str = "registry.k8s.io";
@@ -37,6 +37,7 @@ pub struct Cluster {
     pub ntp: Vec<String>,
     /// Merged over kubewright's own configuration of containerd.
     pub containerd: containerd::Settings,
+    pub data_dirs: DataDirs,
     /// age or SSH public keys, to which backups are encrypted.
     pub backup_recipients: Vec<String>,
     pub snapshots: crate::SnapshotPolicy,
@@ -75,6 +76,7 @@ impl Cluster {
             proxy: None,
             ntp: Vec::new(),
             containerd: containerd::Settings::default(),
+            data_dirs: DataDirs::new(),
             backup_recipients: Vec::new(),
             snapshots: crate::SnapshotPolicy::default(),
             ignore: Vec::new(),
@@ -95,6 +97,16 @@ impl Cluster {
     /// The cluster's containerd settings, with the node's own merged over them.
     pub fn containerd_of(&self, node: &Node) -> containerd::Settings {
         self.containerd.clone().merged(&node.containerd)
+    }
+
+    /// The folders in which this node is to keep data, other than the usual ones.
+    pub fn data_dirs_of(&self, node: &Node) -> DataDirs {
+        let mut folders = self.data_dirs.clone();
+        folders.extend(node.data_dirs.clone());
+        folders.retain(|kind, folder| {
+            folder != kind.usual_folder() && (*kind != DataKind::Etcd || node.is_control_plane())
+        });
+        folders
     }
 
     pub fn ignores(&self, finding: FindingId) -> bool {

@@ -56,6 +56,11 @@ impl Settings {
         self.0.is_empty()
     }
 
+    /// The folder for its data, if one is set.
+    pub fn root(&self) -> Option<&str> {
+        self.0.get("root")?.as_str()
+    }
+
     pub fn has_plugin(&self, name: &str) -> bool {
         self.0.get("plugins").is_some_and(|plugins| plugins.get(name).is_some())
     }

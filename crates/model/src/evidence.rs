@@ -23,6 +23,10 @@ pub enum Probe {
     Sysctls,
     /// `SOURCE TARGET TYPE` for each mounted filesystem that /etc/fstab has only in a comment.
     CommentedMounts,
+    /// Of a folder that this data is to move to: `real PATH` with links resolved, `disk MOUNT TYPE OPTIONS`,
+    /// `free MB`, and `size MB` for the data if that is quick to tell. For what is amiss: `file PATH` in its way,
+    /// `holds PATH`, `unmounted MOUNT` from /etc/fstab, `unlisted MOUNT` if nothing mounts it at boot, `no-ftype MOUNT`.
+    DataDir { kind: crate::DataKind, folder: String },
     /// `locked PID NAME`, `interrupted FILE` and `held PACKAGE`.
     PackageDatabase,
     /// `source FILE URI` for each enabled source, without credentials, and `proxy` if there is one.

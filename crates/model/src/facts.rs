@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 pub use setup::{Adoption, Setup};
 
-use crate::{Firewall, Platform, ProxyMode, Unfinished};
+use crate::{Boot, DataPlacement, Firewall, Platform, ProxyMode, Unfinished};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -32,6 +32,8 @@ pub struct Facts {
     /// Of the filesystem that holds /var/lib.
     pub disk_free_mb: u64,
     pub disk_total_mb: u64,
+    pub data: DataPlacement,
+    pub boot: Boot,
     pub systemd: bool,
     pub container: bool,
     pub cgroup_v2: bool,

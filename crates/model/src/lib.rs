@@ -1,9 +1,11 @@
 //! The plain data that every other crate shares. No I/O.
 
+mod boot;
 mod bundle;
 mod cluster;
 mod command;
 pub mod containerd;
+mod data_dirs;
 mod etcd;
 mod etcd_space;
 mod event;
@@ -33,9 +35,11 @@ mod urls;
 mod version;
 mod vrrp;
 
+pub use boot::*;
 pub use bundle::*;
 pub use cluster::*;
 pub use command::*;
+pub use data_dirs::*;
 pub use etcd::*;
 pub use etcd_space::*;
 pub use event::*;

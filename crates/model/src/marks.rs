@@ -50,7 +50,7 @@ impl Survey {
                 let issued = self.facts.get(&node.name).and_then(|facts| facts.kube.issued);
                 issued.is_some_and(|issued| issued > mark.since)
             }),
-            Goal::Other => false,
+            Goal::Reboot { .. } | Goal::Other => false,
         }
     }
 

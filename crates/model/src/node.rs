@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, net::Ipv4Addr, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::containerd;
+use crate::{DataDirs, containerd};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
@@ -21,6 +21,7 @@ pub struct Node {
     /// Whether a control plane takes other pods. By default it does if there is no worker when it joins.
     pub runs_workloads: Option<bool>,
     pub containerd: containerd::Settings,
+    pub data_dirs: DataDirs,
 }
 
 impl Node {
@@ -36,6 +37,7 @@ impl Node {
             taints: Vec::new(),
             runs_workloads: None,
             containerd: containerd::Settings::default(),
+            data_dirs: DataDirs::new(),
         }
     }
 

@@ -22,6 +22,8 @@ pub enum Operation {
     Reset,
     #[strum(to_string = "node remove")]
     RemoveNode,
+    #[strum(to_string = "node reboot")]
+    RebootNodes,
     Upgrade,
     #[strum(to_string = "certs check")]
     CheckCerts,
@@ -58,6 +60,7 @@ impl Operation {
             Self::Apply
                 | Self::Reset
                 | Self::RemoveNode
+                | Self::RebootNodes
                 | Self::Upgrade
                 | Self::RenewCerts
                 | Self::RotateKey
@@ -72,10 +75,12 @@ impl Operation {
 /// What the admin says beside an operation's name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct OperationOptions {
-    /// The nodes to remove or reset.
+    /// The nodes to remove, reset or reboot.
     pub nodes: Vec<String>,
-    /// Whether a reset is of the whole cluster.
+    /// Whether a reset or a reboot is of the whole cluster.
     pub all: bool,
+    /// Whether a node's packages are updated before its reboot.
+    pub update: bool,
     /// Unreachable nodes that the admin declares gone for good.
     pub gone: Vec<String>,
     /// The backup to write or to restore.
@@ -127,8 +132,10 @@ pub enum Phase {
     Upgrade,
     Certs,
     Etcd,
+    Reboot,
     Network,
     Salt,
+    Move,
     Verify,
     Reset,
     Remedy,

@@ -71,6 +71,8 @@ pub struct NodeStatus {
     /// Why this control plane could not take the VIP.
     #[serde(default)]
     pub vip_obstacle: Option<String>,
+    #[serde(default)]
+    pub needs_reboot: bool,
     /// None on a worker, and on a node that was not reached.
     pub etcd_healthy: Option<bool>,
     #[serde(default)]

@@ -53,6 +53,11 @@ pub enum Goal {
     Delete,
     Restore,
     Renew,
+    /// Of all nodes, if none is named.
+    Reboot {
+        nodes: Vec<String>,
+        update: bool,
+    },
     /// Nothing but the same command finishes it.
     #[default]
     #[serde(other)]
@@ -69,10 +74,13 @@ impl Goal {
 impl Unfinished {
     /// Names its file on a node. A run with the same key goes on from this one.
     pub fn key(&self) -> String {
+        let sorted = |nodes: &[String]| {
+            Vec::from_iter(BTreeSet::from_iter(nodes).into_iter().map(String::as_str)).join(",")
+        };
         let key = match &self.goal {
-            Goal::Leave { nodes, .. } => {
-                let nodes = BTreeSet::from_iter(nodes).into_iter().map(String::as_str);
-                format!("leave-{:.200}", Vec::from_iter(nodes).join(","))
+            Goal::Leave { nodes, .. } => format!("leave-{:.200}", sorted(nodes)),
+            Goal::Reboot { nodes, update } => {
+                format!("{}-{:.200}", if *update { "update" } else { "reboot" }, sorted(nodes))
             }
             _ => self.command.split(' ').next().unwrap_or_default().to_owned(),
         };
@@ -99,7 +107,7 @@ impl Unfinished {
 
     /// Whether forgetting it leaves a sound cluster.
     pub fn can_be_given_up(&self) -> bool {
-        !self.committed || self.goal == Goal::Renew
+        !self.committed || matches!(self.goal, Goal::Renew | Goal::Reboot { .. })
     }
 
     pub fn way_back(&self) -> String {

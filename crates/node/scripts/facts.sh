@@ -22,6 +22,8 @@ say architecture "$(package_architecture)"
 say cpus "$(nproc)"
 awk '/^MemTotal:/ { print "memory-kb", $2 }' /proc/meminfo
 df -Pm /var/lib | awk 'NR == 2 { print "disk-total-mb", $2; print "disk-free-mb", $4 }'
+data_dir_facts
+boot_facts
 [ -d /run/systemd/system ] && echo systemd
 systemd-detect-virt --quiet --container && echo container
 systemd-detect-virt --quiet --private-users && echo user-namespace

@@ -56,7 +56,8 @@ fn cause_of(error: &Error) -> FindingId {
     }
 }
 
-pub(crate) fn is_about_the_link(failure: &Failure) -> bool {
+/// Whether the machine was not reached, as opposed to its having refused us.
+pub fn is_about_the_link(failure: &Failure) -> bool {
     let causes =
         [SSH_DISCONNECTED, SSH_REFUSED, SSH_TIMED_OUT, SSH_UNREACHABLE, SSH_HANDSHAKE_FAILED];
     failure.cause.is_some_and(|cause| causes.contains(&cause))

@@ -11,7 +11,7 @@ use kubewright_model::{
 };
 use serde_json::Value;
 
-use crate::{Machine, Pending, Script, net::ROUTE_PROTOCOL};
+use crate::{Machine, Pending, Script, boot, data_dirs, net::ROUTE_PROTOCOL};
 
 const CAP_SYS_RESOURCE: u64 = 1 << 24;
 
@@ -33,6 +33,8 @@ impl Machine {
                 include_str!("firewall/chains.sh"),
                 include_str!("firewall/tables.sh"),
                 include_str!("firewall/active.sh"),
+                include_str!("boot/boot-state.sh"),
+                include_str!("data_dirs/data-dir-state.sh"),
                 include_str!("../scripts/facts.sh")
             ))
             .args(modules)
@@ -116,6 +118,8 @@ fn parse(text: &str, now_ms: i64) -> Result<Facts, Failure> {
         memory_mb: report.number("memory-kb") / 1024,
         disk_free_mb: report.number("disk-free-mb"),
         disk_total_mb: report.number("disk-total-mb"),
+        data: data_dirs::parse(text),
+        boot: boot::parse(text),
         systemd: report.has("systemd"),
         container,
         cgroup_v2: report.text("cgroups") == "cgroup2fs",

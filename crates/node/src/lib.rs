@@ -3,8 +3,10 @@
 //! Everything goes through a [`Script`]. Reads that are asked for at the same time share one round trip.
 
 pub mod api;
+pub mod boot;
 pub mod certificates;
 pub mod checksums;
+pub mod data_dirs;
 mod download;
 mod error;
 mod etcd;
@@ -29,7 +31,7 @@ pub mod trial;
 pub mod units;
 mod upload;
 
-pub use error::{jump_host_failure, login_failure};
+pub use error::{is_about_the_link, jump_host_failure, login_failure};
 pub use kubewright_ssh as ssh;
 pub use machine::{Machine, Memory};
 pub use probes::probe_script;

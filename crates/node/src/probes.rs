@@ -34,6 +34,9 @@ pub fn probe_script(probe: &Probe) -> Script {
         Probe::Ownership { path } => script!("ownership").arg(path),
         Probe::Sysctls => script!("sysctls"),
         Probe::CommentedMounts => script!("commented-mounts").arg("/etc/fstab"),
+        Probe::DataDir { kind, folder } => {
+            script!("data-dir", using "../data_dirs/data-dir-state").arg(kind).arg(folder)
+        }
         Probe::PackageDatabase => Script::new(WITHIN_TIME).arg(concat!(
             include_str!("packages/repo-files.sh"),
             include_str!("packages/query.sh"),

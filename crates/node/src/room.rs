@@ -33,6 +33,12 @@ impl Machine {
         Ok(shortfall(&self.read(script.named("df")).await?, needs))
     }
 
+    /// On the filesystem that has this path, or would have it.
+    pub async fn free_mb(&self, path: &str) -> Result<u64, Failure> {
+        let report = self.read(Script::new(FREE).arg(path).named("df")).await?;
+        Ok(report.split_whitespace().next().and_then(|free| free.parse().ok()).unwrap_or_default())
+    }
+
     /// Of a file or a folder; zero if there is none.
     pub async fn bytes_in(&self, path: &str) -> Result<u64, Failure> {
         let du = Script::new(r#"du -sbDx "$1" 2>/dev/null | cut -f 1"#).arg(path);

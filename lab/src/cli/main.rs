@@ -11,7 +11,7 @@ use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
@@ -71,6 +71,9 @@ enum Verb {
     /// The benchmark's slow link
     #[command(hide = true)]
     Relay(bench::Relay),
+    /// Boots the nodes that reboot, until the lab is down
+    #[command(hide = true)]
+    Attend,
     /// Remove the lab, in whatever state it is
     Down,
 }
@@ -106,7 +109,8 @@ fn run(verb: Verb) -> Result<()> {
                 .args(std::env::args_os().skip(1)),
         ),
         Verb::Demo(options) => demo(options, &this),
-        Verb::Up(options) => Lab::up(options).map(|lab| describe(&lab)),
+        Verb::Up(options) => up(options, &this).map(drop),
+        Verb::Attend => Lab::open().map(|lab| lab.attend()),
         Verb::Prepare(options) => kubewright_lab::prepare(&options),
         Verb::Jump { command } => {
             let (program, args) = command.split_first().context("no command to run")?;
@@ -168,17 +172,21 @@ fn benchmark(settings: &bench::Settings, this: &Path) -> Result<()> {
     become_program(&mut again)
 }
 
-fn describe(lab: &Lab) {
+fn up(options: Options, this: &Path) -> Result<Lab> {
+    let lab = Lab::up(options)?;
+    let mut attendant = Command::new("setsid");
+    attendant.arg("--fork").arg(this).arg("attend");
+    attendant.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status()?;
     for node in lab.nodes() {
         println!("{node} {}", node.address());
     }
     println!("cluster file: {}", paths::work().join("cluster.yaml").display());
+    Ok(lab)
 }
 
 fn demo(options: Options, this: &Path) -> Result<()> {
     ensure!(std::io::stdin().is_terminal(), "the demo opens the wizard, which needs a terminal");
-    let lab = Lab::up(options)?;
-    describe(&lab);
+    let lab = up(options, this)?;
     let status = lab
         .jump(this.with_file_name("kubewright"))
         .args(["wizard", "-f", "cluster.yaml"])

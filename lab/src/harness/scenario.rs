@@ -67,7 +67,7 @@ impl Scenario {
             runs: Cell::new(0),
         };
         scenario.stage("the nodes are up");
-        let result = catch_unwind(AssertUnwindSafe(|| body(&scenario)))
+        let result = catch_unwind(AssertUnwindSafe(|| scenario.with_reboots(|| body(&scenario))))
             .unwrap_or_else(|_| Err(anyhow!("it panicked, as shown above")));
         let Err(error) = result.and_then(|()| scenario.check_for_passwords()) else {
             scenario.stage("passed");

@@ -2,8 +2,10 @@
 
 mod backup;
 mod certs;
+mod data_moves;
 mod defragment;
 mod join_command;
+mod reboot;
 mod remove;
 mod reset;
 mod restore;
@@ -14,7 +16,7 @@ mod upgrade;
 
 use kubewright_engine::Task;
 use kubewright_model::ids::step;
-use kubewright_steps::outage_warning;
+use kubewright_steps::{DrainRisks, outage_warning};
 use resume::Attempt;
 
 use super::{build::Verdict, marks::Marker, prelude::*};
@@ -123,6 +125,7 @@ impl Session {
     ) -> SessionResult<PreparedOperation> {
         match operation {
             Operation::RemoveNode => self.prepare_removal(cluster, options).await,
+            Operation::RebootNodes => self.prepare_reboot(cluster, options).await,
             Operation::Upgrade => self.prepare_upgrade(cluster, options).await,
             Operation::RenewCerts => self.prepare_renewal(cluster).await,
             Operation::RotateKey => self.prepare_rotation(cluster, options).await,
@@ -203,12 +206,13 @@ impl Session {
         marker: Option<Arc<Marker>>,
     ) -> OperationResult {
         let PreparedOperation { snapshot, departed, coming_ca, attempt, done, .. } = work;
-        if coming_ca.is_some() || options.all {
+        let is_removal = matches!(operation, Operation::Reset | Operation::RemoveNode);
+        if coming_ca.is_some() || is_removal && options.all {
             self.pin(&snapshot.cluster.name, coming_ca.into_iter().collect());
         }
         // The order matters: a node that has left the file is never looked at again, and one that is still in it
         // would be built again once no mark stands in the way.
-        let has_left = |name: &str| options.nodes.iter().any(|it| it == name);
+        let has_left = |name: &str| is_removal && options.nodes.iter().any(|it| it == name);
         let is_whole = attempt.is_some_and(|attempt| attempt.mark.goal.replaces_cluster());
         snapshot.remove_marks(|node, _| is_whole || has_left(node)).await;
         if let Some(marker) = marker {
@@ -241,6 +245,13 @@ impl Session {
         let question = format!("{question} Note that {warning}.");
         self.reporter.notice(Severity::Warning, warning);
         question
+    }
+
+    /// Adds to a question the pods that must wait for their node to come back, if there are any.
+    fn with_stranded(&self, question: String, risks: &DrainRisks) -> String {
+        let Some(pods) = risks.stranded() else { return question };
+        let warning = format!("until their node is back, there is an outage for {pods}");
+        self.with_warning(question, warning)
     }
 
     /// Adds to a question that restarting control planes will stop the API, if it will.

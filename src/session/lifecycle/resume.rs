@@ -16,6 +16,7 @@ fn goal(operation: Operation, options: &OperationOptions, snapshot: &ClusterSnap
         Operation::Reset if options.all => Goal::Delete,
         Operation::Reset => Goal::Leave { nodes, for_good: false },
         Operation::RemoveNode => Goal::Leave { nodes, for_good: true },
+        Operation::RebootNodes => Goal::Reboot { nodes, update: options.update },
         Operation::Restore => Goal::Restore,
         Operation::RenewCerts => Goal::Renew,
         _ => Goal::Other,
@@ -36,7 +37,11 @@ fn command(operation: Operation, options: &OperationOptions) -> String {
         (!options.gone.is_empty() && operation != Operation::RemoveNode)
             .then(|| options.gone.join(",")),
     );
-    let flags = [(options.all, "--all"), (options.force_drain, "--force-drain")];
+    let flags = [
+        (options.all, "--all"),
+        (options.update, "--update"),
+        (options.force_drain, "--force-drain"),
+    ];
     words.extend(flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.to_owned()));
     words.iter().fold(operation.to_string(), |line, word| format!("{line} {}", shell_quote(word)))
 }
@@ -46,7 +51,7 @@ fn may_run_during(goal: &Goal, open: &Goal) -> bool {
     match goal {
         Goal::Delete | Goal::Restore => true,
         Goal::Leave { .. } | Goal::Renew => !open.replaces_cluster(),
-        Goal::Upgrade { .. } | Goal::Other => *open == Goal::Renew,
+        Goal::Upgrade { .. } | Goal::Reboot { .. } | Goal::Other => *open == Goal::Renew,
     }
 }
 

@@ -60,10 +60,7 @@ impl Session {
             question += &format!(" Note that {way}.");
         }
         question = self.with_outage(question, &snapshot).await;
-        if let Some(pods) = risks.stranded() {
-            let warning = format!("until their node is back, there is an outage for {pods}");
-            question = self.with_warning(question, warning);
-        }
+        question = self.with_stranded(question, &risks);
         let done =
             format!("The cluster {name} runs Kubernetes {}.", snapshot.cluster.kubernetes.version);
         Ok(PreparedOperation {

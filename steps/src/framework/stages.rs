@@ -54,7 +54,8 @@ impl<'a> Stages<'a> {
         Ok(())
     }
 
-    fn add(&mut self, stage: Vec<Task>) {
+    /// Tasks that are laid out already.
+    pub(crate) fn add(&mut self, stage: Vec<Task>) {
         let offset = self.tasks.len();
         if stage.is_empty() {
             return;

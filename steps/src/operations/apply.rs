@@ -11,8 +11,8 @@ use crate::{
         table::{On::*, Wait::*, plan, plan_for},
     },
     phases::{
-        adopt, drain::Uncordon, host, kubeadm, lb, network, quorum, repos, restore, runtime, salt,
-        security, settings, timers, trust, verify,
+        adopt, data_dirs::DataDirs, drain::Uncordon, host, kubeadm, lb, network, quorum, repos,
+        restore, runtime, salt, security, settings, timers, trust, verify,
     },
 };
 
@@ -39,6 +39,7 @@ pub(crate) fn table() -> Vec<Row> {
         row(Host,       HOSTS,        All,           host::Hosts,         &[Own(SALT_ID), Own(UNFINISHED)]),
         row(Host,       HOSTNAME,     All,           host::Hostname,      &[Own(HOSTS)]),
         row(Host,       SWAP,         All,           host::Swap,          &[Own(HOSTNAME)]),
+        row(Host,       DATA_DIRS,    All,           DataDirs,            &[Own(CLAIM), Own(UNFINISHED)]),
         row(Repos,      REPOS,        All,           repos::Sources,      &[Own(CLAIM), AfterActing(REPOS)]).lane(UPLOAD).interruptible(),
         row(Repos,      EXTRA_MODULES, LackingModules, repos::ExtraModules, &[Own(REPOS)]),
         row(Host,       MODULES,      All,           host::Modules,       &[Own(SWAP), Own(EXTRA_MODULES)]),
@@ -50,8 +51,8 @@ pub(crate) fn table() -> Vec<Row> {
         row(Host,       FIREWALL,     All,           host::Firewall,      &[Own(CLAIM)]),
         row(Host,       PORTS,        Acting,        host::Ports,         &[Own(FIREWALL), AfterAll(FIREWALL), AfterAll(UNFINISHED)]),
         row(Repos,      ARCHIVES,     All,           repos::Archives,     &[Own(REPOS), AfterActing(ARCHIVES)]).lane(UPLOAD).interruptible(),
-        row(Repos,      PACKAGES,     ControlPlanes, repos::Packages,     &[Own(REPOS), Own(ROUTES)]),
-        row(Repos,      PACKAGES,     Workers,       repos::Packages,     &[Own(REPOS), Own(ROUTES), AfterActing(PACKAGES)]),
+        row(Repos,      PACKAGES,     ControlPlanes, repos::Packages,     &[Own(REPOS), Own(ROUTES), Own(DATA_DIRS)]),
+        row(Repos,      PACKAGES,     Workers,       repos::Packages,     &[Own(REPOS), Own(ROUTES), Own(DATA_DIRS), AfterActing(PACKAGES)]),
         row(Host,       TIME,         All,           host::Time,          &[Own(PACKAGES), AfterActing(PORTS)]),
         row(Containerd, OLD_CONTAINERD, All,         once(runtime::newer::Outdated), &[Own(PACKAGES)]),
         row(Containerd, CONTAINERD,   All,           runtime::Containerd, &[Own(OLD_CONTAINERD), AfterAll(UNFINISHED)]).rolling(),
@@ -137,9 +138,18 @@ pub fn is_routine(task: &TaskId) -> bool {
         LazyLock::new(|| table().iter().map(|row| (row.phase, row.id)).collect());
     // A salvage that stands in for the backup stops etcd.
     let is_salvage = task.step == SALVAGE && task.phase != Backup;
-    let is_harmless =
-        [BACKUP, SNAPSHOTS, REHEARSE, DRAIN, WAKE, RUNTIME_SUPPLY, NEW_KUBEADM, IMAGES]
-            .contains(&task.step);
+    let is_harmless = [
+        BACKUP,
+        SNAPSHOTS,
+        REHEARSE,
+        DRAIN,
+        WAKE,
+        RUNTIME_SUPPLY,
+        NEW_KUBEADM,
+        IMAGES,
+        FETCH_UPDATES,
+    ]
+    .contains(&task.step);
     is_harmless || is_salvage || OWN.contains(&(task.phase, task.step))
 }
 
@@ -184,7 +194,10 @@ mod tests {
         let layout = lay_out(&table(), &cluster, &survey, &|_| true);
         assert_eq!(layout.iter().filter(|slot| slot.id.step.as_str() == "init").count(), 1);
         assert!(waits_of(&layout, "master1", "init").contains(&"worker1/vip".to_owned()));
-        assert_eq!(waits_of(&layout, "master2", "packages"), ["master2/repos", "master2/routes"]);
+        assert_eq!(
+            waits_of(&layout, "master2", "packages"),
+            ["master2/repos", "master2/routes", "master2/data-dirs"]
+        );
     }
 
     #[test]

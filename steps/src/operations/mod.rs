@@ -3,8 +3,10 @@
 pub(crate) mod apply;
 pub(crate) mod backup;
 pub(crate) mod certs;
+pub(crate) mod data_moves;
 pub(crate) mod defragment;
 pub(crate) mod join_command;
+pub(crate) mod reboot;
 pub(crate) mod remedy;
 pub(crate) mod remove;
 pub(crate) mod reset;

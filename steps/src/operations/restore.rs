@@ -44,7 +44,7 @@ fn must_rejoin(node: &Node, run_cx: &RunContext, backup: &Backup, ca: &str) -> b
 #[rustfmt::skip]
 const PREPARATION: &[StepId] = &[
     CLAIM, SALT_ID, HOSTS, HOSTNAME, SWAP, MODULES, SYSCTLS, RESOLVER, ROUTES, REPOS, ARCHIVES, PACKAGES, TIME,
-    EXTRA_MODULES, OLD_CONTAINERD, CONTAINERD, IMAGES,
+    EXTRA_MODULES, OLD_CONTAINERD, CONTAINERD, IMAGES, DATA_DIRS,
 ];
 
 /// Fails unless every control plane has the room and the files for it.

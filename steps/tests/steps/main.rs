@@ -9,6 +9,7 @@ mod rpm;
 mod settings;
 mod site;
 mod ssh_config;
+mod turns;
 mod upkeep;
 
 use site::{Setting, Site};
@@ -20,6 +21,7 @@ async fn every_step_of_every_operation_has_a_case() {
         operations::TESTED,
         rpm::TESTED,
         settings::TESTED,
+        turns::TESTED,
         upkeep::TESTED,
         &["ssh_config"],
     ]

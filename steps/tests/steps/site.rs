@@ -31,6 +31,10 @@ pub enum Setting {
     Defragment,
     /// Of a snapshot on master2.
     Fetch,
+    /// Of every node, with updates.
+    Reboot,
+    /// Of the kubelet's data on worker1.
+    Move,
     /// Of master2.
     Remove,
     Reset,
@@ -40,11 +44,11 @@ pub enum Setting {
 }
 
 impl Setting {
-    pub const ALL: [Self; 15] = {
+    pub const ALL: [Self; 17] = {
         use Setting::*;
         [
             Build, Online, Rpm, Adopt, Change, Rotate, Backup, Upgrade, Renew, Defragment, Fetch,
-            Remove, Reset, Restore, Remedy,
+            Remove, Reset, Restore, Remedy, Reboot, Move,
         ]
     };
 }
@@ -84,6 +88,10 @@ pub async fn carry_out_all(tasks: &[Task]) {
     }
 }
 
+fn with_data_dirs(cluster: &mut Cluster) {
+    cluster.nodes[2].data_dirs.insert(DataKind::Kubelet, "/data/kubelet".into());
+}
+
 fn with_every_option(cluster: &mut Cluster) {
     cluster.trust = Trust {
         node_to_node: true,
@@ -92,6 +100,7 @@ fn with_every_option(cluster: &mut Cluster) {
         write_ssh_config: true,
     };
     cluster.nodes[2].labels.insert("tier".into(), "web".into());
+    with_data_dirs(cluster);
     let master = SaltMaster {
         address: "master1".into(),
         port: DEFAULT_SALT_PORT,
@@ -197,6 +206,7 @@ impl Site {
                 site.world.with(disown);
             }
             Setting::Defragment => site.world.with(|state| state.kube.alarm = true),
+            Setting::Move => with_data_dirs(&mut site.cluster),
             Setting::Upgrade => site.cluster.kubernetes.version = Version::new(1, 34, 1),
             Setting::Restore => {
                 let path = site.folder.path().join("old.tar.gz");
@@ -262,6 +272,11 @@ impl Site {
                 let snapshot = report.snapshots("lab", "master2").pop();
                 snapshot.map(|it| fetch_tasks(run_cx, &it, backup, reporter)).unwrap_or_default()
             }
+            Setting::Reboot => {
+                let options = OperationOptions { all: true, update: true, ..Default::default() };
+                reboot_tasks(run_cx, &options, "night", reporter).await.unwrap().tasks
+            }
+            Setting::Move => with_data_moves(Vec::new(), run_cx, &options, reporter),
             Setting::Reset => reset_tasks(run_cx, backup, reporter).await.unwrap().0,
             Setting::Remove => {
                 let mut rest = self.cluster.clone();

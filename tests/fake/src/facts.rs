@@ -112,6 +112,7 @@ fn report(state: &State, node: &Node) -> Reply {
             node.packages.keys().any(|name| name.starts_with("kernel-modules-extra-"));
         report.extend((!has_modules).then(|| "missing-module br_netfilter".to_owned()));
     }
+    report.extend(crate::disks::facts(node));
     let marks = node.below(kubewright_node::marks::MARKS);
     report.extend(
         marks.map(|(_, it)| format!("unfinished {}", String::from_utf8_lossy(&it.content).trim())),

@@ -38,6 +38,8 @@ pub struct Node {
     pub switches: BTreeSet<&'static str>,
     /// Counts writes and starts, to tell which came first.
     pub clock: u64,
+    /// Counts its reboots.
+    pub boots: u32,
 }
 
 #[derive(Clone, Debug)]

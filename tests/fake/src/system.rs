@@ -88,6 +88,14 @@ fn apt(node: &mut Node, verb: &str, words: &[&str]) -> Reply {
         "simulate" | "simulate-replace" => {
             lines(words.iter().map(|word| format!("Inst {} (1)", name(word))))
         }
+        "simulate-upgrade" if node.switches.contains("no sources") => {
+            fail("error: it has no package sources in /etc/apt")
+        }
+        "simulate-upgrade" | "download-upgrade" => ok(""),
+        "upgrade" => {
+            let newer = node.offered.iter().filter(|(name, _)| !node.held.contains(*name));
+            done(node.packages.extend(newer.map(|(name, version)| (name.clone(), version.clone()))))
+        }
         "try" | "own-sources" => ok(""),
         "uris" => {
             let parts = Vec::from_iter(

@@ -23,7 +23,7 @@ use tokio::io::AsyncReadExt;
 use crate::{
     api,
     call::{Call, ok},
-    facts, files, firewall, kubeadm, kubectl, recorded, salt, settings,
+    disks, facts, files, firewall, kubeadm, kubectl, recorded, salt, settings,
     state::{Node, State},
     system, upkeep,
 };
@@ -139,6 +139,7 @@ impl Inner {
             .or_else(|| settings::answer(state, name, call))
             .or_else(|| files::answer(state.node(name), call))
             .or_else(|| facts::answer(state, name, call))
+            .or_else(|| disks::answer(state.node(name), call))
             .or_else(|| firewall::answer(state, name, call))
             .or_else(|| kubectl::answer(state, call))
             .or_else(|| upkeep::answer(state, name, call))

@@ -186,6 +186,7 @@ fn row(node: &NodeStatus, cx: &Context) -> Vec<Span<'static>> {
         _ if node.needs_password => bad(cx.t("password", "需要密码")),
         _ if node.hangs => bad(cx.t("hangs", "无响应")),
         (false, _) => bad(cx.t("no SSH", "无法连接")),
+        (_, Some(true)) if node.needs_reboot => span(cx.t("! reboot", "! 需重启"), theme::WARNING),
         (_, Some(true)) => good(cx.t("Ready", "就绪")),
         (_, Some(false)) => bad(cx.t("NotReady", "未就绪")),
         (_, None) => span(cx.t("○ unlisted", "○ 未加入"), theme::MUTED),

@@ -73,6 +73,21 @@ impl Menu {
                 Operation::Defragment,
                 plain(),
             ),
+            (tr!(cx, "Reboot {node}", "重启 {node}"), Operation::RebootNodes, for_node()),
+            (
+                tr!(cx, "Reboot every node, one at a time", "逐个重启所有节点"),
+                Operation::RebootNodes,
+                OperationOptions { all: true, ..plain() },
+            ),
+            (
+                tr!(
+                    cx,
+                    "Update every node's packages, and reboot it",
+                    "逐个更新软件包并重启所有节点"
+                ),
+                Operation::RebootNodes,
+                OperationOptions { all: true, update: true, ..plain() },
+            ),
             (
                 tr!(cx, "Delete the whole cluster", "删除整个集群"),
                 Operation::Reset,
@@ -111,6 +126,7 @@ impl Menu {
             true => Line::from(span(format!("> {text}"), theme::FOCUS)),
             false => Line::from(span(format!("  {text}"), theme::PLAIN)),
         };
-        draw_lines(frame, inner, self.choices.iter().enumerate().map(line));
+        let above = (self.selected + 1).saturating_sub(inner.height.into());
+        draw_lines(frame, inner, self.choices.iter().enumerate().skip(above).map(line));
     }
 }

@@ -61,6 +61,16 @@ fn a_refused_operation_shows_what_blocks_it() {
 }
 
 #[test]
+fn a_patch_night_that_failed_is_offered_again_with_its_updates() {
+    let mut all = (0..20).map(choose);
+    let is_patch_night = |ui: &mut Driver| matches!(ui.sent().pop(), Some(Command::Start { options, .. }) if options.update);
+    let mut ui = all.find_map(|mut ui| is_patch_night(&mut ui).then_some(ui)).unwrap();
+    ui.begin(Operation::RebootNodes, 4);
+    ui.end(Outcome::Failed);
+    ui.shows("kubewright node reboot --all --update");
+}
+
+#[test]
 fn a_restore_first_asks_for_its_file() {
     let mut ui = choose(8);
     assert!(ui.sent().is_empty());

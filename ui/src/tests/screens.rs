@@ -200,6 +200,7 @@ fn dashboard(ui: &mut Driver, look: Look) {
         needs_password: false,
         hangs: false,
         vip_obstacle: None,
+        needs_reboot: index == 0,
         ready: Some(index < 3),
         version: Some(Version::new(1, 33, 4)),
         holds_vip: index == 1,

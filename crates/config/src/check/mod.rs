@@ -3,6 +3,7 @@
 
 mod backups;
 mod checker;
+mod data_dirs;
 mod kubernetes;
 mod network;
 mod nodes;
@@ -76,7 +77,7 @@ impl Checker {
             disable_password_login,
             write_ssh_config,
         } = draft.trust;
-        Cluster {
+        let cluster = Cluster {
             name: name.unwrap_or_default(),
             security: self.security(&draft.security, &kubernetes),
             kubernetes,
@@ -95,13 +96,16 @@ impl Checker {
             proxy: self.proxy(&draft.proxy),
             ntp: self.list("ntp", &draft.ntp, syntax::host),
             containerd: self.containerd("containerd", &draft.containerd),
+            data_dirs: self.data_dirs("dataDirs", &draft.data_dirs),
             backup_recipients: self.recipients(&draft.backups.recipients),
             snapshots: self.snapshots(&draft.backups),
             ignore: self.list("ignore", &draft.ignore, syntax::finding_id),
             salt,
             adopt: false,
             overwrite_edits: false,
-        }
+        };
+        self.data_dirs_of_nodes(&cluster);
+        cluster
     }
 
     fn containerd(&mut self, path: &str, draft: &ContainerdDraft) -> Settings {

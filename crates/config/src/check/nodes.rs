@@ -100,6 +100,7 @@ impl Checker {
             taints: self.list(&at("taints"), &draft.taints, taint),
             runs_workloads: draft.runs_workloads,
             containerd: self.containerd(&at("containerd"), &draft.containerd),
+            data_dirs: self.data_dirs(&at("dataDirs"), &draft.data_dirs),
         }
     }
 

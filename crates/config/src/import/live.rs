@@ -63,7 +63,7 @@ pub fn draft_from_live(live: &LiveCluster, ssh: SshDraft) -> Imported {
     });
     notes.push(Problem::info(
         "network.proxyMode",
-        "the proxy mode, API port, patches and bundle are not recovered",
+        "the proxy mode, API port, patches, dataDirs and bundle are not recovered",
     ));
     Imported { draft, notes }
 }

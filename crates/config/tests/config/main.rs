@@ -2,6 +2,7 @@
 #![allow(clippy::expect_used, clippy::unwrap_used)]
 
 mod ansible;
+mod data_dirs;
 mod docs;
 mod edit;
 mod installers;

@@ -37,7 +37,7 @@ causes! {
     ETCD_STALE_DATA_DIR {
         meaning: "/var/lib/etcd holds data from an earlier cluster.",
         check: "Its cluster id differs from that of the other members.",
-        fix(Destructive): "On that node alone, move /var/lib/etcd aside and join it again.",
+        fix(Destructive): "On that node alone, move /var/lib/etcd/member aside and join it again.",
         signs: &[
             "diravailable--var-lib-etcd | /var/lib/etcd is not empty",
             "cluster id mismatch | member has been permanently removed | data-dir used by this member must be removed",

@@ -2,6 +2,7 @@
 
 pub mod clocks;
 pub mod clones;
+pub mod data_dirs;
 pub mod kernel;
 pub mod machine;
 pub mod old_kernel;

@@ -1,4 +1,4 @@
-//! Why a removal, an upgrade, a change or a new control plane has stopped. The step that fails names these itself.
+//! Why a removal, an upgrade, a reboot, a change or a new control plane has stopped. The step that fails names these itself.
 
 use crate::prelude::*;
 
@@ -24,6 +24,16 @@ causes! {
         meaning: "A component refused its new settings, or was not healthy with them. It runs as it did before, and no further node was changed.",
         check: "The failure quotes the component's own error.",
         fix(Safe): "Correct that setting in the cluster file, or take it out, and run `kubewright apply` again.",
+    }
+    ROLLOUT_HALTED {
+        meaning: "A reboot or a move of data takes no node out while another has gone down, etcd cannot spare it, or no other could take the VIP.",
+        check: "Run `kubewright doctor`.",
+        fix(Safe): "Fix that other node, and run the command again: it goes on where it stopped.",
+    }
+    UPDATES_UNAVAILABLE {
+        meaning: "`node reboot --update` takes updates from each node's own package sources, and one node's are missing, do not answer or are for another release.",
+        check: "Run `apt-get update` or `dnf makecache` on that node.",
+        fix(Safe): "Point its sources at a mirror that it can reach, and disable the dead ones. To reboot without updates, leave `--update` out.",
     }
     ETCD_NOT_WHOLE {
         meaning: "etcd takes no new member while one of its members is down.",

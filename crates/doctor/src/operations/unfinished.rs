@@ -6,7 +6,7 @@ use crate::prelude::*;
 
 causes! {
     OPERATION_UNFINISHED {
-        meaning: "An upgrade, restore, reset, removal or renewal was begun, and has not ended.",
+        meaning: "An upgrade, restore, reset, removal, reboot or renewal was begun, and has not ended.",
         check: "The nodes have its mark in /var/lib/kubewright/unfinished.",
         fix(Safe): "Run the same command again, from any jump host. The finding also names the way back.",
     }

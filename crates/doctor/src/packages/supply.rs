@@ -123,9 +123,9 @@ fn reports(problem: &SupplyProblem, causes: Causes) -> Vec<Report> {
             .quoting(output.iter().skip(output.len().saturating_sub(8)).map(|line| line.trim())),
         SupplyProblemKind::Unsigned(paths) => Report::of(RPMS_WITHOUT_KEYS)
             .quoting(paths.iter().map(|path| path.display().to_string())),
-        SupplyProblemKind::Room { needed_mb, free_mb } => Report::of(NO_ROOM_FOR_BUNDLE)
+        SupplyProblemKind::Room { folder, needed_mb, free_mb } => Report::of(NO_ROOM_FOR_BUNDLE)
             .saying(format!(
-                "{node} has {free_mb} MB free under /var/lib, and needs about {needed_mb} MB."
+                "{node} has {free_mb} MB free under {folder}, and needs about {needed_mb} MB."
             ))
             .error_if(!is_member),
         SupplyProblemKind::Unknown(why) => Report::of(NOT_EXAMINED)

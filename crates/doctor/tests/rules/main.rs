@@ -4,6 +4,7 @@
 mod adoption;
 mod certificates;
 mod daemons;
+mod data_dirs;
 mod doctor;
 mod explain;
 mod failed;

@@ -40,7 +40,11 @@ objects! {
         node_name: String, node_selector: Map, tolerations: Vec<Toleration>, affinity: Affinity,
         containers: Vec<Container>, volumes: Vec<Volume>
     }
-    PodStatus { conditions: Vec<Condition>, #[serde(rename = "podIP")] pod_ip: String }
+    PodStatus {
+        conditions: Vec<Condition>, #[serde(rename = "podIP")] pod_ip: String,
+        container_statuses: Vec<ContainerStatus>
+    }
+    ContainerStatus { #[serde(rename = "containerID")] container_id: String, ready: bool }
     Toleration { key: String, operator: String, value: String, effect: String }
     Affinity { node_affinity: NodeAffinity }
     /// Of a pod, or of a PersistentVolume.

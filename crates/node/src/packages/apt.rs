@@ -66,6 +66,9 @@ impl PackageManager for Apt {
                 installing(apt("simulate-replace", sources), wanted)
             }
             Replace(sources, wanted) => installing(apt("replace", sources), wanted),
+            SimulateUpgrade => apt("simulate-upgrade", Sources::TheNodes).named("apt-get upgrade"),
+            DownloadUpgrade => apt("download-upgrade", Sources::TheNodes).named("apt-get upgrade"),
+            Upgrade => apt("upgrade", Sources::TheNodes).named("apt-get upgrade"),
             ListOwnSources => ours("own-sources"),
             ListPlaybookSources => ours("playbook-sources"),
             FinishInterrupted => Script::new(FINISH).named("dpkg --configure -a"),

@@ -43,6 +43,13 @@ apt_install() {
     return 100
 }
 
+finish_interrupted() {
+    "$fix" || return 0
+    echo "finishing an installation that was cut short"
+    # It fails on what is only half unpacked, which apt then unpacks again.
+    dpkg --force-confdef --force-confold --configure -a || true
+}
+
 # apt refuses one repository listed twice with different keys, so the node's entries for ours are left out.
 copy_the_nodes_sources() {
     unwanted=$(echo cdrom; grep -o 'https\?://[^ ]*' "$list" | sed 's|/*$||')
@@ -98,11 +105,7 @@ try)
     ;;
 uris) apt_get -o Debug::NoLocking=true --print-uris --allow-downgrades --allow-change-held-packages install -- "$@" ;;
 install | replace)
-    if "$fix"; then
-        echo "finishing an installation that was cut short"
-        # It fails on what is only half unpacked, which apt then unpacks again.
-        dpkg --force-confdef --force-confold --configure -a || true
-    fi
+    finish_interrupted
     : >"$unfinished"
     sync "$unfinished"
     if [ "$verb" = replace ]; then
@@ -112,6 +115,29 @@ install | replace)
     else
         apt_install install -- "$@"
     fi
+    rm "$unfinished"
+    ;;
+simulate-upgrade)
+    if [ -s "$state/complaints" ]; then
+        sed 's/^E: /W: /' "$state/complaints" >&2
+        echo "error: its package sources could not be read: $(sed -n '1s/^[EW]: //p' "$state/complaints")" >&2
+        exit 1
+    elif [ -z "$(find "$state/lists" -name '*Packages*')" ]; then
+        echo "error: it has no package sources in /etc/apt" >&2
+        exit 1
+    fi
+    # A new kernel is a new package. Unlike dist-upgrade, this removes nothing.
+    apt_get --simulate --with-new-pkgs upgrade
+    ;;
+download-upgrade)
+    finish_interrupted
+    apt_get --download-only --with-new-pkgs upgrade
+    ;;
+upgrade)
+    finish_interrupted
+    : >"$unfinished"
+    sync "$unfinished"
+    apt_get --with-new-pkgs upgrade
     rm "$unfinished"
     ;;
 list)

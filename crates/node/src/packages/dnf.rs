@@ -76,6 +76,9 @@ impl PackageManager for Dnf {
                 installing(dnf("simulate-replace", sources), wanted)
             }
             Replace(sources, wanted) => installing(dnf("replace", sources), wanted),
+            SimulateUpgrade => dnf("simulate-upgrade", Sources::TheNodes).named("dnf upgrade"),
+            DownloadUpgrade => dnf("download-upgrade", Sources::TheNodes).named("dnf upgrade"),
+            Upgrade => dnf("upgrade", Sources::TheNodes).named("dnf upgrade"),
             ListOwnSources => ours("own-sources"),
             ListPlaybookSources => ours("playbook-sources"),
             // The doctor offers these two for apt alone, and the script refuses them.

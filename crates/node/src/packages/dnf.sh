@@ -127,6 +127,32 @@ replace)
     (export SYSTEMD_OFFLINE=1 && carry_out --best --disableexcludes=main install -- "$@") || complain
     systemctl daemon-reload
     ;;
+simulate-upgrade)
+    if [ -z "$(dnf_sources /etc/yum.repos.d)" ]; then
+        echo "error: it has no package sources in /etc/yum.repos.d" >&2
+        exit 1
+    elif [ -s "$state/dead" ]; then
+        cat "$state/complaints" >&2
+        echo "error: its package sources could not be read: $(cat "$state/dead")" >&2
+        exit 1
+    fi
+    transaction --nobest upgrade
+    ;;
+download-upgrade) with_lists -y --nobest --downloadonly upgrade ;;
+upgrade)
+    : >"$state/started"
+    status=0
+    with_lists -y --nobest upgrade || status=$?
+    # A package may put its own version in the place of a changed file, and rpm has no option against that.
+    cut -s -d ' ' -f 2- /var/lib/kubewright/checksums | sort -u | while read -r path; do
+        if [ -e "$path.rpmsave" ] && [ -n "$(find "$path.rpmsave" -cnewer "$state/started")" ]; then
+            if [ -e "$path" ]; then mv -f "$path" "$path.rpmnew"; fi
+            mv "$path.rpmsave" "$path"
+            echo "$path was put back"
+        fi
+    done
+    exit "$status"
+    ;;
 list)
     # dnf takes what a package provides for its name, as iptables is of iptables-nft. A real name comes later, and wins.
     rpm -qa --qf '[%{PROVIDENAME} %{=VERSION}-%{=RELEASE}\n]' | grep -v '[(/]' || true

@@ -85,6 +85,12 @@ pub enum PackageCommand<'a> {
     /// These two take no notice of holds. `Replace` starts and stops no service.
     SimulateReplace(Sources, &'a [WantedPackage]),
     Replace(Sources, &'a [WantedPackage]),
+    /// These three take the node's own sources, after an `Update` of those, and leave held packages alone. The first
+    /// fails if there is no such source, or one did not answer.
+    SimulateUpgrade,
+    DownloadUpgrade,
+    /// Keeps the configuration files that were changed.
+    Upgrade,
     /// Prints the URIs of the node's own sources, and `proxy` if they are reached through one.
     ListOwnSources,
     /// Prints the source lists that the Ansible playbook wrote.

@@ -80,6 +80,8 @@ impl Packages<'_> {
             PackageCommand::Update(_) => 10,
             PackageCommand::Install(..)
             | PackageCommand::Replace(..)
+            | PackageCommand::DownloadUpgrade
+            | PackageCommand::Upgrade
             | PackageCommand::FinishInterrupted => 60,
             _ => return self.machine.run(script, on_line).await,
         };

@@ -1,5 +1,5 @@
 use kubewright_model::{PackageRepository, WantedPackage};
-use kubewright_node::packages::{PackageCommand::*, Source, Sources::WithTheNodes};
+use kubewright_node::packages::{PackageCommand::*, Source, Sources::*};
 
 use crate::root::Root;
 
@@ -57,4 +57,23 @@ fn a_dead_source_of_the_nodes_is_told_only_when_a_package_is_missing() {
 
     let said = root.run(Simulate(WithTheNodes, &[WantedPackage::any("haproxy")])).unwrap_err();
     assert!(said.contains("could not be updated") && said.contains("/gone bookworm"), "{said}");
+}
+
+#[test]
+fn an_upgrade_needs_sources_of_the_nodes_own_and_all_of_them() {
+    let root = node();
+    let simulate = |sources: &str| {
+        root.sh(&format!("printf \"{sources}\" >etc/apt/sources.list")).unwrap();
+        root.run(Update(TheNodes)).unwrap();
+        root.run(SimulateUpgrade)
+    };
+    assert!(simulate("").unwrap_err().contains("error: it has no package sources"));
+    let own = "deb [signed-by=$PWD/key.asc] copy:$PWD/repo ./\n";
+    let said = simulate(&format!("{own}deb file:$PWD/gone bookworm main\n")).unwrap_err();
+    assert!(said.contains("error: its package sources could not be read: "), "{said}");
+    for (want, is_upgraded) in [("install", true), ("hold", false)] {
+        let status = "Package: salt-minion\nVersion: 3007.8\nArchitecture: all\nStatus:";
+        root.sh(&format!("echo '{status} {want} ok installed' >var/lib/dpkg/status")).unwrap();
+        assert_eq!(simulate(own).unwrap().contains("Inst salt-minion"), is_upgraded);
+    }
 }

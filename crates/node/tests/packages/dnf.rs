@@ -185,3 +185,35 @@ fn a_folders_index_alone_shows_what_it_lacks() {
         ]
     );
 }
+
+#[test]
+#[ignore = "needs root and dnf"]
+fn an_upgrade_leaves_held_packages_and_needs_every_source_of_the_nodes() {
+    let root = node();
+    root.run(Install(Ours, &[kubelet(32, 3)[0].clone(), WantedPackage::any("runc")])).unwrap();
+    root.run(Hold(&["kubelet"])).unwrap();
+    root.run(Update(TheNodes)).unwrap();
+    assert!(root.run(SimulateUpgrade).unwrap_err().contains("it has no package sources"));
+
+    let own = r#"pack repo runc 1.2.0; publish repo packager
+        for name in repo gone; do
+            printf '[%s]\nname=-\nbaseurl=file://%s\ngpgkey=file://%s\n' $name "$PWD/$name" "$PWD/packager.asc" >etc/yum.repos.d/$name.repo
+        done"#;
+    root.sh(&format!("{RPMS}{own}")).unwrap();
+    root.run(Update(TheNodes)).unwrap();
+    assert!(root.run(SimulateUpgrade).unwrap_err().contains("could not be read: gone"));
+
+    root.sh("rm etc/yum.repos.d/gone.repo").unwrap();
+    root.run(Update(TheNodes)).unwrap();
+    assert_eq!(plan(&root, SimulateUpgrade).0, "runc");
+    root.run(DownloadUpgrade).unwrap();
+    assert_eq!(installed(&root, "runc").unwrap(), "1.1.12-1.el9");
+    // As rpm does with a changed file that is not marked `noreplace`.
+    let replace = r#"echo ours >file; echo "sum $PWD/file" >var/lib/kubewright/checksums
+        sed -i '1a sleep 0.1; mv file file.rpmsave; echo theirs >file' bin/dnf"#;
+    root.sh(replace).unwrap();
+    root.run(Upgrade).unwrap();
+    let versions = ["runc", "kubelet"].map(|name| installed(&root, name).unwrap());
+    assert_eq!(versions, ["1.2.0-1.el9", "1.32.3-1.el9"]);
+    assert_eq!(root.sh("cat file file.rpmnew").unwrap(), "ours\ntheirs\n");
+}

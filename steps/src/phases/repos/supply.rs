@@ -3,7 +3,7 @@
 use futures::future::join_all;
 use kubewright_bundle::{Content, Index, Package, Unmet, planning_index};
 use kubewright_model::{
-    PackageFormat, Platform, SupplyProblem, SupplyProblemKind, Target, server_of,
+    DataKind, PackageFormat, Platform, SupplyProblem, SupplyProblemKind, Target, server_of,
 };
 use kubewright_node::{
     images::Images,
@@ -79,15 +79,32 @@ async fn lacks(cx: &Context<'_>) -> Outcome<Vec<SupplyProblemKind>> {
     let (packages, images) =
         tokio::try_join!(packages(cx, wanted), unobtainable_images(cx, present.as_ref()))?;
     let layers = layer_bytes(cx, present.as_ref()).await?;
-    let bytes = packages.as_ref().unwrap_or(&0) + LAYER_COPIES * layers;
-    let (needed_mb, free_mb) = ((WORKING_ROOM + bytes) >> 20, cx.facts.disk_free_mb);
-    let room = (bytes > 0 && free_mb < needed_mb)
-        .then_some(SupplyProblemKind::Room { needed_mb, free_mb });
+    let room = room(cx, *packages.as_ref().unwrap_or(&0), layers).await?;
     let images = (!images.is_empty()).then_some(SupplyProblemKind::Images(images));
     Ok([packages.err(), unsigned.map(SupplyProblemKind::Unsigned), images, room]
         .into_iter()
         .flatten()
         .collect())
+}
+
+/// The folder that lacks room for so many bytes of packages and layers, if one does.
+async fn room(cx: &Context<'_>, packages: u64, layers: u64) -> Outcome<Option<SupplyProblemKind>> {
+    let lack = |folder: &str, free_mb: u64, bytes: u64| {
+        let (folder, needed_mb) = (folder.to_owned(), (WORKING_ROOM + bytes) >> 20);
+        (bytes > 0 && free_mb < needed_mb).then_some(SupplyProblemKind::Room {
+            folder,
+            needed_mb,
+            free_mb,
+        })
+    };
+    // A member's data moves only after it has got its images.
+    let wanted = cx.cluster.data_dirs_of(cx.node).remove(&DataKind::Containerd);
+    let own = cx.facts.data.mounts.get(&DataKind::Containerd).map(|mount| mount.folder.clone());
+    let Some(folder) = (if cx.facts.kube.completed { own } else { wanted }) else {
+        return Ok(lack("/var/lib", cx.facts.disk_free_mb, packages + LAYER_COPIES * layers));
+    };
+    let stored = lack(&folder, cx.machine.free_mb(&folder).await?, (LAYER_COPIES - 1) * layers);
+    Ok(lack("/var/lib", cx.facts.disk_free_mb, packages + layers).or(stored))
 }
 
 /// `bundle build` has checked its own, and a disc's are held to the system's key.

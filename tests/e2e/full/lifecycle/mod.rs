@@ -1,7 +1,9 @@
 //! Operations on a built cluster.
 
+mod data_dirs;
 mod minors;
 mod mishaps;
+mod patch_night;
 mod upkeep;
 pub mod workload;
 pub mod writer;
