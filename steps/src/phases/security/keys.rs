@@ -134,6 +134,10 @@ pub(crate) async fn on_members(run_cx: &RunContext) -> Outcome<Vec<(&Node, Optio
         .collect())
 }
 
+pub(crate) async fn is_edited(machine: &Machine) -> Outcome<bool> {
+    Ok(machine.read_text(PATH).await?.is_some_and(|text| Keys::parse(&text).is_none()))
+}
+
 /// What every Secret is to be written with. None if the cluster has no key file.
 pub(super) fn goal(run_cx: &RunContext, files: &[(&Node, Option<Keys>)]) -> Option<Provider> {
     let providers = files.iter().filter_map(|(_, keys)| keys.as_ref()).flat_map(|keys| &keys.0);

@@ -1,6 +1,6 @@
 //! Three-way merges, which change what kubewright has a say in and leave the rest as it is.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::phases::kubeadm::static_pods::items;
 
@@ -85,7 +85,7 @@ fn by_name(found: &Value, [old, new]: [&Value; 2], change: impl Fn(&str) -> Valu
 
 /// `found` with all of `wish`. What only `last` had goes back to its `default`, unless somebody has changed it since.
 pub(super) fn converged(found: &Value, last: &Value, wish: &Value, default: &Value) -> Value {
-    match if wish.is_null() { last } else { wish } {
+    let result = match if wish.is_null() { last } else { wish } {
         Value::Null => found.clone(),
         Value::Object(_) => by_key(found, [last, wish], |key| {
             let [found, last, wish, default] = [found, last, wish, default].map(|it| &it[key]);
@@ -102,12 +102,16 @@ pub(super) fn converged(found: &Value, last: &Value, wish: &Value, default: &Val
         _ if wish.is_null() => if is_met(last, found) { default } else { found }.clone(),
         _ if is_met(wish, found) || wish == last && is_dropped(wish, found) => found.clone(),
         _ => wish.clone(),
-    }
+    };
+    // An empty `evictionHard`, say, would mean no thresholds, and not the default ones.
+    let is_emptied =
+        wish.is_null() && result != *found && result.as_object().is_some_and(|it| it.is_empty());
+    if is_emptied { Value::Null } else { result }
 }
 
-/// `found` without what `known` has too.
+/// The mapping `found`, without what `known` has too.
 pub(super) fn beyond(found: &Value, known: &Value) -> Value {
-    converged(found, known, &Value::Null, &Value::Null)
+    converged(found, known, &json!({}), &Value::Null)
 }
 
 /// `found`, changed as `old` was changed to make `new`. For pods, whose lists all have named items.
@@ -154,8 +158,6 @@ pub(super) fn differences(old: &Value, new: &Value) -> Vec<(String, Value, Value
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     const NONE: &Value = &Value::Null;
@@ -171,6 +173,13 @@ mod tests {
         let last = json!({ "ours": 1, "edited": 2, "dns": ["a"], "deep": { "x": 1 } });
         let expected = json!({ "edited": 5, "theirs": 3, "dns": ["b"], "deep": { "y": 2 } });
         assert_eq!(converged(&found, &last, NONE, &json!({ "dns": ["b"] })), expected);
+    }
+
+    #[test]
+    fn a_mapping_goes_with_its_last_key() {
+        let last = json!({ "evictionHard": { "memory.available": "1Gi" } });
+        let found = json!({ "kind": "K", "evictionHard": last["evictionHard"] });
+        assert_eq!(converged(&found, &last, &json!({}), NONE), json!({ "kind": "K" }));
     }
 
     #[test]

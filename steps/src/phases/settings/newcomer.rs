@@ -44,7 +44,8 @@ pub(crate) async fn prepare_first(cx: &Context<'_>) -> Outcome {
     let wish = wish(cx.cluster, protections);
     let mut files = records(cx, &wish, true);
     files.push(record::file(record::FIRST, &wish));
-    if protections.encryption {
+    // A key that is there already may be the only one that opens some Secret.
+    if protections.encryption && !cx.machine.exists(keys::PATH).await? {
         files.push(keys::Keys::first(cx.run_cx).file()?);
     }
     if protections.audit {

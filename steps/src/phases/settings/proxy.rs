@@ -1,6 +1,5 @@
 //! kube-proxy's settings, which all nodes share in one ConfigMap.
 
-use kubewright_model::ProxyMode;
 use kubewright_node::trial::explain_rollback;
 
 use super::{
@@ -22,13 +21,7 @@ async fn revision(cx: &Context<'_>, settings: &Settings) -> Outcome<(Revision, b
         Some(text) => settings.revise(cx, PROXY, documents::parse(text, &PROXY.path())?)?,
         None => settings.revision(cx, PROXY).await?,
     };
-    // An empty mode is iptables.
-    let mut named = revision.stored.clone();
-    if named["mode"] == "" {
-        named["mode"] = json!(ProxyMode::Iptables);
-    }
-    let wanted = if named == revision.wanted { revision.stored.clone() } else { revision.wanted };
-    Ok((Revision { wanted, stored: revision.stored }, before.is_some()))
+    Ok((revision, before.is_some()))
 }
 
 #[async_trait]

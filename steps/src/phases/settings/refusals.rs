@@ -139,6 +139,12 @@ async fn in_the_cluster(cx: &Context<'_>) -> Outcome<SettingsProblems> {
     {
         fixed.push("the cluster has no kube-proxy; the file has settings for it".to_owned());
     }
+    if cx.cluster.security.encrypt_secrets == Some(false) && keys::is_edited(cx.machine).await? {
+        fixed.push(format!(
+            "{} has been rewritten by hand; the file turns encryption off",
+            keys::PATH
+        ));
+    }
     // Before an upgrade, the file may have keys that only the coming kubeadm knows.
     let is_current = cluster.stored["kubernetesVersion"] == format!("v{}", filed.version);
     let init = init_document(cx, &cluster.stored)?;

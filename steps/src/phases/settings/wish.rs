@@ -55,10 +55,13 @@ impl Settings {
             KUBELET => &record.kubelet,
             _ => &record.proxy,
         });
-        let wanted = match stored.is_null() {
+        let mut wanted = match stored.is_null() {
             true => Value::Null,
             false => converged(&stored, last, wish, &kind.defaults(cx)?),
         };
+        if stored["mode"] == "" && wanted["mode"] == "iptables" {
+            wanted["mode"] = stored["mode"].clone();
+        }
         Ok(Revision { stored, wanted })
     }
 

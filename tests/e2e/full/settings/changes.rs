@@ -145,6 +145,12 @@ fn a_join_and_an_upgrade_keep_the_changes() -> Result<()> {
             kubectl(lab, "get --raw /api/v1/nodes/worker1/proxy/configz")?
                 .contains(r#""maxPods":110"#)
         );
-        wait_until_healthy(lab)
+        wait_until_healthy(lab)?;
+
+        lab.stage("a control plane that is joined by hand reads the Secrets");
+        lab.kubewright(&["reset", "master2", "--yes", "--force-drain"])?;
+        Master(2).sh("[ ! -e /etc/kubernetes/pki/encryption.yaml ]")?;
+        Master(2).sh(lab.kubewright(&["join-command", "--control-plane"])?.trim())?;
+        wait_until("its API server answers", PATIENCE, || secrets::check_is_readable(Master(2)))
     })
 }

@@ -29,9 +29,9 @@ pub fn is_in(node: Node, path: &str) -> Result<bool> {
     Ok(node.try_sh(&format!("grep -rqa -e {TEXT} -e {ENCODED} {path}"))?.code != Some(1))
 }
 
-fn check_is_readable(node: Node) -> Result<()> {
+pub fn check_is_readable(node: Node) -> Result<()> {
     let found = node.sh(&format!(
-        "kubectl --server https://{}:6443 get secret precious -o jsonpath='{{.data.key}}'",
+        "kubectl --kubeconfig /etc/kubernetes/admin.conf --server https://{}:6443 get secret precious -o jsonpath='{{.data.key}}'",
         node.address()
     ))?;
     ensure!(found == ENCODED, "{node} reads {found}");
