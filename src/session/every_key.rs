@@ -75,7 +75,7 @@ const FATES: &[(&str, Fate)] = &[
     ("security.audit", Live("security: { audit: { policy: own.txt } }", "the admin's own file")),
     ("security.profiling", Lasting("security: { profiling: true }", r#""noProfiling\":false"#)),
     ("security.signKubeletCertificates", Lasting("security: { signKubeletCertificates: false }", r#""signedKubelets\":false"#)),
-    ("repositories", Live("{ bundle: null, repositories: { kubernetes: { url: 'https://mirror.example/deb' } } }", "mirror.example/deb")),
+    ("repositories", Live("{ bundle: null, repositories: { kubernetes: { url: 'https://mirror.example/deb' } } }", " https://mirror.example/deb /")),
     ("packages", Lasting("{ bundle: null, packages: [nfs-common] }", "nfs-common")),
     ("registries.mirrors", Live("registries: { r.example: { mirrors: ['https://m.example'] } }", "m.example")),
     ("registries.ca", Live("registries: { r.example: { ca: own.txt } }", "the admin's own file")),
@@ -87,7 +87,7 @@ const FATES: &[(&str, Fate)] = &[
     ("containerd", Live("containerd: { config: 'oom_score = 7' }", "oom_score = 7")),
     ("dataDirs", Live("dataDirs: { etcd: /data/etcd }", "/data/etcd")),
     ("nodes.dataDirs", Live("worker: { dataDirs: { kubelet: /data/kubelet } }", "/data/kubelet")),
-    ("salt", Lasting(SALT, "cluster: lab")),
+    ("salt", Lasting(SALT, "master_finger")),
 ];
 
 /// The dotted path of every value that a file can have.

@@ -177,7 +177,11 @@ cases! {
         absent: "restore /etc/audit.yaml",
         failing: "write-file.sh /etc/audit.yaml",
         done: Some(|it| it.node.text("/etc/audit.yaml") == "rules: []"),
-        different: Needless(|node, _| node.write("/etc/audit.yaml", "rules: []")),
+        different: Needless(|node, _| {
+            node.write("/etc/audit.yaml", "rules: []");
+            let keys = "/etc/kubernetes/pki/encryption.yaml";
+            node.write(keys, node.text(&format!("/var/lib/kubewright/backups/dated{keys}")));
+        }),
     }
     seed as "init": Restore on "master1" {
         absent: "run the control plane on the data of",

@@ -13,11 +13,6 @@ impl Menu {
             (tr!(cx, "Check certificates", "检查证书"), Operation::CheckCerts, plain()),
             (tr!(cx, "Renew certificates", "续期证书"), Operation::RenewCerts, plain()),
             (
-                tr!(cx, "Rotate the key of the Secrets", "轮换 Secret 的加密密钥"),
-                Operation::RotateKey,
-                plain(),
-            ),
-            (
                 tr!(cx, "Upgrade to the file's version, {version}", "升级到文件中的版本 {version}"),
                 Operation::Upgrade,
                 plain(),
@@ -71,6 +66,11 @@ impl Menu {
                     "整理 etcd 碎片并解除 NOSPACE 告警"
                 ),
                 Operation::Defragment,
+                plain(),
+            ),
+            (
+                tr!(cx, "Rotate the key of the Secrets", "轮换 Secret 的加密密钥"),
+                Operation::RotateKey,
                 plain(),
             ),
             (tr!(cx, "Reboot {node}", "重启 {node}"), Operation::RebootNodes, for_node()),

@@ -87,7 +87,11 @@ fn refused(whose: &str, running: &Value, wanted: &Value, live: &[&str]) -> Vec<S
 
 /// kubewright's files must not take the place of the admin's own.
 async fn own_protections(cx: &Context<'_>) -> Outcome<Vec<String>> {
-    let (security, manifests) = (&cx.cluster.security, pods::manifests(cx.machine).await?);
+    let security = &cx.cluster.security;
+    if !cx.node.is_control_plane() || security.encrypt_secrets.or(security.audit).is_none() {
+        return Ok(Vec::new());
+    }
+    let manifests = pods::manifests(cx.machine).await?;
     let line = |(key, named, flag, ours): (&str, Option<bool>, &str, &str)| {
         let server = named.and(manifests.iter().find(|it| it.name == API_SERVER))?;
         let theirs = server.flag(flag).filter(|path| path != ours)?;
