@@ -213,10 +213,10 @@ fn a_snapshot_is_restored_on_a_new_machine(lab: &Scenario) -> Result<()> {
     Master(1).sh(&format!(
         "sed -i '/^    - kube-scheduler$/a\\    - {HAND_SET_FLAG}' /etc/kubernetes/manifests/kube-scheduler.yaml"
     ))?;
-    let stored = format!(
-        "{ETCDCTL} get /registry/secrets/default/secret-0 | grep -ao 'k8s:enc:[a-z]*' || echo plain"
-    );
-    eprintln!("         Secrets at rest: {}", Master(1).sh(&stored)?);
+    // Otherwise the restore would not prove that the snapshot has their key.
+    Master(1).sh(&format!(
+        "{ETCDCTL} get /registry/secrets/default/secret-0 | grep -a k8s:enc: >/dev/null"
+    ))?;
     fire(Master(1), "snapshot")?;
     let list: Value = serde_json::from_str(&lab.kubewright(&["backup", "list", "--json"])?)?;
     ensure!(list["snapshots"][0]["node"] == "master1", "{list:#}");
