@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{cut_short::Site, prelude::*};
+use super::{fake_site::Site, prelude::*};
 use Fate::*;
 
 /// Each has YAML that is laid over the file. `worker` and `plane` stand for the entries of worker1 and master2.

@@ -13,6 +13,8 @@ mod event_bus;
 #[cfg(test)]
 mod every_key;
 mod evidence;
+#[cfg(test)]
+mod fake_site;
 mod identity;
 mod lifecycle;
 mod logins;

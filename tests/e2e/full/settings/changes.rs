@@ -111,7 +111,12 @@ fn a_join_and_an_upgrade_keep_the_changes() -> Result<()> {
             ..Additions::default()
         };
         save(lab, &changed)?;
-        expect(lab, &["plan", "--accept-new-host-keys"], 0, "restart kube-apiserver; the API pauses")?;
+        expect(
+            lab,
+            &["plan", "--accept-new-host-keys"],
+            0,
+            "restart kube-apiserver; the API pauses",
+        )?;
         lab.kubewright(APPLY)?;
         check_changes(lab)?;
         check_plan_is_empty(lab)?;
