@@ -71,12 +71,18 @@ fn fire(node: Node, timer: &str) -> Result<()> {
         .map(drop)
 }
 
-fn fire_together(lab: &Scenario, timer: &str) -> Result<()> {
-    std::thread::scope(|scope| {
-        let start = |node| scope.spawn(move || fire(node, timer));
-        let runs = Vec::from_iter(lab.masters().into_iter().map(start));
-        runs.into_iter().try_for_each(|run| run.join().unwrap_or_else(|_| anyhow::bail!("a panic")))
-    })
+/// The last waits for the others' turns, which takes longer than one command may.
+fn renew_together(lab: &Scenario) -> Result<()> {
+    for node in lab.masters() {
+        node.sh("systemctl start --no-block kubewright-renew")?;
+    }
+    for node in lab.masters() {
+        wait_until("the renewal has ended", 3 * PATIENCE, || {
+            node.sh(r#"[ -z "$(systemctl list-jobs --no-legend kubewright-renew.service)" ]"#)
+        })?;
+        node.sh("if systemctl is-failed kubewright-renew; then journalctl -t kubewright-renew -n 40; exit 1; fi")?;
+    }
+    Ok(())
 }
 
 fn snapshots_follow_the_file(lab: &Scenario) -> Result<()> {
@@ -147,7 +153,7 @@ fn certificates_are_renewed_in_turn(lab: &Scenario) -> Result<()> {
     ensure!(check_renewed(lab, Master(1)).is_err());
 
     lab.stage("all three timers fire at once, under constant writes");
-    let gap = writer::throughout(lab, || fire_together(lab, "renew"))?;
+    let gap = writer::throughout(lab, || renew_together(lab))?;
     ensure!(gap <= writer::LONGEST_GAP, "writes stopped for {gap:.1?}");
     let mut turns = Vec::new();
     for node in lab.masters() {
@@ -183,7 +189,8 @@ fn a_full_etcd_is_cleared(lab: &Scenario) -> Result<()> {
     kubectl(lab, "create configmap after-the-command")?;
     for node in lab.masters() {
         let bytes: u64 = node.sh("stat -c %s /var/lib/etcd/member/snap/db")?.parse()?;
-        ensure!(bytes <= 17 << 20, "etcd on {node} has {bytes} bytes");
+        // The file grows 16 MB at a time.
+        ensure!(bytes < 24 << 20, "etcd on {node} has {bytes} bytes");
     }
 
     lab.stage("the VIP serves throughout a defragmentation");
@@ -200,7 +207,7 @@ fn expired_certificates_are_renewed(lab: &Scenario) -> Result<()> {
         node.sh("sleep 1; kill -KILL $(ps -C etcd,kube-apiserver -o pid=)")?;
     }
     ensure!(kubectl(lab, "get nodes --request-timeout=3s").is_err(), "the cluster works");
-    fire_together(lab, "renew")?;
+    renew_together(lab)?;
     wait_until("all serve again", PATIENCE, || {
         lab.masters().into_iter().try_for_each(|node| check_renewed(lab, node))
     })
