@@ -273,3 +273,28 @@ async fn a_cluster_with_no_records_loses_only_what_its_init_was_given() {
     let kubelet = site.world.state().nodes["worker1"].text("/var/lib/kubelet/config.yaml");
     assert!(kubelet.contains("podPidsLimit: 9") && !kubelet.contains("maxPods"), "{kubelet}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_file_that_is_recovered_from_the_cluster_keeps_its_settings() {
+    let site = Site::built().await;
+    let text = fs::read_to_string(site.file()).unwrap();
+    let settings = "{ kubernetes: { certSANs: [api.example], patches: [{ kind: KubeletConfiguration, maxPods: 200 }] },
+        network: { proxyMode: nftables } }";
+    let mut file: Value = serde_saphyr::from_str(&text).unwrap();
+    lay_over(&mut file, &serde_saphyr::from_str(settings).unwrap());
+    fs::write(site.file(), file.to_string()).unwrap();
+    site.succeed(Operation::Apply, &OperationOptions::default()).await;
+
+    let api = site.world.machine("master1").api(kubewright_node::api::ADMIN_CONF, None);
+    let draft = kubewright_config::draft_from_live(
+        &api.live_cluster("master1").await.unwrap(),
+        Default::default(),
+    )
+    .draft;
+    file["kubernetes"] =
+        json!({ "version": draft.kubernetes.version, "patches": draft.kubernetes.patches });
+    file["network"]["proxyMode"] = json!(draft.network.proxy_mode);
+    fs::write(site.file(), file.to_string()).unwrap();
+    let ended = site.run(Operation::Plan, &OperationOptions::default()).await;
+    assert_eq!(ended.message, "Nothing to change.");
+}

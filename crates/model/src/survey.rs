@@ -157,6 +157,9 @@ pub struct LiveSettings {
     /// The names of the flags that the API servers are given beyond kubeadm's.
     #[serde(default)]
     pub api_flags: Vec<String>,
+    /// What kubewright last took from the file for kubeadm's documents, as patches.
+    #[serde(default)]
+    pub patches: Vec<serde_json::Value>,
 }
 
 /// A Node object.

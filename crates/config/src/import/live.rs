@@ -3,6 +3,7 @@
 use std::net::Ipv4Addr;
 
 use kubewright_model::{DEFAULT_VIP_PORT, LiveCluster, LiveNode, Role, Taint};
+use serde_json::Value;
 
 use super::Imported;
 use crate::{Draft, NodeDraft, Problem, SshDraft, check::syntax};
@@ -36,6 +37,20 @@ pub fn draft_from_live(live: &LiveCluster, ssh: SshDraft) -> Imported {
     draft.network.pod_subnet = text(settings.pod_subnet);
     draft.network.service_subnet = text(settings.service_subnet);
     draft.network.domain = settings.domain;
+    // Left out, they would be taken off the cluster by the next `apply`.
+    draft.kubernetes.patches = settings.patches;
+    let mode = draft.kubernetes.patches.iter().find_map(|patch| patch["mode"].as_str());
+    draft.network.proxy_mode = text(mode);
+    draft
+        .kubernetes
+        .patches
+        .iter_mut()
+        .filter_map(Value::as_object_mut)
+        .for_each(|patch| drop(patch.shift_remove("mode")));
+    draft
+        .kubernetes
+        .patches
+        .retain(|patch| patch.as_object().is_some_and(|fields| fields.len() > 1));
     if let Some(endpoint) = &settings.endpoint {
         notes.extend(recover_endpoint(&mut draft, endpoint));
     }
@@ -62,8 +77,8 @@ pub fn draft_from_live(live: &LiveCluster, ssh: SshDraft) -> Imported {
         Problem::info("network.cni", message)
     });
     notes.push(Problem::info(
-        "network.proxyMode",
-        "the proxy mode, API port, patches, dataDirs and bundle are not recovered",
+        "bundle",
+        "the bundle, registries, containerd, proxy and dataDirs are not recovered; `plan` shows what leaving them out would undo",
     ));
     Imported { draft, notes }
 }

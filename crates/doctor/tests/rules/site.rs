@@ -56,6 +56,7 @@ impl TestCluster {
             endpoint: Some("192.0.2.58:16443".into()),
             image_repository: DEFAULT_IMAGE_REPOSITORY.into(),
             api_flags: Vec::new(),
+            patches: Vec::new(),
             pod_subnet: Some(net("10.244.0.0/16")),
             service_subnet: Some(net("10.96.0.0/12")),
             domain: "cluster.local".into(),

@@ -25,6 +25,8 @@ use crate::{
 
 pub const ADMIN_CONF: &str = "/etc/kubernetes/admin.conf";
 pub const KUBELET_CONF: &str = "/etc/kubernetes/kubelet.conf";
+/// The ConfigMap, and its key, that say which settings came from the cluster file.
+pub const APPLIED: (&str, &str) = ("kubewright-settings", "applied.json");
 
 /// The API pauses while a control plane joins etcd.
 const LONGEST_PAUSE: Duration = Duration::from_secs(45);
@@ -167,9 +169,10 @@ impl Api {
     }
 
     pub async fn live_cluster(&self, answered_by: &str) -> Result<LiveCluster, Failure> {
-        let (mut nodes, config, planes, proxies, proxy) = tokio::try_join!(
+        let (mut nodes, config, applied, planes, proxies, proxy) = tokio::try_join!(
             self.nodes(),
             self.config("kubeadm-config", "ClusterConfiguration"),
+            self.config(APPLIED.0, APPLIED.1),
             self.list::<Pod>(
                 "/api/v1/namespaces/kube-system/pods?labelSelector=tier%3Dcontrol-plane"
             ),
@@ -186,10 +189,28 @@ impl Api {
             node.components = components.remove(&node.name).unwrap_or_default();
         }
         let proxy = proxy.and_then(|it| it.spec.template.component()).map(|(_, version)| version);
-        let settings =
-            config.as_deref().and_then(live_settings).map(|it| LiveSettings { proxy, ..it });
+        let patches = applied.as_deref().map(applied_patches).unwrap_or_default();
+        let settings = config.as_deref().and_then(live_settings).map(|it| LiveSettings {
+            proxy,
+            patches,
+            ..it
+        });
         Ok(LiveCluster { answered_by: answered_by.to_owned(), settings, nodes })
     }
+}
+
+fn applied_patches(record: &str) -> Vec<Value> {
+    let record: Value = serde_json::from_str(record).unwrap_or_default();
+    let parts = [
+        ("ClusterConfiguration", &record["filed"]["cluster"]),
+        ("KubeletConfiguration", &record["filed"]["kubelet"]),
+        ("KubeProxyConfiguration", &record["proxy"]),
+    ];
+    let patch = |(kind, part): (&str, &Value)| {
+        let fields = part.as_object().filter(|fields| !fields.is_empty())?.clone();
+        Some([("kind".to_owned(), kind.into())].into_iter().chain(fields).collect())
+    };
+    parts.into_iter().filter_map(patch).collect()
 }
 
 fn live_settings(yaml: &str) -> Option<LiveSettings> {
@@ -203,6 +224,7 @@ fn live_settings(yaml: &str) -> Option<LiveSettings> {
         service_subnet: text("/networking/serviceSubnet").parse().ok(),
         domain: text("/networking/dnsDomain").to_owned(),
         proxy: None,
+        patches: Vec::new(),
         api_flags: match &config["apiServer"]["extraArgs"] {
             Value::Object(flags) => flags.keys().cloned().collect(),
             flags => {

@@ -1,5 +1,6 @@
 //! The settings that kubewright last made true: in the cluster, and on each node.
 
+use kubewright_node::api::APPLIED;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
@@ -15,8 +16,8 @@ use crate::{
 };
 
 /// In kube-system. kubeadm replaces its own ConfigMaps whole, so nothing can be noted on them.
-pub(super) const MAP: &str = "kubewright-settings";
-pub(super) const KEY: &str = "applied.json";
+pub(super) const MAP: &str = APPLIED.0;
+pub(super) const KEY: &str = APPLIED.1;
 /// Holds the cluster's record from before its init until there is an API to keep it.
 pub(super) const FIRST: &str = "/etc/kubewright/first-settings.json";
 pub(super) const CONTROL_PLANE: &str = "/var/lib/kubewright/settings/control-plane.json";
@@ -31,6 +32,8 @@ pub(crate) struct Record {
     pub(super) cluster: Value,
     pub(super) kubelet: Value,
     pub(super) proxy: Value,
+    /// `cluster` and `kubelet` without the protections, from which a lost file is written again.
+    pub(super) filed: Value,
 }
 
 pub(super) fn file(path: &str, record: &impl Serialize) -> File {

@@ -22,6 +22,10 @@ pub(super) fn wish(cluster: &Cluster, protections: Protections) -> Record {
     let mode = if has_mode { json!({ "mode": network.proxy_mode }) } else { json!({}) };
     Record {
         protections,
+        filed: json!({
+            "cluster": merged(&cluster.kubernetes.patches, CLUSTER.name, names.clone()),
+            "kubelet": merged(&cluster.kubernetes.patches, KUBELET.name, json!({})),
+        }),
         cluster: merged(patches(), CLUSTER.name, names),
         kubelet: merged(patches(), KUBELET.name, json!({})),
         proxy: merged(patches(), PROXY.name, mode),
