@@ -5,6 +5,7 @@ use crate::{
     phases::{
         backup::{Backup, stored},
         kubeadm::{config::merge, static_pods::carry_over},
+        security::audit,
         security::{keys, protections::Protections},
     },
 };
@@ -100,9 +101,12 @@ impl Settings {
                 || Some(path) == encryption
         };
         let needed = backup.files.iter().filter(|(path, _)| is_needed(path));
-        needed
-            .map(|(path, content)| File::new(path, content.clone()).mode(0o600).shared())
-            .collect()
+        let file = |(path, content): (&String, &Vec<u8>)| {
+            let file = File::new(path, content.clone()).mode(0o600);
+            // kubewright's own, so it needs the checksum that would show a later edit.
+            if path == audit::POLICY { file } else { file.shared() }
+        };
+        needed.map(file).collect()
     }
 }
 
