@@ -61,12 +61,11 @@ fn second_apply_changes_nothing(lab: &Scenario) -> Result<()> {
     let before = Snapshot::take(&lab.nodes())?;
     check_plan_is_empty(lab)?;
     lab.stage("a second apply changes and restarts nothing");
-    let said = lab.kubewright(&["apply", "--yes"])?;
-    ensure!(!said.contains("differs from the file"), "{said}");
+    expect(lab, &["apply", "--yes"], 0, "already as the file describes")?;
     let file = std::fs::read_to_string(kubewright_lab::paths::work().join("cluster.yaml"))?;
     lab.write("ipvs.yaml", &format!("{file}\nnetwork: {{ proxyMode: ipvs }}\n"))?;
     let said = lab.try_kubewright(&["plan", "-f", "ipvs.yaml"])?.to_string();
-    ensure!(said.contains("differs from the file in KubeProxyConfiguration.mode"), "{said}");
+    ensure!(said.contains("+mode: ipvs") && said.contains("restart kube-proxy"), "{said}");
     check_untouched(&before, |_| false)
 }
 
