@@ -2,10 +2,10 @@
 # check PODS SEAL POLICY... | ready | load [PODS]
 verb=$1
 shift
-# [--permanent]. Docker and NetworkManager bring their parts back after a reload, and ours is about to change.
+# [--permanent]. Docker and NetworkManager bring their parts back after a reload, and our policies are about to change.
 settings() {
     { firewall-cmd "$@" --list-all-zones; firewall-cmd "$@" --list-all-policies; } |
-        sed '/^[a-z]/s/ (.*//' | sed -E '/^(docker|docker-forwarding|kubewright|kubewright-in|kubewright-pods)$/,/^$/d; /^$/d' |
+        sed '/^[a-z]/s/ (.*//' | sed -E "/^($passed_over)\$/,/^\$/d; /^\$/d" |
         if systemctl --quiet is-active NetworkManager; then sed '/^ *interfaces:/d'; else cat; fi
     firewall-cmd "$@" --direct --get-all-rules
     for set in $(firewall-cmd --permanent --get-ipsets); do firewall-cmd "$@" --ipset="$set" --get-entries | sort; done
@@ -42,6 +42,11 @@ ready)
     if ! firewall-cmd --get-policies >/dev/null 2>&1; then
         echo "error: firewalld is older than 0.9; open the cluster's ports yourself, and set \`firewall: leave\`" >&2
         exit 1
+    fi
+    passed_over='docker|docker-forwarding|kubewright-in|kubewright-pods'
+    # Our zone may hold the admin's rules. It is on one side only where a run was cut just before its reload.
+    if ! { firewall-cmd --info-zone=kubewright && firewall-cmd --permanent --info-zone=kubewright; } >/dev/null 2>&1; then
+        passed_over="$passed_over|kubewright"
     fi
     # A reload forgets what was never made permanent, which could be the rule that lets us in.
     if [ "$(settings)" != "$(settings --permanent)" ]; then
