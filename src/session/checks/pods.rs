@@ -83,10 +83,6 @@ pub(super) async fn all(site: &Site<'_>, quick: &[Check], leftovers: &Leftovers)
             Err(miss) => checks.push(miss.into_check(Function::PodStart, Some(member.name))),
         }
     }
-    // A lone pod would have nobody to call.
-    if let [only] = hosts[..] {
-        hosts.push(only);
-    }
     let Some(&(_, image)) = hosts.first() else { return checks };
     let begun = async {
         let api = site.api()?.clone().waiting(WEBHOOK_SECONDS);
@@ -178,20 +174,30 @@ async fn start_and_call<'a>(
 ) -> Vec<Check> {
     let mut starts = Vec::new();
     for (index, (member, image)) in hosts.iter().enumerate() {
-        starts.push(start(objects, member, image, format!("{}-{index}", objects.name)));
+        starts.push(start_pair(objects, member, image, format!("{}-{index}", objects.name)));
     }
     let (service, started) = tokio::join!(objects.create_service(ECHO_PORT), join_all(starts));
-    let (started, pods): (Vec<_>, Vec<_>) = started.into_iter().unzip();
-    let pods = Vec::from_iter(pods.into_iter().flatten());
+    let (mut started, pairs): (Vec<_>, Vec<_>) = started.into_iter().unzip();
+    let pods = Vec::from_iter(pairs.iter().filter_map(|pair| pair.first()));
     let service = service.map_err(Miss::from).and_then(|it| {
         text(&it["spec"]["clusterIP"])
             .parse()
             .map_err(|_| untested!("The test Service has no IPv4 address."))
     });
     let (mut calls, mut uses) = (Vec::new(), Vec::new());
+    for pair in &pairs {
+        match &pair[..] {
+            [pod, neighbour] => calls.push(call(pod, neighbour)),
+            [pod] => {
+                let why = "A second pod did not start on the node.";
+                started.push(skipped(Function::PodNetwork, Some(pod.member.name), why));
+            }
+            _ => {}
+        }
+    }
     for (index, pod) in pods.iter().enumerate() {
         for step in 1..pods.len().min(PEERS + 1) {
-            calls.push(call(pod, &pods[(index + step) % pods.len()]));
+            calls.push(call(pod, pods[(index + step) % pods.len()]));
         }
         uses.push(use_cluster(site, objects, pod, &service, quick));
     }
@@ -212,6 +218,21 @@ async fn lists_endpoints(objects: &TestObjects) -> Verdict {
         true => Ok(()),
         false => Err(failed!("kube-controller-manager gave a new Service no endpoints.")),
     }
+}
+
+/// Two pods, since traffic within a node takes another way than traffic between nodes. Room for one is enough to pass.
+async fn start_pair<'a>(
+    objects: &TestObjects,
+    member: &'a Member<'a>,
+    image: &str,
+    name: String,
+) -> (Check, Vec<Started<'a>>) {
+    let ((first, pod), (second, neighbour)) = tokio::join!(
+        start(objects, member, image, format!("{name}a")),
+        start(objects, member, image, format!("{name}b"))
+    );
+    let tells_more = !first.has_failed() && second.result != CheckResult::NotTested;
+    (if tells_more { second } else { first }, pod.into_iter().chain(neighbour).collect())
 }
 
 async fn start<'a>(
@@ -308,6 +329,9 @@ async fn call(from: &Started<'_>, to: &Started<'_>) -> Check {
     let test = || async move {
         match from.network.echo(to.address, 2).await? {
             None => Ok(()),
+            Some(reach) if source == node && reach != Reach::Open => {
+                Err(failed!("Two pods on {node} do not reach each other: {reach}"))
+            }
             Some(Reach::Open) => Err(failed!(
                 "A pod on {source} connects to a pod on {node}, and packets of full size are lost."
             )),

@@ -42,6 +42,8 @@ async fn status_leaves_three_checks_to_the_doctor_which_leaves_nothing_behind() 
     let checks = run(&site, Operation::Doctor).await.checks;
     assert!(checks.iter().all(Check::has_passed), "{checks:#?}");
     assert_eq!(checks.iter().filter(|it| it.name == Function::PodStart).count(), 3);
+    let within_a_node = |it: &&Check| it.name == Function::PodNetwork && it.peer == it.node;
+    assert_eq!(checks.iter().filter(within_a_node).count(), 3);
     assert!(site.world.state().kube.test_objects.is_empty());
 }
 

@@ -40,9 +40,29 @@ fn highly_available_behind_firewalld_until_reset() -> Result<()> {
         cluster::wait_until_healthy(lab)?;
         let rule =
             format!("firewall-cmd --permanent --add-rich-rule {OWN_RULE} && firewall-cmd --reload");
+        an_unsaved_rule_for_pods_is_not_lost(lab, &rule)?;
         firewall::check_allow_lists_hold(lab, &[(Node::Master(1), &rule)])?;
+        pods_of_one_node_are_cut_off(lab)?;
         reset(lab)
     })
+}
+
+fn an_unsaved_rule_for_pods_is_not_lost(lab: &Scenario, change: &str) -> Result<()> {
+    lab.stage("apply does not reload firewalld over an unsaved rule in the pods' zone");
+    let node = Node::Master(1);
+    node.sh(&format!("{change} && firewall-cmd --zone=kubewright --add-port=9100/tcp"))?;
+    expect(lab, APPLY, 1, "differ from its permanent ones")?;
+    node.sh("firewall-cmd --zone=kubewright --query-port=9100/tcp").map(drop)
+}
+
+fn pods_of_one_node_are_cut_off(lab: &Scenario) -> Result<()> {
+    lab.stage(
+        "without the pods' zone, the doctor names the node whose pods do not reach each other",
+    );
+    let (node, zone) = (Node::Master(2), "firewall-cmd --zone=kubewright");
+    node.sh(&format!("{zone} --remove-source=$({zone} --list-sources)"))?;
+    expect(lab, &["doctor"], 3, "Two pods on master2 do not reach each other")?;
+    node.sh("firewall-cmd --reload").map(drop)
 }
 
 fn a_missing_dependency_is_named(lab: &Scenario) -> Result<()> {
