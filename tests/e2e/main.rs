@@ -14,7 +14,7 @@ mod wizard;
 
 use anyhow::{Result, ensure};
 use kubewright_lab::{
-    Options,
+    Login, Options, Os,
     harness::{Difference, Scenario, Snapshot},
 };
 use serde_json::Value;
@@ -24,6 +24,12 @@ const APPLY: &[&str] = &["apply", "--yes", "--accept-new-host-keys"];
 /// The debug build, unless `KUBEWRIGHT_LAB_PRODUCT` names another, such as a release.
 fn product() -> String {
     std::env::var("KUBEWRIGHT_LAB_PRODUCT").unwrap_or(env!("CARGO_BIN_EXE_kubewright").into())
+}
+
+/// Set up as Ubuntu's are, with the newest Kubernetes that the lab has.
+fn servers() -> Options {
+    let kubernetes = "1.34.3".into();
+    Options { login: Login::Password, os: Os::Server, kubernetes, ..Options::default() }
 }
 
 /// Runs `body` in a lab of its own, named after the calling test.

@@ -7,14 +7,14 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 use kubewright_lab::{
-    Login, Node, Options, Os,
+    Node,
     faults::Drill,
     harness::{Difference, Scenario, Snapshot},
 };
 
 use crate::{
     check_plan_is_empty, check_untouched, cluster, expect, firewall, planned_changes, scenario,
-    vip, wizard,
+    servers, vip, wizard,
 };
 
 const HAPROXY_CONFIG: &str = "/etc/haproxy/haproxy.cfg";
@@ -22,13 +22,7 @@ const HAPROXY_CONFIG: &str = "/etc/haproxy/haproxy.cfg";
 #[test]
 #[ignore = "needs the lab"]
 fn the_life_of_a_cluster() -> Result<()> {
-    let options = Options {
-        login: Login::Password,
-        os: Os::Server,
-        kubernetes: "1.34.3".into(),
-        ..Options::default()
-    };
-    scenario(options, |lab| {
+    scenario(servers(), |lab| {
         wizard::use_every_screen(lab)?;
         // The same cluster, with a password that runs without a terminal can use.
         lab.save(&lab.cluster_file())?;

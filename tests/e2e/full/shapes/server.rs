@@ -4,26 +4,20 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use kubewright_lab::{
-    Login, Node, Options, Os,
+    Node,
     harness::{Scenario, Snapshot},
     wait_until,
 };
 
 use crate::{
     APPLY, build, check_plan_is_empty, check_untouched, cluster, firewall, kubectl::PATIENCE, pods,
-    scenario, vip,
+    scenario, servers, vip,
 };
 
 #[test]
 #[ignore = "needs the lab"]
 fn growth_and_reloads() -> Result<()> {
-    let options = Options {
-        login: Login::Password,
-        os: Os::Server,
-        kubernetes: "1.34.3".into(),
-        ..Options::default()
-    };
-    scenario(options, |lab| {
+    scenario(servers(), |lab| {
         build(lab)?;
         vip::fetch_kubeconfig(lab)?;
         a_new_worker_joins(lab)?;
