@@ -4,9 +4,14 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use base64::prelude::*;
 use kubewright_lab::harness::{PRIVATE_CA, PRIVATE_REGISTRY, PROXY, Scenario, Witness};
 use kubewright_lab::{ADMIN, Account, Options, ROOT, Run, Source, UNPRIVILEGED, paths};
+use salsa20::{
+    XSalsa20,
+    cipher::{KeyIvInit, StreamCipher},
+};
 
 use super::{FIRST, LIMIT, account, is_at_rest, journal, shape};
 use crate::{APPLY, scenario};
@@ -14,6 +19,18 @@ use crate::{APPLY, scenario};
 /// What a node has written down, apart from the files in which its secrets belong.
 const NODE_LOGS: &str = "set +e; journalctl --no-pager --all --output export
     find /var/log /run/kubewright -type f ! -name '*.journal*' ! -name lastlog -exec cat {} +; exit 0";
+
+/// The secret half of the token in a Secret that secretbox has sealed: a nonce, a tag, and the text.
+fn token_in(sealed: &str, key: &str) -> Result<Option<String>> {
+    const FIELD: &[u8] = b"token-secret\x12\x10";
+    let (sealed, key) = (BASE64_STANDARD.decode(sealed)?, BASE64_STANDARD.decode(key)?);
+    let mut cipher = XSalsa20::new_from_slices(&key, &sealed[..24])?;
+    // The stream's first 32 bytes are the tag's key.
+    let mut text = [&[0; 32], &sealed[40..]].concat();
+    cipher.apply_keystream(&mut text);
+    let token = text.windows(FIELD.len() + 16).find_map(|window| window.strip_prefix(FIELD));
+    Ok(token.map(|token| String::from_utf8_lossy(token).into()))
+}
 
 /// Each secret, and its kind.
 fn collect(lab: &Scenario) -> Result<BTreeMap<String, String>> {
@@ -30,7 +47,13 @@ fn collect(lab: &Scenario) -> Result<BTreeMap<String, String>> {
     for node in lab.nodes() {
         let listed = node.sh(include_str!("secrets.sh"))?;
         let pairs = listed.lines().filter_map(|line| line.split_once(' '));
-        secrets.extend(pairs.map(|(kind, text)| (text.into(), kind.into())));
+        let (sealed, plain): (Vec<_>, Vec<_>) = pairs.partition(|(kind, _)| *kind == "sealed");
+        let key = plain.iter().find(|(kind, _)| *kind == "storage-key");
+        for (_, sealed) in sealed {
+            let token = token_in(sealed, key.context("there is no key for Secrets")?.1)?;
+            secrets.extend(token.map(|token| (token, "token".into())));
+        }
+        secrets.extend(plain.into_iter().map(|(kind, text)| (text.into(), kind.into())));
     }
     let count = |kind: &str| secrets.values().filter(|known| *known == kind).count();
     let counts = ["token", "vrrp", "key", "login-key"].map(|kind| (kind, count(kind)));

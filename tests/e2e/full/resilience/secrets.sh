@@ -4,8 +4,14 @@ set +e
 exec 2>/dev/null
 each() { sed "s/^/$1 /"; }
 
-# etcd's log still has every token, however long ago it was revoked.
-cat /var/lib/etcd/member/wal/*.wal | LC_ALL=C grep -aoP 'token-secret\x12\x10\K[a-z0-9]{16}' | each token
+grep -oE '[A-Za-z0-9+/]{43}=' /etc/kubernetes/pki/encryption.yaml | each storage-key
+# etcd's log still has every token, encrypted, however long ago it was revoked. Each is within 2 kB of its Secret's start.
+prefix=k8s:enc:secretbox:v1:key1:
+for log in /var/lib/etcd/member/wal/*.wal; do
+    LC_ALL=C grep -aboF "$prefix" "$log" | cut -d: -f1 | while read -r offset; do
+        echo "sealed $(tail -c "+$((offset + ${#prefix} + 1))" "$log" | head -c 2048 | base64 -w 0)"
+    done
+done
 awk '$1 == "auth_pass" { print $2 }' /etc/keepalived/keepalived.conf | each vrrp
 
 find /etc/kubernetes/pki /var/lib/kubelet/pki -type f | while read -r file; do
