@@ -2,7 +2,12 @@
 
 use kubewright_model::{Check, Function};
 
-use crate::{general::services::journal, network::blame::Path, prelude::*, rerun::rerun};
+use crate::{
+    general::services::journal,
+    network::{blame::Path, cut_off::is_cut_off},
+    prelude::*,
+    rerun::rerun,
+};
 
 const MOST_QUOTED: usize = 3;
 /// A check sees these too, and leaves them to their own rules.
@@ -14,7 +19,12 @@ fn path(check: &Check) -> Option<Path<'_>> {
     (check.has_passed() || check.has_failed()).then(|| Path { from, to, works: check.has_passed() })
 }
 
-fn blamed_node<'a>(check: &'a Check, all: &[Check]) -> Option<&'a str> {
+fn blamed_node<'a>(cx: &RuleContext, check: &'a Check, all: &[Check]) -> Option<&'a str> {
+    // It may have tried too few paths for their pattern to show whose fault it is.
+    let is_alone = |node: &&str| cx.machine(node).is_some_and(|machine| is_cut_off(cx, machine));
+    if let Some(source) = path(check).map(|own| own.from).filter(is_alone) {
+        return Some(source);
+    }
     let paths = Vec::from_iter(all.iter().filter(|it| it.name == check.name).filter_map(path));
     path(check).map(|own| own.blame(&paths)).or(check.node.as_deref())
 }
@@ -33,7 +43,7 @@ pub fn reports(cx: &RuleContext) -> Vec<Report> {
     let mut by_finding = BTreeMap::<_, Vec<(Option<&str>, &Check)>>::new();
     for check in notable.filter(|it| !OF_OTHER_RULES.contains(&it.finding())) {
         let key = (check.finding(), check.has_failed());
-        by_finding.entry(key).or_default().push((blamed_node(check, all), check));
+        by_finding.entry(key).or_default().push((blamed_node(cx, check, all), check));
     }
     let mut reports = Vec::new();
     for ((id, _), blamed) in by_finding {

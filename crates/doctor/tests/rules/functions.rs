@@ -96,6 +96,19 @@ fn the_first_broken_link_is_the_only_cause() {
 }
 
 #[test]
+fn a_node_that_is_cut_off_is_blamed_for_the_one_pod_that_it_tried() {
+    let mut site = TestCluster::built();
+    for (node, host) in [("master1", 12), ("master1", 13), ("master2", 11), ("master3", 11)] {
+        for port in [6443, 16443, 10250, 2379, 2380] {
+            site.answer(node, Probe::Connect { host: format!("192.0.2.{host}"), port }, "timeout");
+        }
+    }
+    let calls = ALL.map(|from| check(PodNetwork, Some("worker1"), Some(from), from != "master1"));
+    site.checkup.checks.extend(calls);
+    assert_eq!(causes(&site), ["node-cut-off@master1"], "{:#?}", chain(&site));
+}
+
+#[test]
 fn a_failure_with_no_known_cause_has_its_components_own_words() {
     let mut site = TestCluster::built();
     site.fail(Api, &["master2"]);
