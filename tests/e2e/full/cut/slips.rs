@@ -140,7 +140,9 @@ fn a_disk_fills_after_the_check(lab: &Scenario) -> Result<()> {
     lab.kubewright(&["doctor", "--fix=operation-unfinished"]).map(drop)
 }
 
-const SMALL_ETCD_DISK: &str = r#"systemctl stop kubelet; pid=$(ps -o pid= -C etcd); kill $pid; tail -f --pid=$((pid)) /dev/null
+/// The API server goes too: one without etcd would hold the new kubelet up for minutes, before that starts etcd.
+const SMALL_ETCD_DISK: &str = r#"systemctl stop kubelet; kill -KILL $(ps -o pid= -C kube-apiserver)
+pid=$(ps -o pid= -C etcd); kill $pid; tail -f --pid=$((pid)) /dev/null
 mv /var/lib/etcd/member /root
 mount -t tmpfs -o size=$(($(du -sm /root/member | cut -f 1) + 300))m,mode=700 small /var/lib/etcd
 mv /root/member /var/lib/etcd; systemctl start kubelet"#;
