@@ -1,10 +1,11 @@
 //! What Services rest on, as far as a node can tell without a pod: the network's agent, forwarding and kube-proxy.
 
-use std::net::Ipv4Addr;
+use std::{net::Ipv4Addr, time::Duration};
 
 use kubewright_model::{Check, Cni, Function, Packet, ids::finding::*};
 use kubewright_node::{
     api::{ADMIN_CONF, objects::Pod},
+    checks::Vitals,
     net::Reach,
 };
 
@@ -12,6 +13,9 @@ use super::{
     site::{Member, SYSTEM_APPS, Site},
     verdict::{Verdict, failed, untested},
 };
+
+/// A link that a starting pod has just brought is down, or lacks its address or its bridge, for less than this.
+const TO_SET_UP: Duration = Duration::from_secs(2);
 
 pub(super) async fn all(site: &Site<'_>) -> Vec<Check> {
     let (agents, forwarding, proxies, services) = tokio::join!(
@@ -57,25 +61,34 @@ async fn agents(site: &Site<'_>) -> Vec<Check> {
     site.on_each(Function::NetworkAgent, |member| std::future::ready(judge(member.name))).await
 }
 
+fn link_faults(site: &Site<'_>, name: &str, vitals: &Vitals) -> Vec<String> {
+    let down = vitals.down.iter();
+    let mut faults = Vec::from_iter(
+        down.map(|link| format!("The pod network's link {link} is down on {name}.")),
+    );
+    if matches!(site.network.cni, Cni::Routed | Cni::Flannel) {
+        if vitals.has_bare_bridge {
+            faults.push(format!("The pods' bridge cni0 on {name} has no address."));
+        }
+        for link in &vitals.unplugged {
+            faults.push(format!("A pod's link {link} on {name} is not on the bridge cni0."));
+        }
+    }
+    faults
+}
+
 /// A test pod would mend the bridge for itself, and hide that the pods before it are cut off.
 async fn has_links(site: &Site<'_>, member: &Member<'_>) -> Verdict {
-    let (name, vitals) = (member.name, member.vitals()?);
-    let is_bridged = matches!(site.network.cni, Cni::Routed | Cni::Flannel);
-    let bridge = member.facts.interfaces.iter().find(|it| it.name == "cni0" && is_bridged);
-    let miss = if let Some(link) = vitals.down.first() {
-        failed!("The pod network's link {link} is down on {name}.")
-    } else if bridge.is_some_and(|it| it.addresses.is_empty()) {
-        failed!("The pods' bridge cni0 on {name} has no address.")
-    } else if let Some(link) = vitals.unplugged.first()
-        && is_bridged
-        // Every link starts so, for a moment.
-        && member.machine.vitals().await?.unplugged.contains(link)
-    {
-        failed!("A pod's link {link} on {name} is not on the bridge cni0.")
-    } else {
+    let before = link_faults(site, member.name, member.vitals()?);
+    if before.is_empty() {
         return Ok(());
-    };
-    Err(miss.caused_by(POD_NETWORK_BROKEN))
+    }
+    tokio::time::sleep(TO_SET_UP).await;
+    let after = link_faults(site, member.name, &member.machine.vitals().await?);
+    match after.iter().find(|fault| before.contains(fault)) {
+        Some(fault) => Err(failed!("{fault}").caused_by(POD_NETWORK_BROKEN)),
+        None => Ok(()),
+    }
 }
 
 async fn forwards(site: &Site<'_>, member: &Member<'_>) -> Verdict {

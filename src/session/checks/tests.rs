@@ -98,12 +98,26 @@ async fn status_fails_for_each_broken_function_and_for_nothing_that_is_meant() {
         ("containerd\nunusable runc it is not installed\n", "runtime-broken"),
         ("containerd\n-P FORWARD ACCEPT\n-A FORWARD -j DROP\n", "forwarding-blocked"),
         ("containerd\nunplugged veth0a1b2c3d\n", "pod-network-broken"),
+        ("containerd\nbare cni0\n", "pod-network-broken"),
         ("containerd\nfrozen kubelet 70\n", "process-frozen"),
     ] {
         site.go_to(&healthy);
         site.world.script("vitals.sh", ok(vitals));
         assert_eq!(failures(&run(&site, Operation::Status).await.status.checks), [expected]);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bridge_that_a_first_pod_is_setting_up_is_no_failure() {
+    let site = Site::built().await;
+    site.world
+        .script("vitals.sh", ok("containerd\ndown cni0\nbare cni0\nunplugged veth0a1b2c3d\n"));
+    let is_set_up = async {
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        site.world.forget_scripts();
+    };
+    let (ended, ()) = tokio::join!(run(&site, Operation::Status), is_set_up);
+    assert_eq!((ended.outcome, failures(&ended.status.checks)), (Outcome::Succeeded, vec![]));
 }
 
 #[tokio::test(start_paused = true)]

@@ -34,6 +34,8 @@ pub struct Vitals {
     pub off: Vec<String>,
     /// The pod network's bridge or tunnel, if somebody has taken it down.
     pub down: Vec<String>,
+    /// cni0 is there, with no address.
+    pub has_bare_bridge: bool,
     /// Pods' links that are on no bridge.
     pub unplugged: Vec<String>,
     /// As `iptables -S` prints them.
@@ -60,6 +62,7 @@ impl Vitals {
             unelected: all("unelected").collect(),
             off: all("off").collect(),
             down: all("down").collect(),
+            has_bare_bridge: all("bare").next().is_some(),
             unplugged: all("unplugged").collect(),
             rules: Vec::from_iter(text.lines().filter(|line| line.starts_with('-'))).join("\n"),
         }

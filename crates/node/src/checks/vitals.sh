@@ -50,6 +50,7 @@ grep -lsx 0 /proc/sys/net/ipv4/ip_forward /proc/sys/net/bridge/bridge-nf-call-ip
 for link in cni0 flannel.1 vxlan.calico cilium_host cilium_vxlan; do
     [ -e "/sys/class/net/$link" ] && read -r flags <"/sys/class/net/$link/flags" && [ $((flags & 1)) = 0 ] && echo "down $link"
 done
+[ -e /sys/class/net/cni0 ] && addresses=$(ip -o -4 address show dev cni0) && [ -z "$addresses" ] && echo "bare cni0"
 # The bridge plugin's names for pods' links.
 for link in /sys/class/net/veth????????; do
     [ -e "$link" ] && [ ! -e "$link/master" ] && echo "unplugged ${link##*/}"
