@@ -37,8 +37,13 @@ fn rejoin(cx: &RuleContext, machine: &Machine, cause: FindingId) -> Option<Remed
             "Trust the CA of {}: take {name} out of its old cluster, ending its pods, and join it to this one",
             live.answered_by
         );
-        remedy("trust-cluster-ca", Risk::Trust, summary)
-            .doing(name, Action::LeaveOldCluster { new_ca: ca.to_owned() })
+        let left = remedy("trust-cluster-ca", Risk::Trust, summary)
+            .doing(name, Action::LeaveOldCluster { new_ca: ca.to_owned() });
+        // They may have been rebuilt from a file without this worker, and would not sign its kubelet.
+        let planes = cx.control_planes().filter(|plane| plane.is_ours && plane.is_member());
+        planes.fold(left, |remedy, plane| {
+            remedy.doing(plane.name, Action::RerunStep { step: step::APPROVER })
+        })
     } else {
         let is_cut_off = (cause == STALE_KUBELET_PKI && is_worker)
             || (cause == ETCD_STALE_DATA_DIR && live.answered_by != name);

@@ -96,6 +96,9 @@ fn only_a_worker_is_moved_to_a_ca_and_only_if_the_control_planes_agree_on_it() {
             ("worker1", &Action::Join)
         ]
     );
+    let approves = Action::RerunStep { step: step::APPROVER };
+    let before_the_join = actions(&finding).into_iter().take_while(|it| **it != Action::Join);
+    assert_eq!(before_the_join.filter(|it| **it == approves).count(), 3);
 
     site.facts("master2").kube.ca = Some("bb22".into());
     assert!(site.doctor().iter().all(|finding| actions(finding).is_empty()));
