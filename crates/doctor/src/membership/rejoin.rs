@@ -6,14 +6,22 @@ use crate::prelude::*;
 
 /// Adds the steps that join nodes which earlier actions have reset.
 pub fn then_join(cx: &RuleContext, mut remedy: RemedyBuilder, nodes: &[&Machine]) -> RemedyBuilder {
-    remedy = nodes.iter().fold(remedy, |remedy, node| remedy.doing(node.name, Action::Join));
-    // A node that joins again may get another pod range.
+    if nodes.is_empty() {
+        return remedy;
+    }
     let is_joined = |m: &Machine| nodes.iter().any(|node| node.name == m.name);
-    let is_in_cluster = |m: &&Machine| m.is_ours && (m.is_member() || is_joined(m));
-    let routers = cx.machines.iter().filter(is_in_cluster).filter(|_| !nodes.is_empty());
-    routers.fold(remedy, |remedy, router| {
-        remedy.doing(router.name, Action::RerunStep { step: step::POD_ROUTES })
-    })
+    // They may have been built from a file without these nodes, and would not sign their kubelets.
+    for plane in cx.control_planes().filter(|m| m.is_ours && m.is_member() && !is_joined(m)) {
+        remedy = remedy.doing(plane.name, Action::RerunStep { step: step::APPROVER });
+    }
+    for node in nodes {
+        remedy = remedy.doing(node.name, Action::Join);
+    }
+    // A node that joins again may get another pod range.
+    for router in cx.machines.iter().filter(|m| m.is_ours && (m.is_member() || is_joined(m))) {
+        remedy = remedy.doing(router.name, Action::RerunStep { step: step::POD_ROUTES });
+    }
+    remedy
 }
 
 /// For the causes that leave a member of ours no way back but a new join.
@@ -37,13 +45,8 @@ fn rejoin(cx: &RuleContext, machine: &Machine, cause: FindingId) -> Option<Remed
             "Trust the CA of {}: take {name} out of its old cluster, ending its pods, and join it to this one",
             live.answered_by
         );
-        let left = remedy("trust-cluster-ca", Risk::Trust, summary)
-            .doing(name, Action::LeaveOldCluster { new_ca: ca.to_owned() });
-        // They may have been rebuilt from a file without this worker, and would not sign its kubelet.
-        let planes = cx.control_planes().filter(|plane| plane.is_ours && plane.is_member());
-        planes.fold(left, |remedy, plane| {
-            remedy.doing(plane.name, Action::RerunStep { step: step::APPROVER })
-        })
+        remedy("trust-cluster-ca", Risk::Trust, summary)
+            .doing(name, Action::LeaveOldCluster { new_ca: ca.to_owned() })
     } else {
         let is_cut_off = (cause == STALE_KUBELET_PKI && is_worker)
             || (cause == ETCD_STALE_DATA_DIR && live.answered_by != name);

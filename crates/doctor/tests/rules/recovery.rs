@@ -12,6 +12,11 @@ fn surgery(finding: &Finding) -> Vec<(&str, &Action)> {
     steps.map(|step| (step.node.as_str(), &step.action)).collect()
 }
 
+fn approvers_before_the_join(finding: &Finding) -> usize {
+    let before = actions(finding).into_iter().take_while(|it| **it != Action::Join);
+    before.filter(|it| **it == Action::RerunStep { step: step::APPROVER }).count()
+}
+
 fn without_quorum() -> TestCluster {
     let mut site = TestCluster::built();
     site.survey.live = None;
@@ -78,6 +83,7 @@ fn a_control_plane_that_etcd_has_dropped_joins_again() {
         surgery(&findings[0]),
         [("master3", &Action::ResetNode), ("master3", &Action::Join)]
     );
+    assert_eq!(approvers_before_the_join(&findings[0]), 2);
 }
 
 #[test]
@@ -96,9 +102,7 @@ fn only_a_worker_is_moved_to_a_ca_and_only_if_the_control_planes_agree_on_it() {
             ("worker1", &Action::Join)
         ]
     );
-    let approves = Action::RerunStep { step: step::APPROVER };
-    let before_the_join = actions(&finding).into_iter().take_while(|it| **it != Action::Join);
-    assert_eq!(before_the_join.filter(|it| **it == approves).count(), 3);
+    assert_eq!(approvers_before_the_join(&finding), 3);
 
     site.facts("master2").kube.ca = Some("bb22".into());
     assert!(site.doctor().iter().all(|finding| actions(finding).is_empty()));
