@@ -16,8 +16,9 @@ use kubewright_lab::{
 use serde_json::Value;
 
 use crate::{
-    APPLY, build, check_plan_is_empty, cluster, kubectl::PATIENCE, on_built_cluster,
-    planned_changes, scenario,
+    APPLY, build, check_plan_is_empty, cluster,
+    kubectl::{PATIENCE, kubectl},
+    on_built_cluster, planned_changes, scenario,
 };
 
 const MASTER: Node = Node::Master(1);
@@ -64,6 +65,8 @@ drills! { drill_1 0 drill_2 1 drill_3 2 drill_4 3 }
 
 fn each_is_named_first_and_fixed(share: usize) -> Result<()> {
     on_built_cluster(Options::default(), |lab| {
+        // One fault is an unfinished join, and no reset is offered for a node that runs pods.
+        kubectl(lab, "delete daemonset probe --cascade=foreground")?;
         lab.stage("the faults");
         // `full::functions` has the rest.
         let own = Drill::names().filter(|name| BREAKAGES.iter().all(|it| it.fault.name != *name));
