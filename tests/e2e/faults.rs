@@ -23,6 +23,8 @@ use crate::{
 
 const MASTER: Node = Node::Master(1);
 const WORKER: Node = Node::Worker(1);
+/// No reset is offered for a node that runs pods.
+const NEEDS_AN_EMPTY_WORKER: &str = "leftover-kubeadm-state";
 
 type Check = fn(&Scenario) -> Result<()>;
 
@@ -65,13 +67,20 @@ drills! { drill_1 0 drill_2 1 drill_3 2 drill_4 3 }
 
 fn each_is_named_first_and_fixed(share: usize) -> Result<()> {
     on_built_cluster(Options::default(), |lab| {
-        // One fault is an unfinished join, and no reset is offered for a node that runs pods.
-        kubectl(lab, "delete daemonset probe --cascade=foreground")?;
         lab.stage("the faults");
         // `full::functions` has the rest.
         let own = Drill::names().filter(|name| BREAKAGES.iter().all(|it| it.fault.name != *name));
-        let names = Vec::from_iter(own.skip(share).step_by(SHARES));
-        Drill::new(lab, crate::product())?.run(&names)?;
+        let (without_pods, beside_pods): (Vec<_>, Vec<_>) =
+            own.skip(share).step_by(SHARES).partition(|name| *name == NEEDS_AN_EMPTY_WORKER);
+        let drill = Drill::new(lab, crate::product())?;
+        drill.run(&beside_pods)?;
+        if !without_pods.is_empty() {
+            kubectl(lab, "delete daemonset probe --cascade=foreground")?;
+            wait_until("the worker has forgotten the probe", PATIENCE, || {
+                WORKER.sh("! ls -d /var/lib/kubelet/pods/*/containers/probe")
+            })?;
+            drill.run(&without_pods)?;
+        }
         lab.stage("the cluster is none the worse");
         cluster::wait_until_healthy(lab)?;
         // The nodes that a remedy joined again have yet to prove their pod network.
