@@ -151,6 +151,15 @@ pub const FAULTS: &[Fault] = &[
         name: "vip-not-held",
         place: ControlPlanes,
         cure: Hand,
+        plant: "sed -i '/virtual_ipaddress/,/}/ s|192.0.2.58/|192.0.2.59/|' /etc/keepalived/keepalived.conf
+            restart keepalived; sleep 8",
+        works: "api /etc/kubernetes/admin.conf get --raw /readyz",
+        undo: "sed -i 's|192.0.2.59/|192.0.2.58/|' /etc/keepalived/keepalived.conf; restart keepalived",
+    },
+    Fault {
+        name: "keepalived-in-fault.everywhere",
+        place: ControlPlanes,
+        cure: Hand,
         plant: "iptables -I INPUT -d 127.0.0.0/8 -p tcp --dport 16443 -j REJECT; sleep 4",
         works: "api /etc/kubernetes/admin.conf get --raw /readyz",
         undo: "iptables -D INPUT -d 127.0.0.0/8 -p tcp --dport 16443 -j REJECT",

@@ -15,7 +15,8 @@ pub const FAULTS: &[Fault] = &[
         name: "stale-kubelet-pki",
         place: Worker,
         cure: Remedy,
-        plant: "trust /etc/kubernetes/kubelet.conf /var/lib/kubelet/pki/kubelet.crt",
+        plant: "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=kubernetes -keyout /root/old-ca.key -out /root/old-ca.crt
+            trust /etc/kubernetes/kubelet.conf /root/old-ca.crt",
         works: "api /etc/kubernetes/kubelet.conf get --raw /readyz",
         undo: "",
     },
