@@ -25,6 +25,8 @@ use super::{
 const TO_START: u64 = 30;
 const TO_ACT: u64 = 25;
 const TO_ROUTE: u64 = 15;
+/// On top of that. When the VIP moves, kube-proxy's watch is dead until its next ping, within 30 s.
+const TO_WATCH_AGAIN: u64 = 25;
 /// Each pod calls this many others, which keeps a large cluster's checks linear.
 const PEERS: usize = 3;
 /// A lower `maxPods` leaves next to nothing beside the system's own, so it is a mistake and not a full node.
@@ -360,6 +362,12 @@ async fn use_cluster(
     } else {
         TO_ROUTE
     };
+    let is_cut_off = |it: &Check| {
+        it.name == Function::Endpoint
+            && it.has_failed()
+            && it.node.as_deref().is_none_or(|failed| failed == node)
+    };
+    let may_watch_again = patience > 0 && !quick.iter().any(is_cut_off);
     let reads_logs = !has_failed(Function::Logs);
     let services = || async move {
         let address = service.clone()?;
@@ -374,6 +382,14 @@ async fn use_cluster(
                 "kube-proxy's rules do not take a pod on {node} to the Service `kubernetes` at {api}: {reach}"
             )),
         }
+    };
+    let services = async {
+        let check = within(patience, Function::Services, Some(node), &services).await;
+        let old_ones_work = async { matches!(pod.network.reach(api, 443).await, Ok(Reach::Open)) };
+        if check.has_failed() && may_watch_again && old_ones_work.await {
+            return within(TO_WATCH_AGAIN, Function::Services, Some(node), &services).await;
+        }
+        check
     };
     let dns = || async move {
         let (server, name) = question(site, pod.member)?;
@@ -390,10 +406,7 @@ async fn use_cluster(
     let logs = async move {
         if reads_logs { Some(check(Function::Logs, Some(node), logs).await) } else { None }
     };
-    let (services, dns, logs) = tokio::join!(
-        within(patience, Function::Services, Some(node), services),
-        within(3, Function::Dns, Some(node), dns),
-        logs
-    );
+    let (services, dns, logs) =
+        tokio::join!(services, within(3, Function::Dns, Some(node), dns), logs);
     [services, dns].into_iter().chain(logs).collect()
 }

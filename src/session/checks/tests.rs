@@ -121,6 +121,19 @@ async fn a_bridge_that_a_first_pod_is_setting_up_is_no_failure() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn kube_proxy_has_time_to_watch_again_after_the_vip_has_moved() {
+    let site = Site::built().await;
+    site.world.script("echo echoed", ok("timeout\n"));
+    let watches_again = async {
+        tokio::time::sleep(std::time::Duration::from_secs(33)).await;
+        site.world.forget_scripts();
+    };
+    let (ended, ()) = tokio::join!(run(&site, Operation::Doctor), watches_again);
+    let services = Vec::from_iter(ended.checks.iter().filter(|it| it.name == Function::Services));
+    assert!(!services.is_empty() && services.iter().all(|it| it.has_passed()), "{services:#?}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn pods_that_a_policy_may_keep_apart_are_not_tested() {
     let site = Site::built().await;
     site.world.script("echo echoed", ok("timeout\n"));
