@@ -59,6 +59,10 @@ pub const HARMLESS: &[(&str, &str)] = &[
         "A watch fell behind, and its client starts it again.",
     ),
     (
+        "nodeportaddresses is unset",
+        "kube-proxy says this at each start, and serves NodePorts on every address of the node.",
+    ),
+    (
         "using default endpoints & deprecated",
         "crictl tries each usual socket, because /etc/crictl.yaml names none.",
     ),

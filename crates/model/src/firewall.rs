@@ -174,7 +174,7 @@ impl FirewallRules {
 
 impl Survey {
     /// keepalived may use another interface than the cluster does.
-    fn vrrp_address(&self, cluster: &Cluster, node: &Node) -> Option<Ipv4Net> {
+    pub fn vrrp_address(&self, cluster: &Cluster, node: &Node) -> Option<Ipv4Net> {
         let vip = cluster.vip.as_ref().filter(|_| node.is_control_plane())?;
         let facts = self.facts.get(&node.name)?;
         let named = facts.interfaces.iter().find(|it| Some(&it.name) == vip.interface.as_ref());

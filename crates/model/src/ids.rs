@@ -190,6 +190,7 @@ ids! {
         IPTABLES_UNUSABLE "iptables-unusable", KERNEL_LACKS_BPF "kernel-lacks-bpf",
         KERNEL_MODULE_MISSING "kernel-module-missing", KUBELET_SERVING_CERT_UNTRUSTED "kubelet-serving-cert-untrusted",
         MOUNT_NOT_SHARED "mount-not-shared", NODE_ADDRESS_WRONG "node-address-wrong",
+        NODE_CUT_OFF "node-cut-off",
         NODE_NOT_JOINED "node-not-joined", REPO_CA_UNTRUSTED "repo-ca-untrusted",
         REPO_URL_WRONG_OR_RETIRED "repo-url-wrong-or-retired", SERVICE_RULES_MISSING "service-rules-missing",
         FIREWALL_BLOCKS_PORT "firewall-blocks-port", ETCD_TOO_OLD "etcd-too-old",

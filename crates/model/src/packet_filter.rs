@@ -2,15 +2,22 @@
 
 use std::{collections::BTreeMap, net::Ipv4Addr};
 
+use PacketKind::{Tcp, Vrrp};
 use ipnet::Ipv4Net;
 
-/// The first of a TCP connection, between two machines or pods.
+/// Between two machines or pods.
 #[derive(Clone, Copy, Debug)]
 pub struct Packet {
     pub from: Ipv4Addr,
     pub to: Ipv4Addr,
-    /// None for any.
-    pub port: Option<u16>,
+    pub kind: PacketKind,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum PacketKind {
+    /// The first of a connection, to this port or to any.
+    Tcp(Option<u16>),
+    Vrrp,
 }
 
 struct Rule<'a> {
@@ -86,16 +93,18 @@ impl Packet {
             let is_value = |word: &&str| option == "--comment" || !word.starts_with(['-', '!']);
             let value = words.next_if(is_value).unwrap_or_default();
             let holds = |address| Some(value.parse::<Ipv4Net>().ok()?.contains(address));
-            let fits = match option {
-                "-m" | "--comment" => Some(true),
-                "-s" => holds(&self.from),
-                "-d" => holds(&self.to),
-                "-p" => Some(value == "tcp"),
-                "-i" | "-o" if value == "lo" => Some(false),
-                "--ctstate" | "--state" => Some(value.split(',').any(|state| state == "NEW")),
-                "--dport" | "--dports" => self.port.map(|port| lists(value, port)),
+            let fits = match (option, self.kind) {
+                ("-m" | "--comment", _) => Some(true),
+                ("-s", _) => holds(&self.from),
+                ("-d", _) => holds(&self.to),
+                ("-p", Tcp(_)) => Some(value == "tcp"),
+                ("-p", Vrrp) => Some(matches!(value, "112" | "vrrp")),
+                ("-i" | "-o", _) if value == "lo" => Some(false),
+                // An advert may count as new or as established.
+                ("--ctstate" | "--state", Tcp(_)) => Some(value.split(',').any(|it| it == "NEW")),
+                ("--dport" | "--dports", Tcp(port)) => port.map(|port| lists(value, port)),
                 // kube-proxy marks only what goes to a Service.
-                "--mark" if chain == "KUBE-FORWARD" => Some(false),
+                ("--mark", _) if chain == "KUBE-FORWARD" => Some(false),
                 _ => None,
             };
             match fits.map(|fits| fits != is_negated) {
@@ -128,7 +137,11 @@ mod tests {
     const PODS: &str = "-A FORWARD -s 10.244.0.0/16 -d 10.244.0.0/16 -j ACCEPT";
 
     fn verdict(lines: &[&str], chain: &str, port: Option<u16>) -> Option<String> {
-        let packet = Packet { from: [10, 244, 1, 2].into(), to: [10, 244, 2, 2].into(), port };
+        verdict_on(Tcp(port), lines, chain)
+    }
+
+    fn verdict_on(kind: PacketKind, lines: &[&str], chain: &str) -> Option<String> {
+        let packet = Packet { from: [10, 244, 1, 2].into(), to: [10, 244, 2, 2].into(), kind };
         packet.dropped_by(&lines.join("\n"), chain).map(str::to_owned)
     }
 
@@ -148,6 +161,17 @@ mod tests {
         }
         assert_eq!(forward(&["-A FORWARD ! -d 10.244.0.0/16 -j DROP"]), None);
         assert_eq!(forward(&["-A FORWARD -p tcp -m tcp --dport 25 -j DROP"]), None);
+    }
+
+    #[test]
+    fn an_advert_is_told_by_its_protocol_and_may_pass_as_established() {
+        let input = |lines: &[&str]| verdict_on(Vrrp, lines, "INPUT");
+        let (policy, drop) = ("-P INPUT DROP", "-A INPUT -p vrrp -j DROP");
+        assert_eq!(input(&[drop]).unwrap(), drop);
+        assert_eq!(verdict(&[drop], "INPUT", None), None);
+        assert_eq!(input(&[policy, "-A INPUT -p tcp -j ACCEPT"]).unwrap(), policy);
+        assert_eq!(input(&[policy, "-A INPUT -p 112 -j ACCEPT"]), None);
+        assert_eq!(input(&[policy, "-A INPUT -m state --state ESTABLISHED -j ACCEPT"]), None);
     }
 
     #[test]

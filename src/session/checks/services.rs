@@ -2,7 +2,7 @@
 
 use std::{net::Ipv4Addr, time::Duration};
 
-use kubewright_model::{Check, Cni, Function, Packet, ids::finding::*};
+use kubewright_model::{Check, Cni, Function, Packet, PacketKind, ids::finding::*};
 use kubewright_node::{
     api::{ADMIN_CONF, objects::Pod},
     checks::Vitals,
@@ -122,7 +122,11 @@ async fn forwards(site: &Site<'_>, member: &Member<'_>) -> Verdict {
     };
     let other = site.members.iter().find(|it| it.name != name).unwrap_or(member);
     let (own, other) = (pod_of(member), pod_of(other));
-    let packets = [(own, other), (other, own)].map(|(from, to)| Packet { from, to, port: None });
+    let packets = [(own, other), (other, own)].map(|(from, to)| Packet {
+        from,
+        to,
+        kind: PacketKind::Tcp(None),
+    });
     match packets.iter().find_map(|packet| packet.dropped_by(&vitals.rules, "FORWARD")) {
         None => Ok(()),
         Some(rule) => {

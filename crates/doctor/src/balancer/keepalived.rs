@@ -96,7 +96,11 @@ rules! {
     Keepalived Node     fault     => KEEPALIVED_IN_FAULT;
 }
 
-fn setting<'a>(cx: &RuleContext<'a>, machine: &Machine, key: &'a str) -> Option<&'a str> {
+pub(super) fn setting<'a>(
+    cx: &RuleContext<'a>,
+    machine: &Machine,
+    key: &'a str,
+) -> Option<&'a str> {
     tagged(cx.observe(machine, Probe::Keepalived)?, key).next()
 }
 

@@ -3,7 +3,7 @@
 use crate::prelude::*;
 
 causes! {
-    NODE_CUT_OFF "node-cut-off" {
+    NODE_CUT_OFF {
         meaning: "No traffic passes between this node and the others, which reach each other.",
         check: "From the node, try any port of another. Look at its switch port, VLAN, routes and firewall.",
         fix(Safe): "Restore the path between it and the other nodes. It then rejoins by itself.",

@@ -1,6 +1,6 @@
 //! Whether packets get from one node to another.
 
-use kubewright_model::{FirewallMode, Packet, bypasses_proxy};
+use kubewright_model::{FirewallMode, Packet, PacketKind, bypasses_proxy};
 
 use super::{
     blame::Path,
@@ -79,7 +79,8 @@ fn culprit<'a>(
 ) -> (&'a str, Option<&'a str>) {
     let Attempt { from, to, port, .. } = *attempt;
     let rule = |machine: &Machine<'a>, chain: &str| {
-        let packet = Packet { from: from.address?, to: to.address?, port: Some(port) };
+        let packet =
+            Packet { from: from.address?, to: to.address?, kind: PacketKind::Tcp(Some(port)) };
         let rule = packet.dropped_by(cx.observe(machine, Probe::FilterRules)?, chain)?;
         Some((machine.name, Some(rule)))
     };

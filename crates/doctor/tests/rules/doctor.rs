@@ -159,6 +159,24 @@ fn a_wrong_password_is_found_behind_two_vip_holders() {
 }
 
 #[test]
+fn a_control_plane_that_drops_adverts_is_named_however_many_hold_the_vip() {
+    let named = ["vrrp-adverts-blocked@master3"];
+    for rule in ["-A INPUT -p vrrp -j DROP", "-A OUTPUT -p 112 -j REJECT"] {
+        let mut site = TestCluster::built();
+        site.answer("master3", FilterRules, rule);
+        assert_eq!(errors(&site.doctor()), named);
+        site.facts("master3").interfaces[0].addresses.push(net("192.0.2.58/32"));
+        assert_eq!(errors(&site.doctor()), named);
+        assert_eq!(site.doctor()[0].evidence, [rule]);
+    }
+    let mut site = TestCluster::built();
+    site.answer("master3", FilterRules, "-A INPUT -d 224.0.0.0/4 -j DROP");
+    assert_eq!(site.doctor(), []);
+    site.alter("master3", Keepalived, "adverts unicast", "");
+    assert_eq!(errors(&site.doctor()), named);
+}
+
+#[test]
 fn a_pods_own_log_is_read_when_it_is_down() {
     let mut site = TestCluster::built();
     site.stop("master3", "etcd");
