@@ -159,10 +159,21 @@ fn agreement(cx: &RuleContext, machine: &Machine) -> Option<Report> {
     // If ours all agree, whatever keepalived is turning away comes from strangers.
     let said = Vec::from_iter(tagged(cx.observe(machine, Probe::Keepalived)?, "said")).join("\n");
     let log = cx.log(&said);
-    let complaints = [VRID_CLASH, VRRP_AUTH_MISMATCH].map(|cause| log.lines_for(cause)).concat();
+    let mut complaints =
+        [VRID_CLASH, VRRP_AUTH_MISMATCH].map(|cause| log.lines_for(cause)).concat();
+    // Our own nodes hold elections too.
+    let is_election = |line: &str| !cx.log(line).lines_for(VRRP_ADVERTS_BLOCKED).is_empty();
+    complaints.retain(|line| !is_election(line) || names_a_stranger(cx, line));
     complaints.first()?;
     let summary = format!("{} hears another VRRP group with router id {}.", machine.name, own.1);
     (followers(own) == all.len()).then(|| machine.report(VRID_CLASH, summary).quoting(complaints))
+}
+
+fn names_a_stranger(cx: &RuleContext, line: &str) -> bool {
+    let sender = line.split_once("advert from ").and_then(|(_, rest)| rest.split(' ').next());
+    let sender = sender.and_then(|word| word.parse().ok());
+    cx.sees_all_control_planes()
+        && sender.is_some_and(|address| !cx.control_planes().any(|peer| peer.holds(address)))
 }
 
 /// A control plane that would not take the VIP if its holder failed.

@@ -177,6 +177,24 @@ fn a_control_plane_that_drops_adverts_is_named_however_many_hold_the_vip() {
 }
 
 #[test]
+fn an_election_is_a_clash_only_with_a_stranger() {
+    let forced = |sender| {
+        format!(
+            "Received advert from {sender} with lower priority 150, ours 150, forcing new election"
+        )
+    };
+    for (said, expected) in [
+        (forced("192.0.2.12"), &[][..]),
+        ("(VI_1) Receive advertisement timeout".to_owned(), &[]),
+        (forced("192.0.2.120"), &["vrid-clash@master3"]),
+    ] {
+        let mut site = TestCluster::built();
+        site.alter("master3", Keepalived, "interface ", &format!("said {said}\ninterface "));
+        assert_eq!(errors(&site.doctor()), expected);
+    }
+}
+
+#[test]
 fn a_pods_own_log_is_read_when_it_is_down() {
     let mut site = TestCluster::built();
     site.stop("master3", "etcd");
