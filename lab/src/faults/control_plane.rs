@@ -15,7 +15,7 @@ pub const FAULTS: &[Fault] = &[
         name: "stale-kubelet-pki",
         place: Worker,
         cure: Remedy,
-        plant: "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=kubernetes -keyout /root/old-ca.key -out /root/old-ca.crt
+        plant: "other_ca /root/old-ca.crt
             trust /etc/kubernetes/kubelet.conf /root/old-ca.crt",
         works: "api /etc/kubernetes/kubelet.conf get --raw /readyz",
         undo: "",
@@ -24,7 +24,7 @@ pub const FAULTS: &[Fault] = &[
         name: "cluster-ca-changed",
         place: Worker,
         cure: Decision,
-        plant: "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=kubernetes -keyout /root/old-ca.key -out /etc/kubernetes/pki/ca.crt
+        plant: "other_ca /etc/kubernetes/pki/ca.crt
             trust /etc/kubernetes/kubelet.conf /etc/kubernetes/pki/ca.crt; restart kubelet",
         works: "api /etc/kubernetes/kubelet.conf get --raw /readyz",
         undo: "",

@@ -43,6 +43,8 @@ has_image() { ctr -n k8s.io images ls -q | grep -qF "$1"; }
 api() { config=$1 && shift && kubectl --kubeconfig "$config" --request-timeout 3s "$@"; }
 # KUBECONFIG CERTIFICATE
 trust() { sed -i "s|\(certificate-authority-data:\).*|\1 $(base64 -w 0 "$2")|" "$1"; }
+# CERTIFICATE
+other_ca() { openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=kubernetes -keyout /root/old-ca.key -out "$1"; }
 etcdctl() {
     pki=/etc/kubernetes/pki/etcd
     api /etc/kubernetes/admin.conf --request-timeout 20s -n kube-system exec "etcd-$(uname -n)" -- etcdctl \

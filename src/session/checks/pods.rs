@@ -355,42 +355,8 @@ async fn use_cluster(
     quick: &[Check],
 ) -> Vec<Check> {
     let (node, api) = (pod.member.name, site.network.api_address());
-    let has_failed = |name| quick.iter().any(|it| it.name == name && it.has_failed());
-    // What has failed already is neither waited for nor blamed a second time.
-    let patience = if has_failed(Function::KubeProxy) || has_failed(Function::Services) {
-        0
-    } else {
-        TO_ROUTE
-    };
-    let is_cut_off = |it: &Check| {
-        it.name == Function::Endpoint
-            && it.has_failed()
-            && it.node.as_deref().is_none_or(|failed| failed == node)
-    };
-    let may_watch_again = patience > 0 && !quick.iter().any(is_cut_off);
-    let reads_logs = !has_failed(Function::Logs);
-    let services = || async move {
-        let address = service.clone()?;
-        let (own, usual) =
-            tokio::try_join!(pod.network.echo(address, 1), pod.network.reach(api, 443))?;
-        match (own, usual) {
-            (None | Some(Reach::Open), Reach::Open) => Ok(()),
-            (Some(reach), Reach::Open) => Err(failed!(
-                "kube-proxy on {node} does not take a pod to a new Service, though old ones work: {reach}"
-            )),
-            (_, reach) => Err(failed!(
-                "kube-proxy's rules do not take a pod on {node} to the Service `kubernetes` at {api}: {reach}"
-            )),
-        }
-    };
-    let services = async {
-        let check = within(patience, Function::Services, Some(node), &services).await;
-        let old_ones_work = async { matches!(pod.network.reach(api, 443).await, Ok(Reach::Open)) };
-        if check.has_failed() && may_watch_again && old_ones_work.await {
-            return within(TO_WATCH_AGAIN, Function::Services, Some(node), &services).await;
-        }
-        check
-    };
+    let reads_logs = !has_failed(quick, Function::Logs);
+    let services = reach_services(pod, service, api, quick);
     let dns = || async move {
         let (server, name) = question(site, pod.member)?;
         let is_right = pod.network.resolve(server, &name).await? == Some(api);
@@ -409,4 +375,48 @@ async fn use_cluster(
     let (services, dns, logs) =
         tokio::join!(services, within(3, Function::Dns, Some(node), dns), logs);
     [services, dns].into_iter().chain(logs).collect()
+}
+
+/// A new Service, and `kubernetes` at `api`.
+async fn reach_services(
+    pod: &Started<'_>,
+    service: &Verdict<Ipv4Addr>,
+    api: Ipv4Addr,
+    quick: &[Check],
+) -> Check {
+    let node = pod.member.name;
+    let test = || async move {
+        let address = service.clone()?;
+        let (own, usual) =
+            tokio::try_join!(pod.network.echo(address, 1), pod.network.reach(api, 443))?;
+        match (own, usual) {
+            (None | Some(Reach::Open), Reach::Open) => Ok(()),
+            (Some(reach), Reach::Open) => Err(failed!(
+                "kube-proxy on {node} does not take a pod to a new Service, though old ones work: {reach}"
+            )),
+            (_, reach) => Err(failed!(
+                "kube-proxy's rules do not take a pod on {node} to the Service `kubernetes` at {api}: {reach}"
+            )),
+        }
+    };
+    // What has failed already is neither waited for nor blamed a second time.
+    if has_failed(quick, Function::KubeProxy) || has_failed(quick, Function::Services) {
+        return check(Function::Services, Some(node), test).await;
+    }
+    let first = within(TO_ROUTE, Function::Services, Some(node), &test).await;
+    let is_cut_off = quick.iter().any(|it| {
+        it.name == Function::Endpoint
+            && it.has_failed()
+            && it.node.as_deref().is_none_or(|failed| failed == node)
+    });
+    let old_ones_work = async { matches!(pod.network.reach(api, 443).await, Ok(Reach::Open)) };
+    if !first.has_failed() || is_cut_off || !old_ones_work.await {
+        return first;
+    }
+    let second = within(TO_WATCH_AGAIN, Function::Services, Some(node), &test).await;
+    Check { milliseconds: first.milliseconds + second.milliseconds, ..second }
+}
+
+fn has_failed(checks: &[Check], function: Function) -> bool {
+    checks.iter().any(|it| it.name == function && it.has_failed())
 }

@@ -37,8 +37,8 @@ fn holders(cx: &RuleContext) -> Option<Vec<Report>> {
             .control_planes()
             .any(|m| m.facts.packages.contains_key("keepalived") && m.is_ours || m.is_member()),
     };
-    let holders: Vec<_> = cx.control_planes().filter(|m| m.holds(address)).collect();
     is_due.then_some(())?;
+    let holders: Vec<_> = cx.control_planes().filter(|m| m.holds(address)).collect();
     let mut reports = Vec::from_iter(cx.control_planes().filter_map(|it| drops_adverts(cx, it)));
     let report = match holders.len() {
         1 => return Some(reports),
