@@ -43,8 +43,8 @@ pub enum Probe {
     Containerd,
     /// `NAMESPACE IMAGE`.
     Images,
-    /// Chosen `key: value` lines of the kubelet's configuration, or nothing if it has none. For its
-    /// resolver file, `nameserver ADDRESS in PATH` or `missing PATH`.
+    /// Chosen `key: value` lines of the kubelet's configuration, with its flags applied, or nothing if it has none.
+    /// For its resolver file, `nameserver ADDRESS in PATH` or `missing PATH`.
     KubeletConfig,
     /// `image NAME` and `flag --NAME=VALUE` for chosen parts of the static pods.
     Manifests,

@@ -84,7 +84,7 @@ sed -n 's/^ *- --secure-port=/api-port /p; s/^ *- --advertise-address=/advertise
     s|^ *image: \(.*\)/kube-apiserver[:@].*|image-repository \1|p' \
     /etc/kubernetes/manifests/kube-apiserver.yaml
 awk '$1 == "server" { sub(/:.*/, "", $3); print "backend", $3 }' /etc/haproxy/haproxy.cfg
-sed -n 's/^cgroupDriver: */cgroup-driver /p' /var/lib/kubelet/config.yaml
+kubelet_settings '' | sed -n 's/^cgroupDriver:/cgroup-driver/p'
 for config in /etc/cni/net.d/*.conf /etc/cni/net.d/*.conflist /etc/cni/net.d/*.json; do
     [ -e "$config" ] && say cni-config "${config##*/}"
 done

@@ -7,7 +7,7 @@ shift
 trial=/var/lib/kubewright/trial
 unit=/etc/systemd/system/kubewright-trial.service
 link=/etc/systemd/system/multi-user.target.wants/kubewright-trial.service
-manifests=$(sed -n 's/^staticPodPath: *//p' /var/lib/kubelet/config.yaml 2>/dev/null) || true
+manifests=$(kubelet_settings '' | sed -n 's/^staticPodPath: //p')
 canary=${manifests:-/etc/kubernetes/manifests}/kubewright-trial.yaml
 began=$(date +%s)
 
@@ -68,7 +68,7 @@ write_files() {
 
 # NAME IMAGE. On a node that is full, the kubelet would evict a pod to make room for a static one.
 can_start_canary() {
-    most=$(sed -n 's/^maxPods: *\([0-9]*\)$/\1/p' /var/lib/kubelet/config.yaml 2>/dev/null) || true
+    most=$(kubelet_settings '' | sed -n 's/^maxPods: \([0-9]*\)$/\1/p')
     [ -n "$manifests" ] && { [ "$1" = kubelet ] || systemctl --quiet is-active kubelet; } &&
         [ "$(find /var/lib/kubelet/pods -mindepth 1 -maxdepth 1 | wc -l)" -lt "${most:-110}" ] &&
         in_containerd images list -q | grep -qxF "$2"

@@ -36,6 +36,7 @@ impl Machine {
                 include_str!("firewall/active.sh"),
                 include_str!("boot/boot-state.sh"),
                 include_str!("data_dirs/data-dir-state.sh"),
+                include_str!("../scripts/kubelet-settings.sh"),
                 include_str!("../scripts/facts.sh")
             ))
             .args(modules)

@@ -69,7 +69,7 @@ pub fn probe_script(probe: &Probe) -> Script {
         Probe::SelinuxDenials => script!("selinux-denials").arg("/var/log/audit/audit.log"),
         Probe::Containerd => script!("containerd"),
         Probe::Images => script!("images"),
-        Probe::KubeletConfig => script!("kubelet-config"),
+        Probe::KubeletConfig => kubelet_config(""),
         Probe::Manifests => script!("manifests"),
         Probe::ManifestErrors => script!("manifest-errors"),
         Probe::FilterRules => Script::new(WITHIN_TIME).arg("iptables --wait 2 -S || true"),
@@ -94,6 +94,10 @@ pub fn probe_script(probe: &Probe) -> Script {
             Script::new(ONCE_MORE).arg(net::connect_script(host, *port).render())
         }
     }
+}
+
+fn kubelet_config(root: &str) -> Script {
+    script!("kubelet-config", using "../../scripts/kubelet-settings").arg(root)
 }
 
 impl Machine {
@@ -144,6 +148,69 @@ mod tests {
         assert_eq!(read(&format!("{pid}\n")), format!("{pid} {name}"));
         assert_eq!(read("99999999\n").trim(), "99999999");
         assert_eq!(read("../../x").trim(), "0");
+    }
+
+    /// The probe's lines, but for the first, with a config.yaml as kubeadm writes it where systemd-resolved runs.
+    fn kubelet_with(files: &[(&str, &str)]) -> Vec<String> {
+        let config = "cgroupDriver: systemd\nclusterDNS:\n- 10.96.0.10\n- 10.96.0.11\nlogging:\n  maxPods: 1\n\
+                      resolvConf: /run/systemd/resolve/resolv.conf\n";
+        let usual = [
+            ("var/lib/kubelet/config.yaml", config),
+            ("etc/resolv.conf", "nameserver 192.0.2.1\n"),
+        ];
+        let root = tempfile::tempdir().unwrap();
+        for (path, content) in usual.iter().chain(files) {
+            let path = root.path().join(path);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, content).unwrap();
+        }
+        let output = run_in_local_shell(&kubelet_config(root.path().to_str().unwrap()).render());
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap().lines().skip(1).map(String::from).collect()
+    }
+
+    #[test]
+    fn the_kubelets_flags_win_over_its_file_and_the_admins_over_kubeadms() {
+        assert_eq!(
+            kubelet_with(&[]),
+            [
+                "cgroupDriver: systemd",
+                "resolvConf: /run/systemd/resolve/resolv.conf",
+                "clusterDNS: 10.96.0.10",
+                "missing /run/systemd/resolve/resolv.conf",
+            ]
+        );
+        let kubeadms = r#"KUBELET_KUBEADM_ARGS="--max-pods=50 --resolv-conf=/etc/resolv.conf""#;
+        let admins = "KUBELET_EXTRA_ARGS='--fail-swap-on=false --max-pods 200 \\\n\
+                      --cluster-dns=169.254.20.10,10.96.0.10'\r\n# --cgroup-driver=cgroupfs";
+        for path in ["etc/default/kubelet", "etc/sysconfig/kubelet"] {
+            assert_eq!(
+                kubelet_with(&[("var/lib/kubelet/kubeadm-flags.env", kubeadms), (path, admins)]),
+                [
+                    "cgroupDriver: systemd",
+                    "failSwapOn: false",
+                    "resolvConf: /etc/resolv.conf",
+                    "clusterDNS: 169.254.20.10",
+                    "maxPods: 200",
+                    "nameserver 192.0.2.1 in /etc/resolv.conf",
+                ]
+            );
+        }
+    }
+
+    #[test]
+    fn a_kubelet_without_a_resolver_misses_none_and_one_that_names_none_has_the_usual() {
+        let config = |text| kubelet_with(&[("var/lib/kubelet/config.yaml", text)]);
+        assert_eq!(config("resolvConf: \"\"\n"), ["resolvConf: "]);
+        assert_eq!(
+            config("clusterDNS: [\"10.0.0.10\", 10.0.0.11] # ours\r\n"),
+            ["clusterDNS: 10.0.0.10", "nameserver 192.0.2.1 in /etc/resolv.conf"]
+        );
+        let flags = "KUBELET_EXTRA_ARGS=--fail-swap-on --resolv-conf=\n";
+        assert_eq!(
+            kubelet_with(&[("etc/default/kubelet", flags)]),
+            ["cgroupDriver: systemd", "failSwapOn: true", "resolvConf: ", "clusterDNS: 10.96.0.10"]
+        );
     }
 
     /// Each process is its pid, parent, unit and command line. Every service's main pid is 50.

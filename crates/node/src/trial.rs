@@ -63,6 +63,7 @@ impl Machine {
             include_str!("../scripts/write-file.sh"),
             ")\n",
             include_str!("../scripts/health.sh"),
+            include_str!("../scripts/kubelet-settings.sh"),
             include_str!("../scripts/trial.sh")
         );
         let script = Script::new(text).arg(String::from_iter(components.iter().map(line)));

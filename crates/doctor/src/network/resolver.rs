@@ -5,15 +5,15 @@ use crate::{prelude::*, rerun::rerun};
 causes! {
     RESOLV_CONF_MISSING {
         meaning: "The resolver file that the kubelet hands to pods does not exist on this node.",
-        check: "Read `resolvConf` in /var/lib/kubelet/config.yaml.",
-        fix(Safe): "Point `resolvConf` at a file that exists, or start systemd-resolved.",
+        check: "Read `--resolv-conf` in /var/lib/kubelet/kubeadm-flags.env, or else `resolvConf` in config.yaml beside it.",
+        fix(Safe): "Start systemd-resolved, or point the kubelet at a file that exists. Its flag `--resolv-conf` wins over `resolvConf`.",
         signs: &["resolv.conf: no such file & @cluster", "could not open resolv conf file"],
         stops_kubeadm: true,
     }
     COREDNS_FORWARD_LOOP {
         meaning: "CoreDNS forwards queries to itself, through a loopback nameserver.",
-        check: "The file named by the kubelet's `resolvConf` has a 127.x address.",
-        fix(Safe): "Point `resolvConf` at a file with real nameservers, then restart the kubelet and CoreDNS.",
+        check: "The file named by the kubelet's `--resolv-conf` or `resolvConf` has a 127.x address.",
+        fix(Safe): "Put real nameservers in the kubelet's resolver file, or point its `--resolv-conf` at one that has them. Then restart the kubelet and CoreDNS.",
         signs: &["plugin/loop & detected | more than twice", "forwarding loop detected"],
     }
     COREFILE_INVALID {

@@ -78,7 +78,11 @@ pub struct PodNetwork {
 
 impl Machine {
     pub async fn vitals(&self) -> Result<Vitals, Failure> {
-        let script = Script::new(include_str!("vitals.sh")).named("looking at the node");
+        let script = Script::new(concat!(
+            include_str!("../../scripts/kubelet-settings.sh"),
+            include_str!("vitals.sh")
+        ))
+        .named("looking at the node");
         Ok(Vitals::parse(&self.read(script).await?))
     }
 

@@ -40,9 +40,7 @@ if command -v ctr >/dev/null && ! grep -qsE 'crio\.sock|cri-dockerd' /var/lib/ku
     done
 fi
 
-awk '{ gsub(/["\047]/, "") } /^[a-z]/ { key = $1 }
-    key == "clusterDomain:" { print "domain", $2 }
-    key == "clusterDNS:" && match($0, /[0-9.]+/) { print "dns", substr($0, RSTART, RLENGTH) }' /var/lib/kubelet/config.yaml
+kubelet_settings '' | sed -n 's/^clusterDomain:/domain/p; s/^clusterDNS:/dns/p'
 grep -ls -e '--leader-elect=false' /etc/kubernetes/manifests/*.yaml | sed 's|.*/\(.*\)\.yaml|unelected \1|'
 # Not with `read`: dash takes a byte at a time, and a sysctl gives only its first that way.
 grep -lsx 0 /proc/sys/net/ipv4/ip_forward /proc/sys/net/bridge/bridge-nf-call-iptables /proc/sys/net/ipv4/conf/*/forwarding |
