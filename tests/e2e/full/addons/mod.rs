@@ -1,16 +1,26 @@
 //! Add-ons: charts and manifests across an air gap, and the presets.
 
+mod first_app;
 mod offline;
 mod presets;
+mod upstream;
 
 use anyhow::Result;
-use kubewright_lab::harness::Scenario;
+use kubewright_lab::{harness::Scenario, helm};
 
 /// Saves the lab's cluster file with these further lines.
 fn save(lab: &Scenario, lines: &str) -> Result<()> {
     let mut file = lab.cluster_file();
     file.rest.push(lines.into());
     lab.save(&file)
+}
+
+fn fetch_helm(lab: &Scenario) -> Result<()> {
+    lab.write("request.yaml", &lab.kubewright(&["bundle", "request", "--accept-new-host-keys"])?)?;
+    let _servers = lab.serve_sources()?;
+    let mirror = format!("--registry-mirror=lab.invalid=http://{}", kubewright_lab::REGISTRY);
+    let helm = format!("--helm={}", helm()?.display());
+    lab.kubewright(&["bundle", "build", "--request=request.yaml", &mirror, &helm]).map(drop)
 }
 
 /// Goes on after a failed check, since each has its own start, and fails with them all.

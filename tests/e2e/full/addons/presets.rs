@@ -1,30 +1,18 @@
-//! The presets, with upstream's own charts and images. The repository has neither, so these skip without them.
+//! The presets, with upstream's own charts and images.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use kubewright_addons::{Inputs, Secrets};
-use kubewright_lab::{Node, Options, Run, harness::Scenario, helm, paths, wait_until};
-use kubewright_model::{Addon, AddonSource, Preset};
+use kubewright_lab::{Node, Options, Run, harness::Scenario, paths, wait_until};
+use kubewright_model::{Addon, AddonSource};
 
-use super::{all_of, save};
+use super::{all_of, fetch_helm, save, upstream};
 use crate::{
     APPLY, build, check_plan_is_empty, expect,
     kubectl::{PATIENCE, kubectl, kubectl_with_input},
     pods, scenario,
 };
-
-/// Holds `CHART-VERSION.tgz` as `helm pull` saves it, and `PRESET.tar` with a preset's images.
-const UPSTREAM: &str = "KUBEWRIGHT_LAB_UPSTREAM";
-
-fn upstream(file: &str) -> Option<PathBuf> {
-    let path = std::env::var_os(UPSTREAM).map(|folder| PathBuf::from(folder).join(file));
-    let found = path.filter(|path| path.exists());
-    if found.is_none() {
-        eprintln!("         skipped: ${UPSTREAM} has no {file}");
-    }
-    found
-}
 
 /// Each cluster file, and the words that the cluster must then hold. Helm passes over a value that a chart lacks.
 const VALIDATED: [(&str, &[&str]); 8] = [
@@ -79,14 +67,6 @@ fn a_pod_network_from_a_chart_and_what_the_presets_render() -> Result<()> {
     })
 }
 
-fn fetch_helm(lab: &Scenario) -> Result<()> {
-    lab.write("request.yaml", &lab.kubewright(&["bundle", "request", "--accept-new-host-keys"])?)?;
-    let _servers = lab.serve_sources()?;
-    let mirror = format!("--registry-mirror=lab.invalid=http://{}", kubewright_lab::REGISTRY);
-    let helm = format!("--helm={}", helm()?.display());
-    lab.kubewright(&["bundle", "build", "--request=request.yaml", &mirror, &helm]).map(drop)
-}
-
 /// Installs without waiting, since no pod has its image, and then has the server check every field.
 fn validate(lab: &Scenario, lines: &str, words: &[&str]) -> Result<()> {
     save(lab, lines)?;
@@ -96,7 +76,8 @@ fn validate(lab: &Scenario, lines: &str, words: &[&str]) -> Result<()> {
     for addon in &cluster.addons {
         let manifest = match &addon.source {
             AddonSource::RemoteChart(chart) => {
-                let Some(archive) = upstream(&format!("{}-{}.tgz", chart.name, chart.version))
+                let Some(archive) =
+                    upstream::file(&format!("{}-{}.tgz", chart.name, chart.version))
                 else {
                     return Ok(());
                 };
@@ -136,20 +117,15 @@ fn install(lab: &Scenario, addon: &Addon, archive: PathBuf) -> Result<String> {
     on_jump(lab, addon, &format!("{install}; helm get manifest $NAME; helm get hooks $NAME"))
 }
 
-/// The entry that installs a preset from `UPSTREAM`, and its images.
-fn real(name: &str) -> Option<(String, PathBuf)> {
-    let (preset, images) = (Preset::named(name)?, upstream(&format!("{name}.tar"))?);
-    let Some(chart) = preset.chart else { return Some((name.to_owned(), images)) };
-    let archive = upstream(&format!("{chart}-{}.tgz", preset.version))?;
-    Some((format!("{{ preset: {name}, chart: \"{}\" }}", archive.display()), images))
-}
-
 #[test]
 #[ignore = "needs the lab"]
 fn upstreams_programs_do_their_work() -> Result<()> {
     let (entries, mut images): (Vec<_>, Vec<_>) =
-        ["local-path", "network-policy", "metrics-server"].into_iter().filter_map(real).unzip();
-    let flannel = upstream("flannel.tar");
+        ["local-path", "network-policy", "metrics-server"]
+            .into_iter()
+            .filter_map(upstream::preset)
+            .unzip();
+    let flannel = upstream::file("flannel.tar");
     let cni = if flannel.is_some() { "flannel" } else { "routed" };
     images.extend(flannel);
     if images.is_empty() {
@@ -158,10 +134,8 @@ fn upstreams_programs_do_their_work() -> Result<()> {
     scenario(Options { masters: 1, workers: 1, images, ..Options::default() }, |lab| {
         // Where the kernel lacks nft_queue, the enforcer's image must be built to use the target NFQUEUE.
         let waiver = "ignore: [addon-unusable]";
-        save(
-            lab,
-            &format!("network: {{ cni: {cni} }}\naddons: [{}]\n{waiver}", entries.join(", ")),
-        )?;
+        let addons = String::from_iter(entries.iter().map(|keys| format!("  - {{ {keys} }}\n")));
+        save(lab, &format!("network: {{ cni: {cni} }}\naddons:\n{addons}{waiver}"))?;
         if cni == "flannel" {
             split_into_two_subnets(lab)?;
         }
@@ -195,7 +169,7 @@ fn split_into_two_subnets(lab: &Scenario) -> Result<()> {
 }
 
 fn bind_a_claim(lab: &Scenario) -> Result<()> {
-    let Some(_) = real("local-path") else { return Ok(()) };
+    let Some(_) = upstream::preset("local-path") else { return Ok(()) };
     lab.stage("a claim that names no class is bound, written to and cleared away");
     let app = include_str!("claim.yaml");
     kubectl_with_input(lab, "apply -f -", app)?;
@@ -207,7 +181,7 @@ fn bind_a_claim(lab: &Scenario) -> Result<()> {
 }
 
 fn enforce_a_policy(lab: &Scenario) -> Result<()> {
-    let Some(_) = real("network-policy") else { return Ok(()) };
+    let Some(_) = upstream::preset("network-policy") else { return Ok(()) };
     lab.stage("a deny-all policy cuts pods off, across nodes and on one node");
     kubectl(lab, "run neighbour --image lab.invalid/busybox:1 -- sleep 999")?;
     kubectl(lab, "wait --for condition=Ready pod/neighbour")?;
@@ -232,7 +206,7 @@ fn enforce_a_policy(lab: &Scenario) -> Result<()> {
 }
 
 fn measure_the_nodes(lab: &Scenario) -> Result<()> {
-    let Some(_) = real("metrics-server") else { return Ok(()) };
+    let Some(_) = upstream::preset("metrics-server") else { return Ok(()) };
     lab.stage("kubectl top knows both nodes");
     wait_until("there are metrics", PATIENCE, || {
         let table = kubectl(lab, "top nodes --no-headers")?;
@@ -242,7 +216,7 @@ fn measure_the_nodes(lab: &Scenario) -> Result<()> {
 }
 
 fn break_flannel(lab: &Scenario) -> Result<()> {
-    let Some(_) = upstream("flannel.tar") else { return Ok(()) };
+    let Some(_) = upstream::file("flannel.tar") else { return Ok(()) };
     lab.stage("status and the doctor are content with Flannel, until it cannot start");
     lab.kubewright(&["status"])?;
     lab.kubewright(&["doctor"])?;
