@@ -1,6 +1,6 @@
 //! The manual's first app, run from the page's own text, with upstream's programs behind ufw and firewalld.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use kubewright_lab::{Node::Worker, Options, Os, Run, harness::Scenario, wait_until};
 
 use super::{fetch_helm, save, upstream};
@@ -14,9 +14,10 @@ const PAGE: &str = include_str!("../../../../docs/first-app.md");
 const NO_BALANCER: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 
 /// The fenced block that holds `words`, without its language.
-fn block(words: &str) -> &'static str {
+fn block(words: &str) -> Result<&'static str> {
     let found = PAGE.split("```").skip(1).step_by(2).find(|it| it.contains(words));
-    found.and_then(|it| it.split_once('\n')).expect(words).1
+    let block = found.and_then(|it| Some(it.split_once('\n')?.1));
+    block.with_context(|| format!("the page has no block with `{words}`"))
 }
 
 #[test]
@@ -36,11 +37,11 @@ fn is_served_through_each_firewall() -> Result<()> {
         ..Options::default()
     };
     scenario(options, |lab| {
-        let addons = block("addons:")
+        let addons = block("addons:")?
             .replace("- local-path", &format!("- {{ {storage} }}"))
             .replace("preset: metallb", &balancer);
         save(lab, &addons)?;
-        lab.jump("sh").args(["-ec", block("cat >hello.yaml")]).checked()?;
+        lab.jump("sh").args(["-ec", block("cat >hello.yaml")?]).checked()?;
         fetch_helm(lab)?;
         lab.stage("apply builds the cluster with its add-ons");
         lab.kubewright(APPLY)?;
@@ -66,7 +67,7 @@ fn is_served_through_each_firewall() -> Result<()> {
 
 fn wait_for_page(lab: &Scenario, starts: usize) -> Result<()> {
     wait_until("the page is served", PATIENCE / 3, || {
-        let output = lab.jump("timeout").args(["10", "sh", "-ec", block("curl")]).checked()?;
+        let output = lab.jump("timeout").args(["10", "sh", "-ec", block("curl")?]).checked()?;
         // `date` writes them.
         ensure!(output.matches(" UTC ").count() == starts, "{output}");
         Ok(())
